@@ -1,0 +1,47 @@
+"""The command line. Each command's module has ``add_parser`` and imports heavy libraries only to run."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from mmreview import __version__
+from mmreview.model.errors import InputError
+
+COMMANDS: tuple[str, ...] = (
+)
+
+_QUIET_LIBRARIES = {
+    "TRANSFORMERS_VERBOSITY": "error",
+    "HF_HUB_VERBOSITY": "error",
+    "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"mmreview: {message} (see `{self.prog} --help`)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status: 2 for a user's mistake, 130 if interrupted."""
+    parser = _Parser(prog="mmreview", description="Find reviews whose text, photos and stars disagree.")
+    parser.add_argument("--version", action="version", version=f"mmreview {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        importlib.import_module(f"mmreview.cli.{name}").add_parser(commands)
+    arguments = parser.parse_args(argv)
+
+    for variable, value in _QUIET_LIBRARIES.items():
+        os.environ.setdefault(variable, value)
+    try:
+        arguments.run(arguments)
+    except (InputError, OSError) as error:
+        print("mmreview:", " ".join(str(error).split()), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("mmreview: interrupted", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+"""Tables, photos and feature files as users save them."""

@@ -1,0 +1,1 @@
+"""Registers the task; filled in with the model."""
