@@ -22,6 +22,8 @@ _EXPORTS = {
     "ecml_loss": "model.losses",
     "fuse": "model.fusion",
     "load_pipeline": "model.loading",
+    "read_table": "data.tables",
+    "write_table": "data.writing",
 }
 __all__ = sorted(_EXPORTS)
 

@@ -1,0 +1,227 @@
+"""Write a table in the format that its name asks for. The file appears whole or not at all."""
+
+import base64
+import contextlib
+import csv
+import datetime
+import gzip
+import io
+import itertools
+import json
+import math
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from mmreview.data.tables import file_type
+from mmreview.model.errors import InputError
+
+XLSX_ROWS = 1_048_575
+XLSX_CELL_CHARACTERS = 32_767
+_XLSX_DIGITS = 15
+_GROUP_ROWS = 4096
+_GROUP_BYTES = 32_000_000
+
+Rows = Iterable[Mapping[str, Any]]
+
+
+def write_table(
+    rows: Rows,
+    path: str | os.PathLike[str],
+    *,
+    columns: Sequence[str] | None = None,
+    types: Mapping[str, Any] | None = None,
+) -> None:
+    """Write ``rows`` as CSV, TSV, JSON, JSON Lines (each may add ``.gz``), Parquet or xlsx.
+
+    Where a format has no lists, records or bytes, they are written as JSON text and ``data:`` URIs,
+    which the reader understands. In xlsx, text is never a formula and long numbers are text.
+
+    Args:
+        rows: Dicts. They are read twice if ``columns`` is not given, or for Parquet; a generator is
+            then held in memory, so give a large table as an object that can be iterated again.
+        path: The file, which is replaced only once the new one is complete.
+        columns: The columns in order. The default is every key of the rows.
+        types: Arrow types for some of a Parquet file's columns. The others are inferred from all rows.
+    """
+    path, kind = Path(path), file_type(path)
+    if isinstance(rows, Iterator) and (columns is None or kind == "parquet"):
+        rows = list(rows)
+    if columns is None:
+        columns = list(dict.fromkeys(name for row in rows for name in row))
+    with replacing(path) as file:
+        if kind == "parquet":
+            _write_parquet(rows, columns, file, types or {})
+        elif kind == "xlsx":
+            _write_xlsx(rows, columns, file, path.parent)
+        elif path.suffix.lower() == ".gz":
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+                _write_text(rows, columns, packed, kind)
+        else:
+            _write_text(rows, columns, file, kind)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of ``path`` once the block has ended well and the bytes are on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def check_output(path: str | os.PathLike[str], *, source: Path | None = None) -> Path:
+    """Refuse, before any long work, an output that could not be written or would replace its input."""
+    path = Path(path)
+    file_type(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file")
+    if source and path.exists() and path.samefile(source):
+        raise InputError(f"{path} is the input file; name another output")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{path} can't be written, because {folder} is not a writable folder")
+    return path
+
+
+def _plain(value: Any) -> Any:
+    """``value`` in JSON's types."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    if isinstance(value, bytes | bytearray):
+        return "data:application/octet-stream;base64," + base64.b64encode(value).decode()
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    return _plain(value.tolist()) if hasattr(value, "tolist") else str(value)
+
+
+def _as_text(value: Any) -> str | None:
+    value = _plain(value)
+    if value is None:
+        return None
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    # JSON input can hold half of an emoji, which UTF-8 can't.
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _write_text(rows: Rows, columns: Sequence[str], binary: Any, kind: str) -> None:
+    file = io.TextIOWrapper(binary, encoding="utf-8", errors="backslashreplace", newline="")
+    if kind in ("csv", "tsv"):
+        writer = csv.writer(file, delimiter="," if kind == "csv" else "\t")
+        writer.writerow(columns)
+        writer.writerows([_as_text(row.get(name)) for name in columns] for row in rows)
+    else:
+        lines = (
+            json.dumps({name: _plain(row.get(name)) for name in columns}, ensure_ascii=False) for row in rows
+        )
+        if kind == "jsonl":
+            file.writelines(f"{line}\n" for line in lines)
+        else:
+            file.write("[")
+            file.writelines(f"{',' if number else ''}\n{line}" for number, line in enumerate(lines))
+            file.write("\n]\n")
+    file.detach()
+
+
+def _write_xlsx(rows: Rows, columns: Sequence[str], file: IO[bytes], folder: Path) -> None:
+    import xlsxwriter
+
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".mmreview-") as scratch:
+        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+        book = xlsxwriter.Workbook(file, {**options, "default_date_format": "yyyy-mm-dd hh:mm:ss"})
+        book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same rows give the same bytes.
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        try:
+            for number, row in enumerate(itertools.chain([dict(zip(columns, columns, strict=True))], rows)):
+                for position, name in enumerate(columns):
+                    if _write_cell(sheet, number, position, row.get(name)):
+                        raise InputError(
+                            f"row {number}, column {name!r} is past xlsx's limits of {XLSX_ROWS:,} rows "
+                            f"and {XLSX_CELL_CHARACTERS:,} characters a cell; write .parquet or .jsonl"
+                        )
+        finally:
+            try:
+                book.close()
+            except xlsxwriter.exceptions.FileCreateError as error:
+                raise error.args[0] from None
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: Any) -> int:
+    """Return XlsxWriter's status, which is 0 unless the cell is out of bounds or too long."""
+    if isinstance(value, datetime.date) and getattr(value, "tzinfo", None) is None:
+        return sheet.write_datetime(row, column, value)
+    value = _plain(value)
+    if value is None or value == "":
+        return 0
+    if isinstance(value, bool):
+        return sheet.write_boolean(row, column, value)
+    if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**_XLSX_DIGITS):
+        return sheet.write_number(row, column, value)
+    text = _as_text(value) or ""
+    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would paste this in as XML.
+        return sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    return sheet.write_string(row, column, text)
+
+
+def _write_parquet(rows: Rows, columns: Sequence[str], file: IO[bytes], known: Mapping[str, Any]) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    inferred = _arrow_types(rows, [name for name in columns if name not in known])
+    as_text = {name for name, kind in inferred.items() if kind is None}
+    types = {**known, **inferred, **dict.fromkeys(as_text, pa.string())}
+    schema = pa.schema([(name, types[name]) for name in columns])
+    with pyarrow.parquet.ParquetWriter(file, schema) as writer:
+        group: list[Any] = []
+        for batch in batched(rows, 64):
+            cells = {name: [row.get(name) for row in batch] for name in columns}
+            cells.update({name: [_as_text(cell) for cell in cells[name]] for name in as_text})
+            group.append(pa.record_batch(cells, schema=schema))
+            if len(group) * 64 >= _GROUP_ROWS or sum(part.nbytes for part in group) > _GROUP_BYTES:
+                writer.write_table(pa.Table.from_batches(group))
+                group = []
+        if group:
+            writer.write_table(pa.Table.from_batches(group))
+
+
+def _arrow_types(rows: Rows, columns: Sequence[str]) -> dict[str, Any]:
+    """For each column, a type that holds all of its values unchanged, or None if only text does."""
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    types = dict.fromkeys(columns, pa.null())
+    has_long_integers = set()
+    for batch in batched(rows, 64) if columns else ():
+        for name in [name for name in columns if types[name] is not None]:
+            cells = [row.get(name) for row in batch]
+            try:
+                pair = [pa.schema([(name, kind)]) for kind in (types[name], pa.array(cells).type)]
+                merged = pa.unify_schemas(pair, promote_options="permissive").types[0]
+            except (pa.ArrowException, OverflowError, UnicodeError):
+                merged = None
+            if any(isinstance(cell, int) and abs(cell) > 2**53 for cell in cells):
+                has_long_integers.add(name)
+            types[name] = None if name in has_long_integers and merged == pa.float64() else merged
+    return {name: None if "struct<>" in str(kind) else kind for name, kind in types.items()}
+
+
+def batched(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    """Lists of ``size`` items; the last may be shorter."""
+    items = iter(items)
+    while batch := list(itertools.islice(items, size)):
+        yield batch
