@@ -1,0 +1,67 @@
+"""The settings that a model is saved with."""
+
+from dataclasses import field
+from typing import Any
+
+from transformers import PreTrainedConfig
+
+from .errors import InputError
+from .fusion import FUSION_RULES
+
+TASK = "conflictive-multiview-classification"
+FORMAT_VERSION = 1
+
+
+class ConflictiveConfig(PreTrainedConfig):
+    """Views, labels and decision settings of a :class:`ConflictiveModel`.
+
+    Attributes:
+        views: In order, each ``{"name", "modality", "encoder", "head"}``. The modality is ``text``,
+            ``image``, ``vector`` or ``rating``; encoder and head are JSON settings with a ``kind``.
+        id2label: The labels, as everywhere in transformers.
+        fusion: The name of the fusion rule.
+        detector: The settings, with a ``kind``, of what turns opinions into ``conflict``.
+        threshold: A review whose ``conflict`` is above this is ``conflictive``.
+        provenance: How the model was fitted and what was measured, for its card. Never users' rows.
+        format_version: The version of the saved layout.
+    """
+
+    model_type = "conflictive-multiview"
+
+    views: list[dict[str, Any]] = field(default_factory=list)
+    fusion: str = "average"
+    detector: dict[str, Any] = field(default_factory=lambda: {"kind": "degree"})
+    threshold: float = 0.5
+    provenance: dict[str, Any] = field(default_factory=dict)
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        # With this key set, `pipeline()` asks for trust_remote_code although the package is imported.
+        # `to_dict` writes it, for processes that lack the package.
+        kwargs.pop("custom_pipelines", None)
+        super().__post_init__(**kwargs)
+        self.label2id = {label: index for index, label in self.id2label.items()}
+        if self.format_version > FORMAT_VERSION:
+            raise InputError(
+                f"This model is saved in format {self.format_version}, and this release reads up to "
+                f"{FORMAT_VERSION}; upgrade mmreview."
+            )
+        if self.fusion not in FUSION_RULES:
+            raise InputError(
+                f"There is no fusion rule {self.fusion!r}; use one of {', '.join(FUSION_RULES)}."
+            )
+        if len(set(self.view_names)) < len(self.views):
+            raise InputError(f"Each view needs a name of its own, not {', '.join(self.view_names)}.")
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels in the order of their ids."""
+        return [self.id2label[index] for index in range(len(self.id2label))]
+
+    @property
+    def view_names(self) -> list[str]:
+        return [view["name"] for view in self.views]
+
+    def to_dict(self) -> dict[str, Any]:
+        pipeline = {"impl": "pipeline.ConflictivePipeline", "pt": ["AutoModel"]}
+        return {**super().to_dict(), "custom_pipelines": {TASK: pipeline}}

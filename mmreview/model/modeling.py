@@ -1,0 +1,137 @@
+"""The model: features, evidence, opinions, fusion and conflict for any number of named views."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+from transformers.utils import ModelOutput
+
+from .configuration import ConflictiveConfig
+from .detectors import Finding, Parts, largest, worst_conflicts
+from .encoders import Encoder
+from .fusion import fuse
+from .opinion import Opinion, conflictive_degree
+from .registry import DETECTORS, ENCODERS, HEADS, look_up
+
+ViewInputs = Mapping[str, Mapping[str, Tensor]]
+
+
+@dataclass
+class ConflictiveOutput(ModelOutput):
+    """What the model says of B reviews with V views and K labels, in float32.
+
+    Attributes:
+        probabilities: ``[B, K]``, projected from the fused opinion.
+        uncertainty: ``[B]``, the fused opinion's uncertainty mass.
+        conflict: ``[B]``, the score to rank and flag by.
+        conflictive_degree: ``[B]``, ECML's degree, the largest over pairs of views.
+        reliability: ``[B]``, ``(1 - uncertainty) * (1 - conflict)``.
+        verified: ``[B]``, whether at least two views had something to say.
+        evidence: ``[B, V, K]``, each view's evidence; the mean, for several photos.
+        present: ``[B, V]``, false for a missing view.
+        parts: By view, ``evidence``, ``conflict`` and ``stands`` for each part that came in.
+    """
+
+    probabilities: Tensor
+    uncertainty: Tensor | None = None
+    conflict: Tensor | None = None
+    conflictive_degree: Tensor | None = None
+    reliability: Tensor | None = None
+    verified: Tensor | None = None
+    evidence: Tensor | None = None
+    present: Tensor | None = None
+    parts: dict[str, dict[str, Tensor]] | None = None
+
+
+class ConflictiveModel(PreTrainedModel):
+    """N named views, each an encoder and an evidential head, and a detector of conflict between them.
+
+    Args:
+        config: The views and settings.
+        encoders: Ready encoders, in the order of the views. By default they are built from the config.
+    """
+
+    config_class = ConflictiveConfig
+    main_input_name = "views"
+    input_modalities = ("text", "image")
+    _keep_in_fp32_modules_strict = ["heads", "detector"]
+
+    def __init__(self, config: ConflictiveConfig, encoders: Sequence[Encoder] | None = None) -> None:
+        super().__init__(config)
+        if encoders is None:
+            encoders = [look_up(ENCODERS, view["encoder"])(view["encoder"]) for view in config.views]
+        # Lists, because a ModuleDict refuses such view names as "type" or "a.b".
+        self.encoders = nn.ModuleList(encoders)
+        self.heads = nn.ModuleList(
+            look_up(HEADS, view["head"])(view["head"], view["encoder"]["dim"], config.num_labels).float()
+            for view in config.views
+        )
+        self.detector = look_up(DETECTORS, config.detector)(config.detector).float()
+        self.post_init()
+        # post_init looks for tied weights in direct children only; the networks lie deeper.
+        for prefix, module in self.encoders.named_modules(prefix="encoders"):
+            for copy, original in getattr(module, "all_tied_weights_keys", {}).items():
+                self.all_tied_weights_keys[f"{prefix}.{copy}"] = f"{prefix}.{original}"
+
+    def _init_weights(self, module: nn.Module) -> None:
+        """Each module has initialised itself, and pretrained encoders must keep their weights."""
+
+    def forward(self, views: ViewInputs, size: int) -> ConflictiveOutput:
+        """Judge ``size`` reviews.
+
+        Args:
+            views: By view name, ``rows`` ``[N]`` (the review of each part, ascending) and either the
+                encoder's arguments or ready ``features`` ``[N, dim]``. A view may be left out.
+            size: The number of reviews.
+        """
+        parts = [
+            self._weigh(position, views.get(name)) for position, name in enumerate(self.config.view_names)
+        ]
+        findings: list[Finding] = self.detector(parts)
+        standing = [view[finding.stands] for view, finding in zip(parts, findings, strict=True)]
+
+        counts = torch.stack([torch.bincount(view.rows, minlength=size) for view in standing], 1)
+        blank = parts[0].evidence.new_zeros(size, self.config.num_labels)
+        sums = torch.stack([blank.index_add(0, view.rows, view.evidence) for view in standing], 1)
+        evidence, present = sums / counts.clamp_min(1)[..., None], counts > 0
+        fused = Opinion.from_evidence(fuse(evidence, present, rule=self.config.fusion))
+
+        rows = torch.cat([view.rows for view in standing])
+        conflict = largest(torch.cat([finding.conflict[finding.stands] for finding in findings]), rows, size)
+        speaking = [
+            largest(f.speaks.float(), view.rows, size) for view, f in zip(parts, findings, strict=True)
+        ]
+        return ConflictiveOutput(
+            probabilities=fused.probability,
+            uncertainty=fused.uncertainty,
+            conflict=conflict,
+            conflictive_degree=largest(torch.cat(worst_conflicts(standing, conflictive_degree)), rows, size),
+            reliability=(1 - fused.uncertainty) * (1 - conflict),
+            verified=torch.stack(speaking).sum(0) >= 2,
+            evidence=evidence,
+            present=present,
+            parts={
+                name: {"evidence": view.evidence, "conflict": finding.conflict, "stands": finding.stands}
+                for name, view, finding in zip(self.config.view_names, parts, findings, strict=True)
+            },
+        )
+
+    def _weigh(self, position: int, inputs: Mapping[str, Tensor] | None) -> Parts:
+        """One view's features and evidence."""
+        encoder = self.encoders[position]
+        if inputs is None:
+            rows = torch.zeros(0, dtype=torch.long, device=self.device)
+            inputs = {"rows": rows, "features": torch.zeros(0, encoder.dim, device=self.device)}
+        tensors = dict(inputs)
+        rows = tensors.pop("rows")
+        features = (tensors["features"] if "features" in tensors else encoder(**tensors)).float()
+        with torch.autocast(features.device.type, enabled=False):
+            return Parts(rows, features, self.heads[position](features))
+
+    def save_pretrained(self, save_directory: str | Path, **kwargs: Any) -> None:
+        # Under their original names, some encoders' weights are lost when Trainer resumes.
+        super().save_pretrained(save_directory, **{"save_original_format": False, **kwargs})

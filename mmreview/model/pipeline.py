@@ -1,0 +1,145 @@
+"""The ``conflictive-multiview-classification`` pipeline."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from transformers import Pipeline
+
+from .configuration import ConflictiveConfig
+from .errors import InputError
+from .extraction import Extraction, Extractor, Store, fingerprint
+from .processing import Review
+from .results import Result, build_results
+
+Labels = str | Sequence[str]
+
+_BATCH_SIZE = 32
+
+
+class ConflictivePipeline(Pipeline):
+    """Says what a review is about, whether its views conflict, and how far to trust that.
+
+    One review (a mapping from view name to value) gives one result, and a list gives a list. Any
+    other iterable, such as a generator or a ``datasets.Dataset``, gives an iterator.
+
+    The options ``candidate_labels``, ``threshold`` and ``batch_size`` can be given to ``pipeline()``
+    or to a call. ``fast=True`` goes to ``pipeline()``.
+    """
+
+    _load_processor = True
+    _load_tokenizer = False
+    _load_image_processor = False
+    _load_video_processor = False
+    _load_feature_extractor = False
+
+    def __init__(
+        self,
+        model: Any,
+        processor: Any,
+        *,
+        candidate_labels: Labels | None = None,
+        threshold: float | None = None,
+        fast: bool = False,
+        local_files_only: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        if model.config.model_type != ConflictiveConfig.model_type:
+            raise InputError("The zero-shot model has not landed yet.")
+        super().__init__(model=model.eval(), processor=processor, **kwargs)
+        if threshold is not None:
+            self.model.config.threshold = _checked_threshold(threshold)
+        self.extractor = Extractor(processor, model.encoders, self.device)
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash that changes with the weights, the labels and the settings."""
+        config = self.model.config
+        settings = [
+            self.extractor.fingerprints,
+            config.labels,
+            config.fusion,
+            config.detector,
+            config.threshold,
+        ]
+        return fingerprint(self.model, settings)
+
+    def __call__(
+        self, inputs: Review | Iterable[Review], *, batch_size: int | None = None, **options: Any
+    ) -> Any:
+        _, forward, postprocess = self._sanitize_parameters(**options)
+        size = next(size for size in (batch_size, self._batch_size, _BATCH_SIZE) if size is not None)
+        if size < 1:
+            raise InputError(f"The batch size must be at least 1, not {size}.")
+        if hasattr(inputs, "to_dict") and hasattr(inputs, "iterrows"):
+            inputs = inputs.to_dict("records")
+        if isinstance(inputs, Mapping | str | bytes) or not hasattr(inputs, "__getitem__") | hasattr(
+            inputs, "__iter__"
+        ):
+            return next(self._stream(iter([inputs]), 1, {**forward, **postprocess}))
+        results = self._stream(iter(inputs), size, {**forward, **postprocess})
+        return list(results) if isinstance(inputs, list | tuple) else results
+
+    def _stream(self, reviews: Iterator[Any], size: int, options: dict[str, Any]) -> Iterator[Result]:
+        done = 0
+        while batch := list(islice(reviews, size)):
+            results, errors = self.score(batch, **options)
+            for number, messages in enumerate(errors, done + 1):
+                if messages:
+                    raise InputError(f"Review {number}, {messages[0]}")
+            done += len(batch)
+            yield from results
+
+    def score(
+        self,
+        reviews: Sequence[Review],
+        *,
+        store: Store | None = None,
+        candidate_labels: Labels | None = None,
+        threshold: float | None = None,
+    ) -> tuple[list[Result], list[list[str]]]:
+        """Score one batch, going on where a call would raise.
+
+        Returns:
+            For each review its result, from the parts that could be read, and a message about each
+            part that could not.
+        """
+        extraction = self.preprocess(reviews, store=store)
+        judged = self.forward(extraction, candidate_labels=candidate_labels)
+        return self.postprocess(judged, threshold=threshold), extraction.errors
+
+    def _sanitize_parameters(
+        self, candidate_labels: Labels | None = None, threshold: float | None = None
+    ) -> tuple[dict[str, Any], ...]:
+        return {}, {"candidate_labels": candidate_labels}, {"threshold": threshold}
+
+    def preprocess(self, reviews: Sequence[Review], store: Store | None = None) -> Extraction:
+        return self.extractor(reviews, store)
+
+    def _forward(self, extraction: Extraction, candidate_labels: Labels | None = None) -> dict[str, Any]:
+        model = self.model
+        views = self._ensure_tensor_on_device(extraction.views, self.device)
+        output = model(views, len(extraction.errors))
+        return {"output": output, "extraction": extraction, "config": model.config}
+
+    def postprocess(self, judged: dict[str, Any], threshold: float | None = None) -> list[Result]:
+        config = judged["config"]
+        return build_results(
+            judged["output"],
+            judged["extraction"].parts,
+            quoted=[name for name, preparer in self.processor.preparers.items() if preparer.quoted],
+            labels=config.labels,
+            threshold=config.threshold if threshold is None else _checked_threshold(threshold),
+        )
+
+    def save_pretrained(self, save_directory: str | Path, **kwargs: Any) -> None:
+        """Write a complete folder: weights, processor, settings and code."""
+        self.model.save_pretrained(save_directory, **kwargs)
+        self.processor.save_pretrained(save_directory)
+
+
+def _checked_threshold(threshold: float) -> float:
+    if not 0 <= threshold <= 1:
+        raise InputError(f"The threshold must lie between 0 and 1, not {threshold}.")
+    return float(threshold)

@@ -1,0 +1,37 @@
+"""The ``kind`` names in saved models, and the classes that they stand for. A name is never reused."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from torch import nn
+
+from .detectors import DegreeDetector
+from .encoders import Encoder, FeaturesEncoder, TextEncoder, VisionEncoder
+from .errors import InputError
+from .heads import LinearHead
+from .preparers import PhotoPreparer, Preparer, TextPreparer, VectorPreparer
+
+PREPARERS: dict[str, type[Preparer]] = {
+    "photo": PhotoPreparer,
+    "text": TextPreparer,
+    "vector": VectorPreparer,
+}
+ENCODERS: dict[str, type[Encoder]] = {
+    "features": FeaturesEncoder,
+    "text": TextEncoder,
+    "vision": VisionEncoder,
+}
+HEADS: dict[str, Callable[[dict[str, Any], int, int], nn.Module]] = {
+    "linear": LinearHead,
+}
+DETECTORS: dict[str, Callable[[dict[str, Any]], nn.Module]] = {
+    "degree": DegreeDetector,
+}
+
+T = TypeVar("T")
+
+
+def look_up(table: Mapping[str, T], spec: dict[str, Any]) -> T:
+    if spec["kind"] not in table:
+        raise InputError(f"This model has a part of the unknown kind {spec['kind']!r}; upgrade mmreview.")
+    return table[spec["kind"]]

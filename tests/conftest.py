@@ -1,0 +1,113 @@
+"""Tiny real architectures, the real default model, and the bundled examples."""
+
+import os
+import string
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from hypothesis import settings
+
+import mmreview
+from mmreview.model.encoders import TextEncoder, VisionEncoder, describe_network
+from mmreview.model.preparers import PhotoPreparer, TextPreparer
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("repeatable")
+
+TINY = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps the tests out of the user's cache, unless MMREVIEW_CACHE names one to use."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(
+            "MMREVIEW_CACHE", os.environ.get("MMREVIEW_CACHE", str(tmp_path_factory.mktemp("cache")))
+        )
+        yield
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    if "MMREVIEW_DATA" not in os.environ:
+        pytest.skip("set MMREVIEW_DATA to the folder of research data")
+    return Path(os.environ["MMREVIEW_DATA"])
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return Path(mmreview.__file__).parent / "examples"
+
+
+@pytest.fixture(scope="session")
+def tiny_tokenizer():
+    letters = string.ascii_lowercase + string.digits + string.punctuation
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{letter}" for letter in letters)]
+    return transformers.BertTokenizer(vocab={token: index for index, token in enumerate(tokens)})
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory, tiny_tokenizer):
+    """The folder of a BERT with random weights."""
+    folder = tmp_path_factory.mktemp("bert")
+    torch.manual_seed(0)
+    config = transformers.BertConfig(vocab_size=len(tiny_tokenizer), max_position_embeddings=128, **TINY)
+    transformers.BertModel(config).save_pretrained(folder)
+    tiny_tokenizer.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_vit(tmp_path_factory):
+    """The folder of a ViT with random weights."""
+    folder = tmp_path_factory.mktemp("vit")
+    torch.manual_seed(0)
+    config = transformers.ViTConfig(image_size=32, patch_size=8, initializer_range=0.2, **TINY)
+    transformers.ViTModel(config).save_pretrained(folder)
+    transformers.ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory, tiny_bert, tiny_vit, tiny_tokenizer):
+    """The folder of a saved text and image model with three labels and random weights."""
+    bert, vit = (transformers.AutoModel.from_pretrained(folder) for folder in (tiny_bert, tiny_vit))
+    encoders = {
+        "text": TextEncoder({"kind": "text", "dim": 16, "network": describe_network(bert)}, bert),
+        "image": VisionEncoder({"kind": "vision", "dim": 16, "network": describe_network(vit)}, vit),
+    }
+    config = mmreview.ConflictiveConfig(
+        views=[
+            {"name": name, "modality": name, "encoder": encoder.spec, "head": {"kind": "linear"}}
+            for name, encoder in encoders.items()
+        ],
+        id2label=dict(enumerate(["sauce", "burger", "pizza"])),
+    )
+    torch.manual_seed(0)
+    model = mmreview.ConflictiveModel(config, list(encoders.values()))
+    for head in model.heads:
+        torch.nn.init.normal_(head.layer.weight, std=5)
+    processor = mmreview.ConflictiveProcessor(
+        {
+            "text": TextPreparer({"kind": "text", "max_length": 128}, tiny_tokenizer),
+            "image": PhotoPreparer(
+                {"kind": "photo"}, transformers.AutoImageProcessor.from_pretrained(tiny_vit)
+            ),
+        }
+    )
+    folder = tmp_path_factory.mktemp("model")
+    mmreview.ConflictivePipeline(model, processor).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_pipeline(tiny_model):
+    return mmreview.load_pipeline(tiny_model)
+
+
+@pytest.fixture(scope="session")
+def default_pipeline():
+    """The real zero-shot model."""
+    return transformers.pipeline("conflictive-multiview-classification")
