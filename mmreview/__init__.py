@@ -23,6 +23,9 @@ _EXPORTS = {
     "fuse": "model.fusion",
     "load_pipeline": "model.loading",
     "read_table": "data.tables",
+    "fetch_photos": "data.fetching",
+    "scan_file": "scan.scanning",
+    "survey_file": "scan.survey",
     "write_table": "data.writing",
 }
 __all__ = sorted(_EXPORTS)

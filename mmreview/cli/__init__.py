@@ -11,6 +11,8 @@ from mmreview import __version__
 from mmreview.model.errors import InputError
 
 COMMANDS: tuple[str, ...] = (
+    "scan",
+    "fetch_photos",
 )
 
 _QUIET_LIBRARIES = {

@@ -1,7 +1,10 @@
 """Options that several commands share. Each ``add_*`` has a partner that gives keyword arguments."""
 
 import argparse
-from collections.abc import Sequence
+import contextlib
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from mmreview.data.exports import EXPORTS
@@ -79,3 +82,25 @@ def positive_integer(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"needs a whole number of at least 1, not {text!r}")
     return int(text)
+
+
+@contextlib.contextmanager
+def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
+    """A ``progress(done, total)`` callback that draws on stderr, as do mmreview's notices meanwhile."""
+    from tqdm import tqdm
+    from tqdm.contrib.logging import logging_redirect_tqdm
+
+    bars: list[Any] = []
+
+    def progress(done: int, total: int) -> None:
+        if not bars:  # Not before now, so that neither loading nor resumed rows count towards the rate.
+            seconds = 0.1 if sys.stderr.isatty() else 30
+            bars.append(stack.enter_context(tqdm(initial=done, total=total, unit=unit, mininterval=seconds)))
+        bars[0].update(done - bars[0].n)
+
+    log = logging.getLogger("mmreview")
+    with contextlib.ExitStack() as stack:
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.INFO)
+        stack.enter_context(logging_redirect_tqdm([log]))
+        yield progress

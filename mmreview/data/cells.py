@@ -132,17 +132,9 @@ def text_cell(cell: Any) -> str | None:
     return str(cell).replace("\r\n", "\n").strip().encode(errors="replace").decode()
 
 
-def rating_cell(cell: Any) -> float | None:
-    if _is_blank(cell):
-        return None
-    try:
-        # A rating has no thousands, so a comma can only be a decimal one.
-        rating = float(cell.replace(",", ".") if isinstance(cell, str) else cell)
-    except (TypeError, ValueError, OverflowError):
-        rating = math.nan
-    if not math.isfinite(rating):
-        raise InputError(f"{str(cell)[:40]!r} is not a rating; give a number such as 4 or 4.5")
-    return rating
+def rating_cell(cell: Any) -> Any:
+    """The cell as it is, such as "4/5": only the view knows its scale."""
+    return None if _is_blank(cell) else cell
 
 
 def vector_cell(cell: Any) -> np.ndarray | None:

@@ -66,10 +66,10 @@ def _unwrapped(whole: dict[str, Any], expected: Collection[str]) -> list[Any]:
     return [whole]
 
 
-def parquet_schema(path: Path) -> Any:
+def parquet_types(path: Path) -> dict[str, Any]:
     import pyarrow.parquet
 
-    return pyarrow.parquet.read_schema(path)
+    return {field.name: field.type for field in pyarrow.parquet.read_schema(path)}
 
 
 def parquet_records(path: Path) -> Iterator[Mapping[str, Any]]:

@@ -92,7 +92,7 @@ class Table:
         self.export, self.encoding, self.renames = export, encoding, dict(renames)
         folder = image_folder or (self.path and self.path.parent)
         self.image_folder = Path(folder).resolve() if folder else None
-        self.schema: Any = None  # A Parquet file's Arrow types.
+        self.types: dict[str, Any] = {}  # A Parquet file's Arrow types.
         self._length: int | None = None
         names = [*DEFAULT_COLUMNS, *renames.values(), *sum(export.aliases.values(), ())]
         self._expected = {column_key(name) for name in names}
@@ -143,9 +143,9 @@ class Table:
     def _open_file(self, path: Path) -> list[str]:
         self._records: Any
         if self._type == "parquet":
-            self.schema = records.parquet_schema(path)
+            self.types = records.parquet_types(path)
             self._records = functools.partial(records.parquet_records, path)
-            return self.schema.names
+            return list(self.types)
         if self._type in ("json", "jsonl"):
             self._records = self._json_records
             return self._all_keys()

@@ -92,6 +92,21 @@ def check_output(path: str | os.PathLike[str], *, source: Path | None = None) ->
     return path
 
 
+def check_fits(rows: Rows, path: Path) -> None:
+    """Refuse, before any long work, rows that the format of ``path`` can't hold."""
+    for number, row in enumerate(rows if file_type(path) == "xlsx" else (), start=1):
+        for name, value in row.items():
+            if number > XLSX_ROWS or len(_as_text(value) or "") > XLSX_CELL_CHARACTERS:
+                raise _past_xlsx(number, name)
+
+
+def _past_xlsx(row: int, column: str) -> InputError:
+    return InputError(
+        f"row {row}, column {column!r} does not fit in xlsx, which holds {XLSX_ROWS:,} rows and "
+        f"{XLSX_CELL_CHARACTERS:,} characters a cell; write .parquet or .jsonl"
+    )
+
+
 def _plain(value: Any) -> Any:
     """``value`` in JSON's types."""
     if isinstance(value, float):
@@ -150,10 +165,7 @@ def _write_xlsx(rows: Rows, columns: Sequence[str], file: IO[bytes], folder: Pat
             for number, row in enumerate(itertools.chain([dict(zip(columns, columns, strict=True))], rows)):
                 for position, name in enumerate(columns):
                     if _write_cell(sheet, number, position, row.get(name)):
-                        raise InputError(
-                            f"row {number}, column {name!r} is past xlsx's limits of {XLSX_ROWS:,} rows "
-                            f"and {XLSX_CELL_CHARACTERS:,} characters a cell; write .parquet or .jsonl"
-                        )
+                        raise _past_xlsx(number, name)
         finally:
             try:
                 book.close()
@@ -183,9 +195,9 @@ def _write_parquet(rows: Rows, columns: Sequence[str], file: IO[bytes], known: M
     import pyarrow.parquet
 
     inferred = _arrow_types(rows, [name for name in columns if name not in known])
-    as_text = {name for name, kind in inferred.items() if kind is None}
-    types = {**known, **inferred, **dict.fromkeys(as_text, pa.string())}
-    schema = pa.schema([(name, types[name]) for name in columns])
+    types = {**known, **inferred}
+    schema = pa.schema([(name, pa.string() if types[name] is None else types[name]) for name in columns])
+    as_text = [field.name for field in schema if field.type == pa.string()]
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:
         group: list[Any] = []
         for batch in batched(rows, 64):
@@ -202,7 +214,6 @@ def _write_parquet(rows: Rows, columns: Sequence[str], file: IO[bytes], known: M
 def _arrow_types(rows: Rows, columns: Sequence[str]) -> dict[str, Any]:
     """For each column, a type that holds all of its values unchanged, or None if only text does."""
     import pyarrow as pa
-    import pyarrow.parquet
 
     types = dict.fromkeys(columns, pa.null())
     has_long_integers = set()

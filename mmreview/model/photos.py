@@ -26,7 +26,18 @@ MAX_PIXELS = 80_000_000
 URL_SECONDS = 30
 
 # Pillow knows more formats, but some of them (EPS) run another program on the file.
-_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "HEIF", "TIFF", "BMP", "JPEG2000", "PPM")
+PHOTO_SUFFIXES = {
+    "JPEG": ".jpg",
+    "PNG": ".png",
+    "WEBP": ".webp",
+    "GIF": ".gif",
+    "AVIF": ".avif",
+    "HEIF": ".heic",
+    "TIFF": ".tif",
+    "BMP": ".bmp",
+    "JPEG2000": ".jp2",
+    "PPM": ".ppm",
+}
 _CAMERA_FORMATS = ("JPEG", "MPO", "HEIF")
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -87,6 +98,12 @@ def photo_digest(source: Any) -> bytes:
         return hashlib.sha256(content).digest()
     image = load_photo(content)
     return hashlib.sha256(repr(image.size).encode() + image.tobytes()).digest()
+
+
+def photo_suffix(content: bytes) -> str:
+    """The extension for a file with this content. Raises InputError unless it is a whole photo."""
+    load_photo(content, min_side=32)
+    return PHOTO_SUFFIXES.get(str(_open(content).format), ".jpg")  # Pillow calls some JPEG files MPO.
 
 
 def _name(source: Any) -> str:
@@ -181,7 +198,7 @@ def _as_bytes(array: np.ndarray) -> np.ndarray:
 
 def _open(content: bytes) -> Image.Image:
     # Image.open would apply Pillow's process-wide pixel limit, which is below what phones produce.
-    for name in _FORMATS:
+    for name in PHOTO_SUFFIXES:
         factory, accepts = Image.OPEN.get(name, (None, None))
         if factory and accepts and accepts(content[:16]) is True:
             return factory(io.BytesIO(content), "")

@@ -1,0 +1,165 @@
+"""Download one address that a stranger wrote: public hosts only, within limits of size and time."""
+
+import ipaddress
+import socket
+import threading
+import time
+from collections.abc import Collection
+from urllib.parse import urljoin
+
+import urllib3
+from urllib3.exceptions import HTTPError, InvalidHeader, LocationValueError, SSLError
+from urllib3.util import Retry, Url, parse_url
+
+from mmreview import __version__
+
+_REDIRECTS = 5
+_LONGEST_WAIT_SECONDS = 300
+_FIRST_WAIT_SECONDS = 0.5
+_PASSING_FAULTS = (408, 425, 429, 500, 502, 503, 504)
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+
+
+class DownloadError(Exception):
+    """Why an address gave no content. ``passing`` says whether another try might."""
+
+    def __init__(self, reason: str, *, passing: bool = False) -> None:
+        super().__init__(reason)
+        self.passing = passing
+
+
+def is_public(address: str) -> bool:
+    """Whether an IP address is on the public internet, also where it wraps an IPv4 address in IPv6."""
+    ip = ipaddress.ip_address(address)
+    if isinstance(ip, ipaddress.IPv6Address):
+        translated = ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF) if ip in _NAT64 else None
+        ip = ip.ipv4_mapped or ip.sixtofour or translated or ip
+    return ip.is_global and not (ip.is_multicast or ip.is_reserved or getattr(ip, "is_site_local", False))
+
+
+class Downloader:
+    """Shared by threads, which reuse its connections and all wait when a host asks one of them to."""
+
+    def __init__(
+        self,
+        *,
+        connections: int,
+        timeout: float,
+        max_bytes: int,
+        retries: int,
+        allow_private: bool,
+        allow_hosts: Collection[str],
+    ) -> None:
+        self.timeout, self.max_bytes, self.retries = timeout, max_bytes, retries
+        self.allow_private, self.allow_hosts = allow_private, {host.lower() for host in allow_hosts}
+        self._pools = urllib3.PoolManager(num_pools=max(10, connections), maxsize=connections)
+        self._not_before: dict[str, float] = {}
+        self._closed = threading.Event()
+
+    def close(self) -> None:
+        """End all waiting, and drop the connections."""
+        self._closed.set()
+        self._pools.clear()
+
+    def get(self, url: str) -> bytes:
+        """The content at ``url``. Faults that may pass are tried again, after longer and longer waits."""
+        for attempt in range(self.retries):
+            try:
+                return self._follow(url)
+            except DownloadError as error:
+                if not error.passing:
+                    raise
+            self._wait(min(_FIRST_WAIT_SECONDS * 2**attempt, 30))
+        return self._follow(url)
+
+    def _wait(self, seconds: float) -> None:
+        if self._closed.wait(max(seconds, 0)):
+            raise DownloadError("interrupted")
+
+    def _follow(self, url: str) -> bytes:
+        try:
+            for _ in range(_REDIRECTS + 1):
+                answer = self._request(parse_url(url))
+                if isinstance(answer, bytes):
+                    return answer
+                url = urljoin(url, answer)
+        except (LocationValueError, ValueError) as error:
+            raise DownloadError(f"not a valid URL ({error})") from error
+        except SSLError as error:
+            raise DownloadError(f"no secure connection ({error})") from error
+        except (HTTPError, OSError) as error:
+            slow = isinstance(error, TimeoutError | urllib3.exceptions.ReadTimeoutError)
+            reason = (
+                f"timed out after {self.timeout:g} seconds"
+                if slow
+                else f"no answer ({error.__cause__ or error})"
+            )
+            raise DownloadError(reason, passing=True) from error
+        raise DownloadError(f"more than {_REDIRECTS} redirects")
+
+    def _request(self, url: Url) -> bytes | str:
+        """The content, or the address that the server redirects to."""
+        if url.scheme not in ("http", "https") or not url.host:
+            raise DownloadError("only http and https URLs are fetched")
+        while (seconds := self._not_before.get(url.netloc or "", 0) - time.monotonic()) > 0:
+            if seconds > _LONGEST_WAIT_SECONDS:
+                raise DownloadError(f"the host asks for a wait of {seconds:.0f} seconds; fetch again later")
+            self._wait(seconds)
+        deadline = time.monotonic() + self.timeout
+        response = self._open(url)
+        try:
+            if location := response.get_redirect_location():
+                return location
+            if response.status in _PASSING_FAULTS:
+                self._note_retry_after(url.netloc or "", response)
+            if response.status != 200:
+                raise DownloadError(f"HTTP {response.status}", passing=response.status in _PASSING_FAULTS)
+            return self._body(response, deadline)
+        finally:
+            response.close()
+            response.release_conn()
+
+    def _open(self, url: Url) -> urllib3.BaseHTTPResponse:
+        """Connect to an address that was checked, so that a second look-up can't give another."""
+        host, port = str(url.host).strip("[]"), url.port or (443 if url.scheme == "https" else 80)
+        try:
+            found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        except socket.gaierror as error:
+            raise DownloadError(f"{host} was not found", passing=error.errno == socket.EAI_AGAIN) from error
+        addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+        if not (self.allow_private or host in self.allow_hosts or all(map(is_public, addresses))):
+            raise DownloadError(f"{host} is a private address; allow it with --allow-host or --allow-private")
+        tls = {"server_hostname": host} if url.scheme == "https" else {}
+        for address in addresses:
+            try:
+                return self._pools.connection_from_host(address, port, url.scheme, tls).urlopen(
+                    "GET",
+                    url.request_uri,
+                    headers={"Host": url.netloc or host, "User-Agent": f"mmreview/{__version__}"},
+                    retries=False,
+                    redirect=False,
+                    preload_content=False,
+                    timeout=self.timeout,
+                )
+            except urllib3.exceptions.ConnectTimeoutError:
+                if address == addresses[-1]:
+                    raise
+        raise DownloadError(f"{host} was not found")
+
+    def _note_retry_after(self, host: str, response: urllib3.BaseHTTPResponse) -> None:
+        try:
+            seconds = Retry().get_retry_after(response) or 0
+        except InvalidHeader:
+            seconds = 0
+        self._not_before[host] = max(self._not_before.get(host, 0), time.monotonic() + seconds)
+
+    def _body(self, response: urllib3.BaseHTTPResponse, deadline: float) -> bytes:
+        content = bytearray()
+        while max(len(content), response.length_remaining or 0) <= self.max_bytes:
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            self._wait(0)
+            if not (piece := response.read1(1 << 16, decode_content=True)):
+                return bytes(content)
+            content += piece
+        raise DownloadError(f"over the limit of {self.max_bytes:,} bytes")

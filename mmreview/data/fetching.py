@@ -1,0 +1,194 @@
+"""Download a table's photos once, and write the table again with paths in place of its URLs."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mmreview.data.cells import ReviewReader, is_url, photo_sources
+from mmreview.data.downloads import Downloader, DownloadError
+from mmreview.data.grids import free_name
+from mmreview.data.tables import Table, read_table
+from mmreview.data.writing import check_fits, check_output, replacing, write_table
+from mmreview.model.errors import InputError
+from mmreview.model.photos import MAX_PHOTO_BYTES, MAX_PHOTOS, PHOTO_SUFFIXES, photo_suffix
+
+PHOTO_FOLDER = "fetched-photos"
+
+
+@dataclass(frozen=True)
+class FetchSummary:
+    """The result of ``fetch_photos``.
+
+    Attributes:
+        output: The table with paths in place of URLs.
+        downloaded: The number of photos fetched by this run.
+        reused: The number of URLs whose photo was already on disk, repeats included.
+        failed: The number of distinct URLs that gave no photo.
+        failures: The CSV file of those URLs, with row and reason, or None if there are none.
+    """
+
+    output: Path
+    downloaded: int
+    reused: int
+    failed: int
+    failures: Path | None
+
+    def __str__(self) -> str:
+        lines = [
+            f"Photos: {self.downloaded:,} downloaded, {self.reused:,} already here, {self.failed:,} failed.",
+            f"Wrote {self.output}, which `mmreview scan` reads with the same options.",
+        ]
+        if self.failures:
+            lines.append(f"The failures are listed in {self.failures}; fetching again retries only those.")
+        return "\n".join(lines)
+
+
+def fetch_photos(
+    source: Any,
+    output: str | os.PathLike[str],
+    *,
+    concurrency: int = 8,
+    timeout: float = 30,
+    max_bytes: int = MAX_PHOTO_BYTES,
+    retries: int = 3,
+    allow_private: bool = False,
+    allow_hosts: Collection[str] = (),
+    progress: Callable[[int, int], object] | None = None,
+) -> FetchSummary:
+    """Download the photos that a table names by URL into ``fetched-photos``, beside ``output``.
+
+    ``output`` is the table with paths in its photo column, and that column as it was in a new one whose
+    name ends in ``_source``. A URL that fails stays in its cell. The same call resumes a stopped run.
+
+    Args:
+        source: Anything that ``read_table`` reads, or the table that it returned.
+        output: A file, whose extension names its format.
+        concurrency: The most downloads at one time.
+        timeout: The seconds that one request may take.
+        max_bytes: The largest photo to accept.
+        retries: Further tries after a fault that may pass. They wait as long as ``Retry-After`` asks.
+        allow_private: Whether to fetch from loopback, private and other non-public addresses.
+        allow_hosts: Host names to fetch from even if their addresses are private.
+        progress: Called with the number of rows done and the total.
+    """
+    if concurrency < 1 or max_bytes < 1 or retries < 0 or not 0 < timeout <= 86_400:
+        raise InputError(
+            "concurrency, size and timeout (a day at most) must be above 0, and retries 0 or more"
+        )
+    table = read_table(source)
+    output = check_output(output, source=table.path)
+    check_fits(table, output)
+    rows = _LocalRows(table, output.parent.resolve())
+    downloader = Downloader(
+        connections=concurrency,
+        timeout=timeout,
+        max_bytes=max_bytes,
+        retries=retries,
+        allow_private=allow_private,
+        allow_hosts=[allow_hosts] if isinstance(allow_hosts, str) else allow_hosts,
+    )
+    downloaded, reused, failed = _download_all(rows, downloader, concurrency, progress)
+
+    types = {rows.kept if name == rows.column else name: kind for name, kind in table.types.items()}
+    write_table(rows, output, columns=[*table.columns, rows.kept], types=types)
+    failures = output.with_name(f"{output.name}.failures.csv")
+    if failed:
+        listed = (
+            {"row": number, "url": url, "reason": failed[url]}
+            for number, row in enumerate(table, start=1)
+            for url in rows.urls(row)
+            if url in failed
+        )
+        write_table(listed, failures, columns=["row", "url", "reason"])
+    else:
+        failures.unlink(missing_ok=True)
+    return FetchSummary(output, downloaded, reused, len(failed), failures if failed else None)
+
+
+class _LocalRows:
+    """A table's rows, with each photo that is on disk named relative to ``folder``."""
+
+    def __init__(self, table: Table, folder: Path) -> None:
+        self.table, self.folder = table, folder
+        self._reader = ReviewReader(table, {"image": "image"})
+        self.column = self._reader.columns["image"]
+        self.kept = free_name(f"{self.column}_source", table.columns)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        for row in self.table:
+            cell, sources = row[self.column], self._sources(row)
+            photos = [self._local(source) for source in sources]
+            is_single = isinstance(cell, str) and sources == [cell.strip()]
+            yield {**row, self.column: photos[0] if is_single else photos or cell, self.kept: cell}
+
+    def urls(self, row: Mapping[str, Any]) -> list[str]:
+        return [source for source in self._sources(row) if is_url(source)]
+
+    def stem(self, url: str) -> Path:
+        """Nothing of a URL goes into its file's name."""
+        name = hashlib.sha256(url.encode(errors="replace")).hexdigest()[:32]
+        return self.folder / PHOTO_FOLDER / name[:2] / name
+
+    def saved(self, url: str) -> Path | None:
+        stem = self.stem(url)
+        return next(filter(Path.is_file, map(stem.with_suffix, PHOTO_SUFFIXES.values())), None)
+
+    def _sources(self, row: Mapping[str, Any]) -> list[Any]:
+        """A cell that a scan will refuse is left as it is, for the scan to report."""
+        try:
+            sources = photo_sources(row[self.column])
+        except InputError:
+            return []
+        return sources if len(sources) <= MAX_PHOTOS else []
+
+    def _local(self, source: Any) -> Any:
+        path = self.saved(source) if is_url(source) else self._reader.photo(source)
+        return Path(os.path.relpath(path, self.folder)).as_posix() if isinstance(path, str | Path) else source
+
+
+def _download_all(
+    rows: _LocalRows, downloader: Downloader, concurrency: int, progress: Callable[[int, int], object] | None
+) -> tuple[int, int, dict[str, str]]:
+    """The numbers of photos downloaded and reused, and the reason for each URL that failed."""
+    total, started, reused = len(rows.table), 0, 0
+    running: dict[str, Future[str | None]] = {}
+    failed: dict[str, str] = {}
+
+    def collect(leave: int) -> None:
+        while len(running) > leave:
+            finished, _ = wait(running.values(), return_when=FIRST_COMPLETED)
+            for url in [url for url, future in running.items() if future in finished]:
+                if reason := running.pop(url).result():
+                    failed[url] = reason
+
+    with ThreadPoolExecutor(concurrency) as pool, contextlib.closing(downloader):
+        for number, row in enumerate(rows.table, start=1):
+            for url in rows.urls(row):
+                if rows.saved(url) and url not in running:
+                    reused += 1
+                elif url not in running and url not in failed:
+                    collect(leave=concurrency - 1)
+                    running[url] = pool.submit(_save, downloader, url, rows.stem(url))
+                    started += 1
+            if number == total:
+                collect(leave=0)
+            if progress:
+                progress(number, total)
+    return started - len(failed), reused, failed
+
+
+def _save(downloader: Downloader, url: str, stem: Path) -> str | None:
+    """Save a photo, or say why not."""
+    try:
+        content = downloader.get(url)
+        suffix = photo_suffix(content)
+    except (DownloadError, InputError) as error:
+        return str(error)
+    with replacing(stem.with_suffix(suffix)) as file:
+        file.write(content)
+    return None

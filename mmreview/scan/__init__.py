@@ -1,0 +1,1 @@
+"""Score a whole file of reviews, on one machine or many."""

@@ -1,0 +1,107 @@
+"""What a finished scan found."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mmreview.data.cells import NOT_FETCHED
+
+_STATUSES = {
+    "conflictive": "the parts disagree",
+    "consistent": "the parts agree",
+    "unverified": "fewer than two parts had something to say",
+    "error": "a part could not be read",
+}
+_ROWS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class ScanSummary:
+    """The result of ``scan_file``. Printing it gives the command's closing summary.
+
+    Attributes:
+        output: The file that was written.
+        counts: The number of rows of each status.
+        errors: The number of rows with a part that could not be read, conflictive ones included.
+        unfetched: The number of rows with a photo that is a URL.
+        worst: The added cells of the five most conflictive rows.
+        first_error: The added cells of the first row that has an error.
+        resumed: The number of rows taken over from an unfinished scan.
+        columns: What each added column is called in the output.
+        threshold: The ``conflict`` above which a row is conflictive.
+        labels: The model's labels.
+    """
+
+    output: Path
+    counts: dict[str, int]
+    errors: int
+    unfetched: int
+    worst: list[dict[str, Any]]
+    first_error: dict[str, Any] | None
+    resumed: int
+    columns: dict[str, str]
+    threshold: float
+    labels: list[str]
+
+    @property
+    def rows(self) -> int:
+        return sum(self.counts.values())
+
+    def __str__(self) -> str:
+        lines = [f"Wrote {plural(self.rows, 'row')} to {self.output} (threshold {self.threshold:.3g})."]
+        width = len(f"{self.rows:,}")
+        lines += [
+            f"  {count:{width},} {status:11}  {_STATUSES[status]}" for status, count in self.counts.items()
+        ]
+        if self.worst:
+            lines += ["", "Most conflictive:"]
+            lines += [
+                f"  row {row['row']}  {row['conflict']:.2f}  {row.get('reason', '')}" for row in self.worst
+            ]
+        if self.first_error:
+            lines += ["", f"{plural(self.errors, 'row')} had a part that could not be read. The first:"]
+            lines += [f"  row {self.first_error['row']}  {self.first_error['error'][:300]}"]
+        if self.unfetched:
+            lines += [
+                f"{plural(self.unfetched, 'row')} had photo URLs. A scan stays off the network: "
+                "run `mmreview fetch-photos`, then scan its output."
+            ]
+        if moved := [real for name, real in self.columns.items() if name != real]:
+            lines += ["", f"The input's columns kept their names, so results are in {', '.join(moved)}."]
+        return "\n".join(printable(line) for line in lines)
+
+
+def summarise(results: Iterable[Mapping[str, Any]], **facts: Any) -> ScanSummary:
+    """Count rows' added cells in one pass. ``facts`` are the summary's other attributes."""
+    counts: Counter[str] = Counter()
+    worst: list[dict[str, Any]] = []
+    first_error = None
+    for number, cells in enumerate(results, start=1):
+        counts[cells["status"]] += 1
+        if "error" in cells:
+            counts.update(errors=1, unfetched=int(NOT_FETCHED in cells["error"]))
+            first_error = first_error or {**cells, "row": number}
+        if cells["status"] == "conflictive":
+            worst = heapq.nlargest(
+                _ROWS_SHOWN, [*worst, {**cells, "row": number}], key=lambda row: row["conflict"]
+            )
+    return ScanSummary(
+        counts={status: counts[status] for status in _STATUSES},
+        errors=counts["errors"],
+        unfetched=counts["unfetched"],
+        worst=worst,
+        first_error=first_error,
+        **facts,
+    )
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(line: str) -> str:
+    """Reviews and file names must not be able to send control codes to a terminal."""
+    return "".join(character if character.isprintable() else " " for character in line)
