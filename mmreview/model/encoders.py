@@ -1,17 +1,23 @@
 """Encoders turn the tensors of N parts (texts, photos or vectors) into features ``[N, dim]``."""
 
+import inspect
+from collections.abc import Callable
 from typing import Any
 
 import torch
+import transformers
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, SiglipTextModel
+from transformers import MODEL_FOR_TEXT_ENCODING_MAPPING, MODEL_MAPPING, AutoConfig
+
+_WINDOWS_AT_ONCE = 64  # bounds the memory that very long texts take
+_UNSAVED_SETTINGS = ("dtype", "_name_or_path", "id2label", "label2id", "label_names")
 
 
 class Encoder(nn.Module):
     """The contract of every encoder.
 
     ``Encoder(spec)`` builds the architecture from JSON settings and loads no weights. ``spec`` holds
-    the ``kind``, the width ``dim`` of the features and, for a pretrained network, its ``source``.
+    the ``kind``, the width ``dim`` of the features and, for a network from the Hub, its ``source``.
     ``forward`` takes what the view's preparer collated, and a part's features don't depend on the batch.
     """
 
@@ -22,19 +28,40 @@ class Encoder(nn.Module):
 
 
 def describe_network(network: Any) -> dict[str, Any]:
-    """A transformers model's config as JSON. The dtype is left out, so that the caller's applies."""
-    settings = network.config.to_dict()
-    for key in ("dtype", "_name_or_path", "id2label", "label2id"):
-        settings.pop(key, None)
-    return settings
+    """A transformers model's config as JSON, without its path, its labels or its dtype."""
+
+    def cleaned(settings: dict[str, Any]) -> dict[str, Any]:
+        return {
+            key: cleaned(value) if isinstance(value, dict) else value
+            for key, value in settings.items()
+            if key not in _UNSAVED_SETTINGS
+        }
+
+    return cleaned(network.config.to_dict())
+
+
+def network_class(config: Any) -> Any:
+    """The bare network for a config. Of a text model that also decodes, such as T5, the encoder."""
+    if config.model_type == "siglip_text_model":  # no Auto class knows this tower
+        return transformers.SiglipTextModel
+    text_encoders = MODEL_FOR_TEXT_ENCODING_MAPPING
+    found = (text_encoders if type(config) in text_encoders else MODEL_MAPPING)[type(config)]
+    return found[0] if isinstance(found, tuple) else found
 
 
 def build_network(settings: dict[str, Any]) -> Any:
     """The architecture that `describe_network` described, with fresh weights."""
     config = AutoConfig.for_model(**settings)
-    if config.model_type == "siglip_text_model":  # AutoModel doesn't know this tower
-        return SiglipTextModel(config)
-    return AutoModel.from_config(config, dtype=torch.get_default_dtype())
+    return network_class(config)._from_config(config, dtype=torch.get_default_dtype())
+
+
+def without_dense_pooler(network: Any) -> Any:
+    """Drop BERT's and ViT's pooling layer, which most checkpoints lack or never trained."""
+    pooler = getattr(network, "pooler", None)
+    optional = "add_pooling_layer" in inspect.signature(type(network)).parameters
+    if optional and pooler is not None and any(isinstance(layer, nn.Linear) for layer in pooler.modules()):
+        network.pooler = None
+    return network
 
 
 class FeaturesEncoder(Encoder):
@@ -44,27 +71,81 @@ class FeaturesEncoder(Encoder):
         return vectors
 
 
+def _weighted_mean(states: Tensor, weights: Tensor) -> Tensor:
+    return (states * weights).sum(1) / weights.sum(1).clamp_min(1)
+
+
+# sentence-transformers' modes, over states [W, L, D] and a mask [W, L, 1] that is padded on the right.
+POOLINGS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "cls": lambda states, mask: states[:, 0],
+    "max": lambda states, mask: states.masked_fill(mask == 0, -1e9).amax(1),
+    "mean": _weighted_mean,
+    "mean_sqrt_len_tokens": lambda states, mask: (states * mask).sum(1) / mask.sum(1).clamp_min(1).sqrt(),
+    "weightedmean": lambda states, mask: _weighted_mean(states, mask.cumsum(1) * mask),
+    "lasttoken": lambda states, mask: (states * mask * (mask.cumsum(1) == mask.sum(1, keepdim=True))).sum(1),
+}
+
+
+class _Normalize(nn.Module):
+    def forward(self, features: Tensor) -> Tensor:
+        return nn.functional.normalize(features, dim=-1)
+
+
+# What may follow the pooling, by the names that torch.nn gives them.
+LAYERS: dict[str, type[nn.Module]] = {
+    "Normalize": _Normalize,
+    **{name: getattr(nn, name) for name in ("Linear", "Identity", "Tanh", "ReLU", "GELU", "SiLU", "Sigmoid")},
+}
+
+
 class TextEncoder(Encoder):
-    """A transformers text model. A long text is read in windows, whose features are averaged."""
+    """A transformers text model. A long text is read in windows, which count by their length.
+
+    ``spec["pooling"]`` lists the modes whose results are joined: by default ``mean``. ``siglip`` is
+    that tower's own pooling. ``spec["layers"]`` lists what follows, each a name and its arguments.
+    """
 
     def __init__(self, spec: dict[str, Any], network: Any = None) -> None:
         super().__init__(spec)
-        self.network = build_network(spec["network"]) if network is None else network
+        self.network = without_dense_pooler(build_network(spec["network"]) if network is None else network)
+        self.pooling: list[str] = spec.get("pooling", ["mean"])
+        self.layers = nn.Sequential(*(LAYERS[name](*sizes) for name, *sizes in spec.get("layers", [])))
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, owners: Tensor) -> Tensor:
-        """``input_ids`` and ``attention_mask`` are ``[W, L]``; ``owners`` ``[W]`` names each window's text."""
+        """``input_ids`` and ``attention_mask`` are ``[W, L]``; ``owners`` ``[W]`` numbers their texts."""
+        if torch.compiler.is_exporting():  # a loop would fix the number of windows
+            windows = self._pool(input_ids, attention_mask)
+        else:
+            groups = (tensor.split(_WINDOWS_AT_ONCE) for tensor in (input_ids, attention_mask))
+            windows = torch.cat([self._pool(*group) for group in zip(*groups, strict=True)])
+        texts = torch.arange(owners.max().item() + 1, device=owners.device)
+        shares = (owners == texts[:, None]) * attention_mask.sum(1).float()
+        features = shares / shares.sum(1, keepdim=True).clamp_min(1) @ windows
+        return self.layers(features.to(next(self.layers.parameters(), features).dtype))
+
+    def _pool(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+        if self.pooling == ["siglip"]:  # it was trained to attend to the padding
+            return self.network(input_ids=input_ids).pooler_output.float()
         states = self.network(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state.float()
-        sums = (states * attention_mask[..., None]).sum(1)
-        shares = (owners == owners.unique()[:, None]).float()
-        return shares @ sums / (shares @ attention_mask.sum(1, keepdim=True).float())
+        return torch.cat(
+            [POOLINGS[mode](states, attention_mask[..., None].float()) for mode in self.pooling], 1
+        )
 
 
 class VisionEncoder(Encoder):
-    """A transformers vision model or the vision tower of an image-text model."""
+    """A transformers or timm vision model, or the vision tower of an image-text model.
+
+    Features are the network's own pooled output. Without one, they are its class token or, for a
+    feature map, the mean.
+    """
 
     def __init__(self, spec: dict[str, Any], network: Any = None) -> None:
         super().__init__(spec)
-        self.network = build_network(spec["network"]) if network is None else network
+        self.network = without_dense_pooler(build_network(spec["network"]) if network is None else network)
 
     def forward(self, pixel_values: Tensor) -> Tensor:
-        return self.network(pixel_values=pixel_values.to(self.network.dtype)).pooler_output.flatten(1)
+        output = self.network(pixel_values=pixel_values.to(self.network.dtype))
+        if getattr(output, "pooler_output", None) is not None:
+            return output.pooler_output.flatten(1)
+        states = output.last_hidden_state
+        return states[:, 0] if states.ndim == 3 else states.mean((2, 3))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import transformers
 from torch import Tensor
 from transformers import AutoImageProcessor, AutoTokenizer
 
@@ -75,7 +76,11 @@ def checked_text(value: Any) -> str:
 
 
 class TextPreparer(Preparer):
-    """A whole text as one part, cut into windows of ``spec["max_length"]`` tokens."""
+    """A whole text as one part, cut into windows of ``spec["max_length"]`` tokens.
+
+    With ``spec["lower_case"]`` the text is lower-cased, and with ``spec["pad_to_max"]`` every window
+    is padded to the full length.
+    """
 
     def __init__(self, spec: dict[str, Any], tokenizer: Any) -> None:
         super().__init__(spec)
@@ -96,10 +101,12 @@ class TextPreparer(Preparer):
 
     def collate(self, parts: Sequence[Any]) -> dict[str, Tensor]:
         windows = self.tokenizer(
-            list(parts),
+            [part.lower() for part in parts] if self.spec.get("lower_case") else list(parts),
             max_length=self.spec["max_length"],
             truncation=True,
-            padding=True,
+            padding="max_length" if self.spec.get("pad_to_max") else "longest",
+            padding_side="right",
+            return_attention_mask=True,
             return_overflowing_tokens=True,
             return_tensors="pt",
         )
@@ -143,6 +150,17 @@ class PhotoPreparer(Preparer):
 
     def collate(self, parts: Sequence[Any]) -> dict[str, Tensor]:
         return {"pixel_values": torch.stack(list(parts))}
+
+
+class TimmPhotoPreparer(PhotoPreparer):
+    """Photos for a timm model, whose image processor saves no file: ``spec["transform"]`` holds it."""
+
+    @classmethod
+    def from_folder(cls, spec: dict[str, Any], folder: Path) -> Preparer:
+        return cls(spec, transformers.TimmWrapperImageProcessor(pretrained_cfg=spec["transform"]))
+
+    def save(self, folder: Path) -> None:
+        pass
 
 
 class VectorPreparer(Preparer):

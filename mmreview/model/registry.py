@@ -6,19 +6,25 @@ from typing import Any, TypeVar
 from torch import nn
 
 from .detectors import DegreeDetector
+from .doc2vec import Doc2VecEncoder, WordsPreparer
 from .encoders import Encoder, FeaturesEncoder, TextEncoder, VisionEncoder
 from .errors import InputError
 from .heads import LinearHead
-from .preparers import PhotoPreparer, Preparer, TextPreparer, VectorPreparer
+from .preparers import PhotoPreparer, Preparer, TextPreparer, TimmPhotoPreparer, VectorPreparer
+from .torchvision_encoder import TorchvisionEncoder
 
 PREPARERS: dict[str, type[Preparer]] = {
     "photo": PhotoPreparer,
     "text": TextPreparer,
+    "timm-photo": TimmPhotoPreparer,
     "vector": VectorPreparer,
+    "words": WordsPreparer,
 }
 ENCODERS: dict[str, type[Encoder]] = {
+    "doc2vec": Doc2VecEncoder,
     "features": FeaturesEncoder,
     "text": TextEncoder,
+    "torchvision": TorchvisionEncoder,
     "vision": VisionEncoder,
 }
 HEADS: dict[str, Callable[[dict[str, Any], int, int], nn.Module]] = {
