@@ -37,8 +37,9 @@ class ConflictiveConfig(PreTrainedConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         # With this key set, `pipeline()` asks for trust_remote_code although the package is imported.
-        # `to_dict` writes it, for processes that lack the package.
-        kwargs.pop("custom_pipelines", None)
+        # `to_dict` writes it, for processes that lack the package and run this file as remote code.
+        if __package__ == "mmreview.model":
+            kwargs.pop("custom_pipelines", None)
         super().__post_init__(**kwargs)
         self.label2id = {label: index for index, label in self.id2label.items()}
         if self.format_version > FORMAT_VERSION:
@@ -64,4 +65,5 @@ class ConflictiveConfig(PreTrainedConfig):
 
     def to_dict(self) -> dict[str, Any]:
         pipeline = {"impl": "pipeline.ConflictivePipeline", "pt": ["AutoModel"]}
-        return {**super().to_dict(), "custom_pipelines": {TASK: pipeline}}
+        code = {"AutoConfig": "configuration.ConflictiveConfig", "AutoModel": "modeling.ConflictiveModel"}
+        return {**super().to_dict(), "auto_map": code, "custom_pipelines": {TASK: pipeline}}

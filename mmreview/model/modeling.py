@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +13,7 @@ from .detectors import Finding, Parts, largest, worst_conflicts
 from .encoders import Encoder
 from .fusion import fuse
 from .opinion import Opinion, conflictive_degree
+from .publishing import Publishable
 from .registry import DETECTORS, ENCODERS, HEADS, look_up
 
 ViewInputs = Mapping[str, Mapping[str, Tensor]]
@@ -47,7 +46,7 @@ class ConflictiveOutput(ModelOutput):
     parts: dict[str, dict[str, Tensor]] | None = None
 
 
-class ConflictiveModel(PreTrainedModel):
+class ConflictiveModel(Publishable, PreTrainedModel):
     """N named views, each an encoder and an evidential head, and a detector of conflict between them.
 
     Args:
@@ -131,7 +130,3 @@ class ConflictiveModel(PreTrainedModel):
         features = (tensors["features"] if "features" in tensors else encoder(**tensors)).float()
         with torch.autocast(features.device.type, enabled=False):
             return Parts(rows, features, self.heads[position](features))
-
-    def save_pretrained(self, save_directory: str | Path, **kwargs: Any) -> None:
-        # Under their original names, some encoders' weights are lost when Trainer resumes.
-        super().save_pretrained(save_directory, **{"save_original_format": False, **kwargs})

@@ -48,6 +48,7 @@ class ConflictivePipeline(Pipeline):
         if model.config.model_type != ConflictiveConfig.model_type:
             raise InputError("The zero-shot model has not landed yet.")
         super().__init__(model=model.eval(), processor=processor, **kwargs)
+        self.model.processor = processor  # so that the model alone can be saved and pushed whole
         if threshold is not None:
             self.model.config.threshold = _checked_threshold(threshold)
         self.extractor = Extractor(processor, model.encoders, self.device)
@@ -134,9 +135,12 @@ class ConflictivePipeline(Pipeline):
         )
 
     def save_pretrained(self, save_directory: str | Path, **kwargs: Any) -> None:
-        """Write a complete folder: weights, processor, settings and code."""
+        """Write a complete folder: weights, processor, settings, code and model card."""
         self.model.save_pretrained(save_directory, **kwargs)
-        self.processor.save_pretrained(save_directory)
+
+    def push_to_hub(self, repo_id: str, **kwargs: Any) -> Any:
+        """Publish a complete repository; see `ConflictiveModel.push_to_hub`."""
+        return self.model.push_to_hub(repo_id, **kwargs)
 
 
 def _checked_threshold(threshold: float) -> float:

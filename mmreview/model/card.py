@@ -1,0 +1,150 @@
+"""The model card. It is made from the config alone, which holds none of the user's rows."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from huggingface_hub import ModelCardData
+
+from .configuration import TASK
+
+# Stands in a saved card's snippet until a push knows the repository's name.
+MODEL_PLACEHOLDER = "path/to/this/model"
+
+_CARD = """\
+---
+{metadata}
+---
+
+# A model that finds conflict in reviews
+
+Each view of a review gets an opinion over the labels, with its own uncertainty. The model fuses the
+opinions, and says whether they conflict and how far the result can be trusted. It was made with mmreview.
+
+## Usage
+
+Install `{packages}`. The code in this repository does the rest.
+
+```python
+{imports}from transformers import pipeline
+
+classify = pipeline(
+    "{task}",
+    model="{model}",
+    trust_remote_code=True,
+)
+review = {{
+{review}
+}}
+result = classify(review)
+print(result["status"], result["label"], result["conflict"])
+```
+
+After `import mmreview`, leave out `trust_remote_code`. Any view may be missing from a review.
+
+| Status | Meaning |
+|---|---|
+| `conflictive` | `conflict` is above the threshold, {threshold:.4g}. |
+| `consistent` | At least two views had something to say, and they do not conflict. |
+| `unverified` | Fewer than two views had something to say. |
+
+## Views
+
+{views}
+
+The opinions are fused by the rule `{fusion}`.
+
+## Labels
+
+{labels}
+
+## Measured results
+
+{results}
+{settings}
+## Base models
+
+{base_models}
+
+## Limits
+
+- A flag is a reason for a person to look, and no proof of fraud. Where few reviews are wrong, many flags are false.
+- A wrong photo of the same kind of thing, or a false review whose views agree, is usually missed.
+- Results hold for data like that on which they were measured. Set the threshold on your own reviews with `mmreview calibrate`.
+- The encoders' gaps in languages, cultures and subjects carry over.
+"""  # noqa: E501
+
+
+def model_card(config: Any) -> str:
+    """The README of a model with this `ConflictiveConfig`."""
+    provenance = config.provenance
+    bases = [name for name in provenance.get("base_models", []) if re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)]
+    metadata = ModelCardData(library_name="transformers", tags=["mmreview", TASK], base_model=bases or None)
+    has_photos = any(view["modality"] == "image" for view in config.views)
+    views = [(view["name"], view["modality"], _encoder_name(view["encoder"])) for view in config.views]
+    return _CARD.format(
+        metadata=metadata.to_yaml(),
+        packages="transformers>=5.27`, `torch`, `torchvision`, `timm` and `pillow",
+        imports="from PIL import Image\n" if has_photos else "",
+        task=TASK,
+        model=MODEL_PLACEHOLDER,
+        review="\n".join(f"    {json.dumps(view['name'])}: {_example(view)}" for view in config.views),
+        threshold=config.threshold,
+        views=_table(("View", "Modality", "Encoder"), views),
+        fusion=config.fusion,
+        labels=", ".join(map(_text, config.labels)),
+        results=_results(provenance.get("metrics", {})),
+        settings="".join(
+            f"\n## {key.capitalize()}\n\n{_table(('Setting', 'Value'), list(_flattened(provenance[key])))}\n"
+            for key in ("training", "calibration")
+            if provenance.get(key)
+        ),
+        base_models="\n".join(f"- [{name}](https://huggingface.co/{name})" for name in bases)
+        + ("\n\nTheir licences apply to their weights here." if bases else "None from the Hub."),
+    )
+
+
+def _encoder_name(spec: Mapping[str, Any]) -> str:
+    source = str(spec.get("source") or "")
+    return source if re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", source) else spec["kind"]  # never a full path
+
+
+def _example(view: Mapping[str, Any]) -> str:
+    if view["modality"] == "image":
+        return 'Image.new("RGB", (224, 224), "orange"),  # or a path, a URL, bytes, or a list of photos'
+    if view["modality"] == "vector":
+        return f"[0.0] * {view['encoder']['dim']},"
+    if view["modality"] == "rating":
+        return f"{view['encoder']['scale'][1]:g},"
+    return '"Not what I expected.",'
+
+
+def _results(metrics: Mapping[str, Any]) -> str:
+    figures = list(_flattened({name: value for name, value in metrics.items() if name != "measured_on"}))
+    if not figures:
+        return "Nothing was measured with these labels and settings. `mmreview evaluate` does so."
+    where = (
+        f"Measured on {_text(metrics['measured_on']).rstrip('.')}.\n\n" if "measured_on" in metrics else ""
+    )
+    return where + _table(("Measure", "Value"), figures)
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        name = prefix + str(key).replace("_", " ")
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{name}: ")
+        elif value is not None:
+            yield name, value
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    lines = [header, ["---"] * len(header), *([_text(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _text(value: Any) -> str:
+    """A value that stays text in Markdown."""
+    text = f"{value:.4g}" if isinstance(value, float) else " ".join(str(value).split())
+    return re.sub(r"([\\`*_\[\]<>|#&$~])", r"\\\1", text)

@@ -1,0 +1,134 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import transformers
+from huggingface_hub import ModelCard
+
+import mmreview
+from mmreview.model.card import model_card
+
+TASK = "conflictive-multiview-classification"
+
+WITHOUT_MMREVIEW = """
+import json, sys
+sys.modules["mmreview"] = None
+try:
+    import mmreview
+except ImportError:
+    pass
+else:
+    sys.exit("mmreview can be imported")
+from transformers import AutoModel, pipeline
+
+review, snippet, *models = json.loads(sys.argv[1])
+exec(snippet, {})
+AutoModel.from_pretrained(models[0], trust_remote_code=True).save_pretrained("saved-again")
+results = [pipeline(model=model, trust_remote_code=True)(review) for model in [*models, "saved-again"]]
+print(json.dumps(results))
+"""
+
+
+@pytest.fixture
+def review(examples):
+    return {"text": "The sauce is too salty.", "image": [str(examples / "burger.png")]}
+
+
+def snippet_of(card):
+    return re.search(r"```python\n(.*?)```", card, re.DOTALL)[1]
+
+
+def test_saved_pushed_and_resaved_models_give_the_same_numbers_without_mmreview(
+    hub, tiny_model, tiny_pipeline, review, tmp_path
+):
+    tiny_pipeline.push_to_hub("me/tiny")
+    snippet = snippet_of(hub.repos["me/tiny"]["files"]["README.md"].decode())
+    arguments = json.dumps([review, snippet, str(tiny_model), "me/tiny"])
+    run = subprocess.run(
+        [sys.executable, "-c", WITHOUT_MMREVIEW, arguments], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+    printed, results = run.stdout.splitlines()
+    assert printed.split()[0] in ("conflictive", "consistent", "unverified")
+    expected = tiny_pipeline(review)
+    assert len(json.loads(results)) == 3
+    for result in json.loads(results):
+        assert result["scores"] == pytest.approx(expected["scores"])
+        assert result["conflict"] == pytest.approx(expected["conflict"])
+
+
+def test_a_model_alone_pushes_its_processor_and_loads_without_trust(hub, tiny_model, tiny_pipeline, review):
+    transformers.AutoModel.from_pretrained(tiny_model).push_to_hub("me/tiny", tags=["dishes"])
+    assert transformers.pipeline(TASK, model="me/tiny")(review) == tiny_pipeline(review)
+    assert "dishes" in ModelCard(hub.repos["me/tiny"]["files"]["README.md"].decode()).data.tags
+
+    transformers.AutoModel.from_pretrained("me/tiny").push_to_hub("me/copy")
+    assert hub.repos["me/copy"]["files"].keys() == hub.repos["me/tiny"]["files"].keys()
+
+
+def test_a_second_push_removes_the_first_ones_weights(hub, tiny_pipeline):
+    tiny_pipeline.push_to_hub("me/tiny")
+    tiny_pipeline.push_to_hub("me/tiny", max_shard_size="20KB")
+    files = hub.repos["me/tiny"]["files"]
+    assert "model.safetensors.index.json" in files and "model.safetensors" not in files
+
+
+def test_saving_can_push_too(hub, tiny_pipeline, tmp_path):
+    tiny_pipeline.save_pretrained(tmp_path / "tiny", push_to_hub=True, private=True)
+    assert hub.repos["me/tiny"]["private"] and "pipeline.py" in hub.repos["me/tiny"]["files"]
+
+
+def test_a_private_push_is_refused_where_the_repository_is_public(hub, tiny_pipeline):
+    tiny_pipeline.push_to_hub("me/tiny")
+    before = hub.repos["me/tiny"]["sha"]
+    with pytest.raises(mmreview.InputError, match="exists and is public"):
+        tiny_pipeline.push_to_hub("me/tiny", private=True, commit_message="Secret")
+    assert hub.repos["me/tiny"]["sha"] == before
+
+
+def test_a_model_without_a_processor_is_not_pushed(hub, tiny_model, tmp_path):
+    bare = shutil.copytree(tiny_model, tmp_path / "bare", ignore=shutil.ignore_patterns("processor_*"))
+    with pytest.raises(mmreview.InputError, match="no processor"):
+        transformers.AutoModel.from_pretrained(bare).push_to_hub("me/bare")
+    assert not hub.repos
+
+
+def test_a_model_of_vectors_needs_no_processor_to_be_complete(tmp_path):
+    view = {"modality": "vector", "encoder": {"kind": "features", "dim": 3}, "head": {"kind": "linear"}}
+    config = mmreview.ConflictiveConfig(
+        views=[{"name": name, **view} for name in "ab"], id2label={0: "x", 1: "y"}
+    )
+    mmreview.ConflictiveModel(config).save_pretrained(tmp_path)
+    assert len(mmreview.load_pipeline(tmp_path)({"a": [1, 2, 3], "b": [3, 2, 1]})["views"]) == 2
+
+
+def test_saving_keeps_a_readme_that_is_no_model_card(tiny_pipeline, tmp_path):
+    (tmp_path / "README.md").write_text("My project")
+    tiny_pipeline.save_pretrained(tmp_path)
+    assert (tmp_path / "README.md").read_text() == "My project"
+
+
+def test_the_card_states_views_labels_results_and_base_models(tiny_model):
+    config = transformers.AutoConfig.from_pretrained(tiny_model)
+    config.id2label = {0: "<b>fish</b> | chips", 1: "pie"}
+    config.threshold = 0.37
+    config.provenance = {
+        "base_models": ["google/vit-base-patch16-224", "/home/someone/encoder"],
+        "metrics": {"accuracy": 0.91234, "measured_on": "80 held-out rows"},
+        "training": {"rows": 320},
+    }
+    card = model_card(config)
+    assert ModelCard(card).data.base_model == ["google/vit-base-patch16-224"]
+    for expected in (
+        "| image | image |",
+        "0.37",
+        "80 held-out rows",
+        "| accuracy | 0.9123 |",
+        "| rows | 320 |",
+    ):
+        assert expected in card
+    assert r"\<b\>fish\</b\> \| chips, pie" in card
+    assert "someone" not in card
