@@ -23,7 +23,7 @@ from .preparers import Preparer, checked_text, is_missing
 _DIM = 300
 _NEGATIVES = 5
 _NOISE_WORDS = 256
-_STEPS = 40
+_STEPS = 20
 _MOMENTUM = 0.8
 _GENSIM_MAX_WORDS = 10_000  # it drops the rest of a longer document
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Han, where each character counts as a word

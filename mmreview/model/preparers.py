@@ -182,5 +182,8 @@ class VectorPreparer(Preparer):
             raise InputError("The vector holds NaN or infinity; mend it, or leave the view out.")
         return [vector.reshape(-1)]
 
+    def digest(self, part: Any) -> bytes:
+        return part.tobytes()
+
     def collate(self, parts: Sequence[Any]) -> dict[str, Tensor]:
         return {"vectors": torch.from_numpy(np.stack(parts))}

@@ -140,6 +140,8 @@ def _load_network(checkpoint: str, tower: str, dtype: torch.dtype) -> tuple[Any,
     config = AutoConfig.from_pretrained(checkpoint, trust_remote_code=False)
     if config.model_type in _TWO_TOWERS:
         config = getattr(config, f"{tower}_config")
+    if config.model_type == "timm_wrapper" and config.model_args:
+        config.model_args.pop("num_classes", None)  # timm saves it, and the wrapper fails on it
     network, report = network_class(config).from_pretrained(
         checkpoint, config=config, dtype=dtype, output_loading_info=True
     )
