@@ -1,0 +1,43 @@
+"""The report of a scan: one HTML file that needs nothing else."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mmreview import __version__
+from mmreview.data.tables import Table
+from mmreview.data.writing import replacing
+from mmreview.scan.findings import gather
+from mmreview.scan.pages import STYLE, templates
+
+REVIEWS_SHOWN = 100
+_NEAREST_SHOWN = 5
+
+
+def write_report(
+    table: Table,
+    path: str | os.PathLike[str],
+    *,
+    modalities: Mapping[str, str],
+    threshold: float,
+    settings: Mapping[str, Any],
+) -> None:
+    """Write the page. Every list and text on it is cut to a length, which keeps it under 20 MB.
+
+    Args:
+        table: A scan's finished output, opened with the scan's image folder, format and column names.
+        path: The HTML file.
+        modalities: Each of the model's views, with its modality.
+        threshold: The scan's threshold.
+        settings: What to list as the scan's settings.
+    """
+    findings = gather(table, modalities, threshold, keep=REVIEWS_SHOWN)
+    flagged = [row for row in findings.worst if row.result["status"] == "conflictive"]
+    nearest = [row for row in findings.worst[:_NEAREST_SHOWN] if row.result["conflict"] > 0]
+    page = templates().get_template("report.html")
+    html = page.render(
+        findings=findings, shown=flagged or nearest, settings=settings, style=STYLE, version=__version__
+    )
+    with replacing(Path(path)) as file:
+        file.write(html.encode(errors="replace"))
