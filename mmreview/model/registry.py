@@ -5,17 +5,20 @@ from typing import Any, TypeVar
 
 from torch import nn
 
-from .detectors import DegreeDetector
+from .detectors import DegreeDetector, OddOneOutDetector
 from .doc2vec import Doc2VecEncoder, WordsPreparer
 from .encoders import Encoder, FeaturesEncoder, TextEncoder, VisionEncoder
 from .errors import InputError
-from .heads import LinearHead
+from .heads import KernelHead, LinearHead
 from .preparers import PhotoPreparer, Preparer, TextPreparer, TimmPhotoPreparer, VectorPreparer
+from .stars import RatingHead, RatingPreparer, TextEndsPreparer, VerdictHead
 from .torchvision_encoder import TorchvisionEncoder
 
 PREPARERS: dict[str, type[Preparer]] = {
     "photo": PhotoPreparer,
+    "rating": RatingPreparer,
     "text": TextPreparer,
+    "text-ends": TextEndsPreparer,
     "timm-photo": TimmPhotoPreparer,
     "vector": VectorPreparer,
     "words": WordsPreparer,
@@ -28,10 +31,14 @@ ENCODERS: dict[str, type[Encoder]] = {
     "vision": VisionEncoder,
 }
 HEADS: dict[str, Callable[[dict[str, Any], int, int], nn.Module]] = {
+    "kernel": KernelHead,
     "linear": LinearHead,
+    "rating": RatingHead,
+    "verdict": VerdictHead,
 }
 DETECTORS: dict[str, Callable[[dict[str, Any]], nn.Module]] = {
     "degree": DegreeDetector,
+    "odd-one-out": OddOneOutDetector,
 }
 
 T = TypeVar("T")

@@ -1,0 +1,84 @@
+"""Stars as a view: a rating is an opinion on whether the reviewer liked the item."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from .errors import InputError
+from .preparers import Preparer, TextPreparer, checked_text
+
+LABELS = ("negative", "positive")
+
+_EVIDENCE_A_RATIO = 0.4
+_MAX_LOG_RATIO = 5.0
+_NUMBER = r"[-+]?\d{1,9}(?:[.,]\d{0,20})?"  # a rating has no thousands, so a comma is a decimal one
+_RATING = re.compile(rf"\s*({_NUMBER})\s*(?:(?:/|out of)\s*({_NUMBER})\s*)?(?:stars?\s*)?", re.IGNORECASE)
+
+
+def parse_rating(value: Any, scale: Sequence[float]) -> float:
+    """A rating typed as ``4``, ``4.0``, ``4,0`` or ``4/5``, checked against the scale's two ends."""
+    low, high = scale
+    typed = _RATING.fullmatch(str(value))
+    if typed is None:
+        raise InputError(f"{str(value)[:40]!r} is not a rating; write it as 4, 4.0, 4,0 or 4/5.")
+    rating, top = (float(number.replace(",", ".")) if number else high for number in typed.groups())
+    if not (low <= rating <= high and math.isclose(top, high)):
+        raise InputError(
+            f"The rating {str(value).strip()} is not on the scale of {low:g} to {high:g}; "
+            "mend it, or fit with another --scale."
+        )
+    return rating
+
+
+class RatingPreparer(Preparer):
+    """A rating as one feature: its place on ``spec["scale"]``, from 0 to 1."""
+
+    cached = False
+    parts_per_step = 1024
+
+    def split(self, value: Any) -> list[Any]:
+        low, high = self.spec["scale"]
+        return [(parse_rating(value, (low, high)) - low) / (high - low)]
+
+    def collate(self, parts: Sequence[Any]) -> dict[str, Tensor]:
+        return {"vectors": torch.tensor(parts, dtype=torch.float32)[:, None]}
+
+
+class RatingHead(nn.Module):
+    """Evidence for one of `LABELS`: ``spec["strength"]`` at the scale's ends, and none in its middle."""
+
+    def __init__(self, spec: dict[str, Any], dim: int, classes: int) -> None:
+        super().__init__()
+        self.strength: float = spec["strength"]
+
+    def forward(self, places: Tensor) -> Tensor:
+        lean = 2 * places - 1
+        return self.strength * torch.cat([-lean, lean], -1).clamp_min(0).square()
+
+
+class VerdictHead(nn.Module):
+    """Evidence for one of `LABELS` from a linear log likelihood ratio, and none where that is 0."""
+
+    def __init__(self, spec: dict[str, Any], dim: int, classes: int) -> None:
+        super().__init__()
+        self.layer = nn.Linear(dim, 1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return verdict_evidence(self.layer(features))
+
+
+def verdict_evidence(log_ratios: Tensor) -> Tensor:
+    """``[N, 2]`` from ``[N, 1]``. A ratio of about 10 to 1 is in conflict with the opposite stars."""
+    return _EVIDENCE_A_RATIO * torch.cat([-log_ratios, log_ratios], -1).clamp(0, _MAX_LOG_RATIO).expm1()
+
+
+class TextEndsPreparer(TextPreparer):
+    """Of a long text, the ``spec["words"]`` words at each end, where reviewers give their verdict."""
+
+    def split(self, value: Any) -> list[Any]:
+        words, kept = checked_text(value).split(), self.spec["words"]
+        return [" ".join(words if len(words) <= 2 * kept else words[:kept] + words[-kept:])]
