@@ -13,6 +13,8 @@ from mmreview.model.errors import InputError
 COMMANDS: tuple[str, ...] = (
     "scan",
     "fetch_photos",
+    "demo",
+    "push",
 )
 
 _QUIET_LIBRARIES = {

@@ -1,0 +1,1 @@
+../../mmreview/demo/space/app.py

@@ -1,0 +1,28 @@
+"""``mmreview demo``."""
+
+import argparse
+from typing import Any
+
+from mmreview.cli.options import add_model_options, model_options, positive_integer
+
+
+def add_parser(commands: Any) -> None:
+    parser = commands.add_parser(
+        "demo",
+        help="try reviews and files in a browser",
+        description="Serve the demo. Its inputs follow the model's views.",
+    )
+    parser.add_argument(
+        "--port", type=positive_integer, metavar="N", help="default: the first free one from 7860"
+    )
+    parser.add_argument(
+        "--host", default="127.0.0.1", help="the address to listen on (default: this machine only)"
+    )
+    add_model_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from mmreview.demo.app import launch_demo
+
+    launch_demo(host=arguments.host, port=arguments.port, **model_options(arguments))

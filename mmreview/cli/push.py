@@ -1,0 +1,38 @@
+"""``mmreview push``."""
+
+import argparse
+from typing import Any
+
+from mmreview.model.errors import InputError
+
+
+def add_parser(commands: Any) -> None:
+    parser = commands.add_parser(
+        "push",
+        help="publish a model, or the demo, on the Hugging Face Hub",
+        description="Publish a model with its processor, code and card. "
+        "The token comes from `hf auth login` or HF_TOKEN.",
+    )
+    parser.add_argument(
+        "model", metavar="DIR", nargs="?", help="a saved model; leave it out, with --labels, for zero-shot"
+    )
+    parser.add_argument("repo_id", metavar="REPO_ID", help="owner/name")
+    parser.add_argument("--labels", metavar="L", help="a preset's name, a comma-separated list or a file")
+    parser.add_argument("--private", action="store_true", help="make the repository private")
+    parser.add_argument("--space", action="store_true", help="publish the demo, with the model, as a Space")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    options = {name: getattr(arguments, name) for name in ("model", "repo_id", "labels", "private")}
+    options["private"] = options["private"] or None
+    if arguments.space:
+        from mmreview.demo.publishing import push_space
+
+        print(push_space(**options))
+    elif arguments.model or arguments.labels:
+        from mmreview.model.pushing import push_model
+
+        print(push_model(**options))
+    else:
+        raise InputError("name the model and the repository, as in `mmreview push my-model me/my-model`")

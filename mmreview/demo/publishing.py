@@ -1,0 +1,73 @@
+"""Publish the demo as a Space. It carries a copy of the package, which is on no package index."""
+
+import importlib.metadata
+import json
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from mmreview.model.errors import InputError
+from mmreview.model.loading import load_pipeline
+from mmreview.model.presets import resolve_labels
+from mmreview.model.publishing import create_repository, hub_client, hub_errors
+
+_PACKAGE = Path(__file__).parent.parent
+_EXTRAS = ("", "doc2vec", "recommend")
+
+
+def push_space(
+    repo_id: str,
+    *,
+    model: str | Path | None = None,
+    labels: str | Sequence[str] | None = None,
+    fast: bool = False,
+    private: bool | None = None,
+    token: str | None = None,
+) -> str:
+    """Publish the demo as a Space, and return its address.
+
+    Args:
+        model: A Hub id, which the Space downloads, or a saved folder, which it carries. The model, ``labels``
+            and ``fast`` are as for ``load_pipeline``.
+        token: By default, that of ``hf auth login`` or ``HF_TOKEN``.
+    """
+    api = hub_client(token)
+    settings = {"model": model and str(model), "labels": labels and resolve_labels(labels), "fast": fast}
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        compiled = shutil.ignore_patterns("__pycache__", ".*")
+        shutil.copytree(_PACKAGE / "demo" / "space", folder, ignore=compiled, dirs_exist_ok=True)
+        shutil.copytree(_PACKAGE, folder / "mmreview", ignore=compiled)
+        if model and Path(model).exists():
+            # Saving it anew leaves behind whatever else the folder holds.
+            load_pipeline(model, labels=labels, device="cpu").save_pretrained(folder / "model")
+            settings |= {"model": "model", "labels": None}
+        elif model:
+            with hub_errors(repo_id):
+                found = api.repo_exists(str(model))
+            if not found:
+                raise InputError(f"The model {model} is neither a folder nor on the Hub.")
+        (folder / "space.json").write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
+        (folder / "requirements.txt").write_text("\n".join(_requirements()) + "\n", encoding="utf-8")
+        with hub_errors(repo_id):
+            repo_id = create_repository(api, repo_id, private=private, repo_type="space", space_sdk="gradio")
+            api.upload_folder(
+                repo_id=repo_id,
+                repo_type="space",
+                folder_path=folder,
+                delete_patterns=["mmreview/*", "model/*"],
+                commit_message="Upload the demo",
+            )
+    return f"{api.endpoint}/spaces/{repo_id}"
+
+
+def _requirements() -> list[str]:
+    """The package's dependencies, and those of the extras that a model or a tab may need."""
+    return [
+        f"{needed.name}{needed.specifier}"
+        for needed in map(Requirement, importlib.metadata.requires("mmreview") or [])
+        if not needed.marker or any(needed.marker.evaluate({"extra": extra}) for extra in _EXTRAS)
+    ]
