@@ -12,7 +12,11 @@ from mmreview.model.errors import InputError
 
 COMMANDS: tuple[str, ...] = (
     "scan",
+    "train",
+    "calibrate",
+    "evaluate",
     "fetch_photos",
+    "recommend",
     "demo",
     "push",
 )

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .fusion import fuse
 from .opinion import Opinion, conflictive_degree
 
 MAX_SPEAKING_UNCERTAINTY = 0.5
@@ -53,6 +54,19 @@ def largest(values: Tensor, groups: Tensor, size: int) -> Tensor:
     return values.new_zeros(size).scatter_reduce(0, groups, values, "amax")
 
 
+def mean_by_review(rows: Tensor, values: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """Each review's mean ``[size, D]`` of its parts' values ``[N, D]``, and whether it has a part."""
+    counts = rows.new_zeros(size).index_add(0, rows, torch.ones_like(rows))
+    sums = values.new_zeros(size, values.shape[-1]).index_add(0, rows, values)
+    return sums / counts.clamp_min(1)[:, None], counts > 0
+
+
+def stack_views(views: Sequence[Parts], size: int) -> tuple[Tensor, Tensor]:
+    """Evidence ``[size, V, K]`` and presence ``[size, V]``, as fusion takes them."""
+    evidence, present = zip(*(mean_by_review(view.rows, view.evidence, size) for view in views), strict=True)
+    return torch.stack(evidence, 1), torch.stack(present, 1)
+
+
 def worst_conflicts(views: Sequence[Parts], measure: Callable[[Opinion, Opinion], Tensor]) -> list[Tensor]:
     """For each part, its largest conflict with a part of another view of the same review."""
     worst = [view.evidence.new_zeros(len(view.rows)) for view in views]
@@ -78,3 +92,39 @@ class DegreeDetector(nn.Module):
             speaks = Opinion.from_evidence(view.evidence).uncertainty < MAX_SPEAKING_UNCERTAINTY
             findings.append(Finding(conflict, speaks, torch.ones_like(speaks)))
         return findings
+
+
+class OddOneOutDetector(nn.Module):
+    """The probability, at even prior odds, that a part is of another class than the other views together.
+
+    Unlike the conflictive degree, it tells "a different class" from "the same class, less surely", and
+    among three or more views it singles out the one that the rest contradict.
+    """
+
+    def __init__(self, spec: dict[str, Any]) -> None:
+        super().__init__()
+
+    def forward(self, views: Sequence[Parts]) -> list[Finding]:
+        findings = []
+        for view in views:
+            others = torch.stack(
+                [
+                    torch.zeros_like(view.evidence) if other is view else _beside(view, other)
+                    for other in views
+                ],
+                1,
+            )
+            own = Opinion.from_evidence(view.evidence)
+            same = (own.probability * Opinion.from_evidence(fuse(others, rule="robust")).probability).sum(-1)
+            different = (1 - same).clamp_min(0) / (others.shape[-1] - 1)
+            uncertainty = torch.maximum(own.uncertainty, Opinion.from_evidence(others).uncertainty.amin(1))
+            speaks = own.uncertainty < MAX_SPEAKING_UNCERTAINTY
+            conflict = different / (different + same) * (1 - uncertainty)
+            findings.append(Finding(conflict, speaks, torch.ones_like(speaks)))
+        return findings
+
+
+def _beside(view: Parts, other: Parts) -> Tensor:
+    """For each part of a view, the other view's evidence in the same review; zero where that is missing."""
+    left, right = pair_up(view.rows, other.rows)
+    return mean_by_review(left, other.evidence[right], view.rows.shape[0])[0]

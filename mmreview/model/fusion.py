@@ -12,6 +12,7 @@ from .errors import InputError
 from .opinion import full_precision, pairwise_degrees
 
 _MAX_LOG_EVIDENCE = 60.0  # keeps a product over many views, and its sum over classes, inside float32
+_DOUBT = 0.1  # the prior odds that a certain view is about something else
 
 
 def _average(evidence: Tensor, present: Tensor) -> Tensor:
@@ -49,12 +50,29 @@ def _discounted(evidence: Tensor, present: Tensor) -> Tensor:
     return _average(discounted, present)
 
 
+def _robust(evidence: Tensor, present: Tensor) -> Tensor:
+    """The product of the views' probabilities, allowing for any one view being about something else.
+
+    Each view adds a case in which its Dirichlet parameters are flat, so no single view can veto what
+    the others agree on. That case counts as far as the others have something to say.
+    """
+    mean = evidence.mean(-1, keepdim=True)
+    log_certainty = mean.log1p()  # minus the logarithm of the uncertainty
+    others_speak = -(log_certainty - log_certainty.sum(-2, keepdim=True)).expm1()
+    doubt = _DOUBT * mean * others_speak
+    cases = (doubt / (1 + evidence)).sum(-2).log1p() - doubt.sum(-2).log1p()
+    log_alpha = evidence.log1p().sum(-2) + cases
+    overflow = (log_alpha.amax(-1, keepdim=True) - _MAX_LOG_EVIDENCE).clamp_min(0)
+    return (log_alpha - overflow).clamp_min(0).expm1()
+
+
 FUSION_RULES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "average": _average,
     "chain": _chain,
     "sum": _sum,
     "dempster": _dempster,
     "discounted": _discounted,
+    "robust": _robust,
 }
 
 

@@ -1,0 +1,111 @@
+"""``mmreview train``."""
+
+import argparse
+import os
+from typing import Any
+
+from mmreview.cli.options import (
+    add_device_options,
+    add_table_options,
+    positive_integer,
+    progress_bar,
+    table_options,
+)
+from mmreview.model.errors import InputError
+
+_PASSED_ON = (
+    *("method", "fusion", "seed", "beta", "gamma", "kl_weight", "annealing_epochs", "epochs"),
+    *("batch_size", "learning_rate", "fine_tune", "resume", "device", "dtype"),
+)
+
+
+def add_parser(commands: Any) -> None:
+    parser = commands.add_parser(
+        "train",
+        help="train a model on labelled rows",
+        description="Train a calibrated model on the labelled rows of FILE, and save it in DIR.",
+    )
+    parser.add_argument("file", metavar="FILE", help="a table as scan reads it, or a MATLAB file")
+    parser.add_argument("-o", "--output", metavar="DIR", required=True, help="the model's folder")
+    parser.add_argument(
+        "--view",
+        metavar="COLUMN=ENCODER",
+        action="append",
+        default=[],
+        help="ENCODER is a Hub id, a folder, a torchvision name, doc2vec or features; "
+        "may be repeated (default: the columns text and image, with MiniLM and SigLIP 2)",
+    )
+    parser.add_argument(
+        "--method",
+        choices=["default", "ecml", "tmc", "rmdpc"],
+        default="default",
+        help="ours, or a paper's own",
+    )
+    parser.add_argument(
+        "--fusion",
+        metavar="RULE",
+        help="auto, robust, average, chain, sum, dempster or discounted (default: auto, or the paper's)",
+    )
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    parser.add_argument("--fine-tune", action="store_true", help="train the encoders too")
+    parser.add_argument("--resume", action="store_true", help="go on from the last fine-tuning checkpoint")
+    add_device_options(parser)
+    tuning = parser.add_argument_group("loss and schedule (defaults: the method's)")
+    tuning.add_argument("--beta", type=float, metavar="X", help="the weight of the single views' losses")
+    tuning.add_argument("--gamma", type=float, metavar="X", help="the weight of conflict between views")
+    tuning.add_argument("--kl-weight", type=float, metavar="X", help="the weight of misleading evidence")
+    tuning.add_argument(
+        "--annealing-epochs", type=float, metavar="X", help="epochs until that weight is full"
+    )
+    tuning.add_argument("--epochs", type=positive_integer, metavar="N")
+    tuning.add_argument("--batch-size", type=positive_integer, metavar="N")
+    tuning.add_argument("--learning-rate", type=float, metavar="X")
+    add_table_options(parser, ("text", "image", "label"))
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    views, source = _views(arguments.view), labelled_source(arguments)
+    from mmreview.training.training import train
+
+    options = {name: getattr(arguments, name) for name in _PASSED_ON}
+    with progress_bar("row") as progress:
+        config = train(
+            output=arguments.output, views=views, progress=progress, **source, **options
+        ).model.config
+    if os.environ.get("RANK", "0") != "0":
+        return
+    print(
+        f"Trained on {config.provenance['training']['rows']:,} rows, {len(config.labels)} labels and the "
+        f"views {', '.join(config.view_names)}; fusion {config.fusion}, threshold {config.threshold:.3f}."
+    )
+    if metrics := config.provenance.get("metrics"):
+        print(
+            f"Accuracy {metrics['accuracy']:.1%}, macro F1 {metrics['macro_f1']:.1%}, calibration error "
+            f"{metrics['calibration_error']:.3f}, on {metrics['measured_on']}."
+        )
+    print(f"Saved in {arguments.output}")
+
+
+def labelled_source(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The ``source`` and ``label_column`` arguments, for a table or a MATLAB file."""
+    from mmreview.data.tables import read_table
+
+    label_column = getattr(arguments, "label_column", None) or "label"
+    if arguments.file.lower().endswith(".mat"):
+        return {"source": arguments.file, "label_column": label_column}
+    return {"source": read_table(arguments.file, **table_options(arguments)), "label_column": "label"}
+
+
+def _views(pairs: list[str]) -> dict[str, str]:
+    views = {}
+    for pair in pairs:
+        column, _, encoder = pair.partition("=")
+        if not column or not encoder:
+            raise InputError(f"--view takes COLUMN=ENCODER, as in title=doc2vec, not {pair!r}")
+        if column in views:
+            raise InputError(
+                f"--view names {column!r} twice; name one view anew, with --column VIEW={column}"
+            )
+        views[column] = encoder
+    return views

@@ -1,0 +1,72 @@
+"""Setting the flag threshold by split conformal prediction."""
+
+import copy
+import os
+from typing import Any
+
+from mmreview.model.errors import InputError
+from mmreview.model.pipeline import ConflictivePipeline, Labels
+from mmreview.training.judging import Model, as_pipeline, judge, modalities_of
+from mmreview.training.rows import Progress, extract, keep_rows, open_source, read_rows
+from mmreview.training.saving import check_folder, save_model
+from mmreview.training.selection import conformal_threshold, rows_needed
+
+
+def calibrate(
+    model: Model,
+    source: Any,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    false_flag_rate: float = 0.02,
+    labels: Labels | None = None,
+    fast: bool = False,
+    device: str | None = None,
+    dtype: str | None = None,
+    progress: Progress | None = None,
+) -> ConflictivePipeline:
+    """A copy of the model that flags at most ``false_flag_rate`` of honest reviews like these, on average.
+
+    Args:
+        model: A pipeline, a folder, a Hub id, or ``default`` for the zero-shot model.
+        source: Honest rows that the model was not trained on, as `train` takes them; no label is needed.
+            Rows with a true ``mismatch`` column, or with fewer than two views, are left out.
+        output: The folder to save the copy in. It may be the model's own.
+        labels, fast, device, dtype: As in `load_pipeline`.
+        progress: Called with the numbers of rows encoded and of all rows.
+    """
+    if not 0 < false_flag_rate < 1:
+        raise InputError(
+            f"The false-flag rate must lie between 0 and 1, as 0.02 does, not {false_flag_rate}."
+        )
+    folder = None if output is None else check_folder(output)
+    pipeline = as_pipeline(model, labels=labels, fast=fast, device=device, dtype=dtype)
+    modalities = modalities_of(pipeline)
+    rows = read_rows(open_source(source, list(modalities), "label", test=True), modalities, None)
+    rows = keep_rows(rows, lambda row: not row.mismatch, "marked as mismatches")
+    rows = keep_rows(rows, lambda row: len(row.review) >= 2, "fewer than two views, so never flagged")
+    _check_enough(len(rows), false_flag_rate)
+
+    verdicts = judge(pipeline, extract(pipeline.extractor, rows, progress).views, len(rows))
+    conflicts = verdicts["conflict"][verdicts["present"].sum(1) >= 2]
+    _check_enough(len(conflicts), false_flag_rate)
+
+    calibrated = copy.copy(pipeline)
+    calibrated.model = copy.copy(pipeline.model)  # shares the weights
+    config = calibrated.model.config = copy.deepcopy(pipeline.model.config)
+    config.threshold = conformal_threshold(conflicts, false_flag_rate)
+    config.provenance["calibration"] = {
+        "method": "split conformal prediction",
+        "false_flag_rate": float(false_flag_rate),
+        "rows": len(conflicts),
+    }
+    if folder is not None:
+        save_model(calibrated, folder)
+    return calibrated
+
+
+def _check_enough(count: int, rate: float) -> None:
+    if count < (needed := rows_needed(rate)):
+        raise InputError(
+            f"A false-flag rate of {rate:g} needs at least {needed} honest rows with two or more views, "
+            f"and there are {count}; add rows, or allow a higher rate."
+        )

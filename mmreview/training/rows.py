@@ -1,0 +1,151 @@
+"""A table or a MATLAB file as reviews, labels and features, for training, calibrating and evaluating."""
+
+import logging
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mmreview.data.cells import ReviewReader, is_missing
+from mmreview.data.matlab import read_matlab
+from mmreview.data.store import FeatureStore
+from mmreview.data.tables import Table, read_table
+from mmreview.model.errors import InputError
+from mmreview.model.extraction import Extraction, Extractor
+from mmreview.model.processing import ConflictiveProcessor
+
+Progress = Callable[[int, int], None]
+
+_CHUNK = 256
+_MAX_UNREADABLE_SHARE = 0.2
+_TRUTHS = dict.fromkeys(("1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
+
+log = logging.getLogger("mmreview")
+
+
+@dataclass(frozen=True)
+class Row:
+    """A review, its place in the table from 1, and what is known of it."""
+
+    number: int
+    review: dict[str, Any]
+    label: str | None
+    mismatch: bool | None
+
+
+def is_matlab(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(".mat")
+
+
+def open_source(source: Any, views: Sequence[str] | None, label_column: str, *, test: bool) -> Table:
+    """Any source as a table. Of a MATLAB file that is already split, only the training or the test rows."""
+    if not is_matlab(source):
+        return read_table(source)
+    data = read_matlab(source, views=views, label=None if label_column == "label" else label_column)
+    chosen = range(len(data.labels)) if data.test is None else np.flatnonzero(data.test == test)
+    table = read_table(
+        [
+            {name: view[row] for name, view in data.features.items()} | {label_column: data.labels[row]}
+            for row in chosen
+        ]
+    )
+    table.name = str(source)
+    return table
+
+
+def read_rows(table: Table, modalities: Mapping[str, str], label_column: str | None) -> list[Row]:
+    """Every row. A cell that can't be used is an error, except for a photo, which `extract` reports."""
+    reader, mismatch_column = ReviewReader(table, modalities), table.find("mismatch")
+    rows = []
+    for number, cells in enumerate(table, 1):
+        try:
+            review, problems = reader.lenient(cells)
+            if problems:
+                raise InputError(problems[0])
+            label = _name(cells[label_column]) if label_column else None
+            rows.append(
+                Row(number, review, label, _truth(cells[mismatch_column]) if mismatch_column else None)
+            )
+        except InputError as error:
+            raise InputError(f"{table.name}, row {number}: {error}") from error
+    return rows
+
+
+def _name(cell: Any) -> str | None:
+    """A label as text. A column of whole numbers with a gap is often saved as floats; 3.0 is still 3."""
+    if is_missing(cell):
+        return None
+    if not isinstance(cell, str | int | float | np.generic):
+        raise InputError(f"a label must be one name or number, not a {type(cell).__name__}")
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", str(cell).strip())
+
+
+def _truth(cell: Any) -> bool | None:
+    name = _name(cell)
+    if name is not None and name.lower() not in _TRUTHS:
+        raise InputError(f"the column mismatch must hold 1 or 0, not {name[:40]!r}")
+    return None if name is None else _TRUTHS[name.lower()]
+
+
+def keep_rows(rows: Sequence[Row], wanted: Callable[[Row], Any], others: str) -> list[Row]:
+    """The wanted rows, with a notice of how many are left out as being ``others``."""
+    kept = [row for row in rows if wanted(row)]
+    if 0 < len(kept) < len(rows):
+        log.warning("Leaving out %d of %d rows: %s.", len(rows) - len(kept), len(rows), others)
+    return kept
+
+
+def check_rows(rows: Sequence[Row], processor: ConflictiveProcessor, source: str) -> None:
+    """Refuse ragged vectors and overlong texts before any encoding."""
+    for row in rows:
+        for name in row.review:
+            try:
+                processor.split(row.review, name)
+            except InputError as error:
+                raise InputError(f"{source}, row {row.number}: {name}: {error}") from error
+
+
+def extract(
+    extractor: Extractor, rows: Sequence[Row], progress: Progress | None, *, cached: bool = True
+) -> Extraction:
+    """The rows' features. A photo that can't be read counts as missing, unless there are many such."""
+    store = (
+        FeatureStore() if cached and any(p.cached for p in extractor.processor.preparers.values()) else None
+    )
+    whole = Extraction([], parts={name: [] for name in extractor.encoders})
+    features: dict[str, list[Tensor]] = {name: [] for name in extractor.encoders}
+    for start in range(0, len(rows), _CHUNK):
+        if progress:
+            progress(start, len(rows))
+        chunk = extractor([row.review for row in rows[start : start + _CHUNK]], store)
+        whole.errors += chunk.errors
+        for name, view in chunk.views.items():
+            whole.parts[name] += [replace(part, row=part.row + start) for part in chunk.parts[name]]
+            features[name].append(view["features"])
+    if progress:
+        progress(len(rows), len(rows))
+    for name, parts in whole.parts.items():
+        if parts:
+            whole.views[name] = {
+                "rows": torch.tensor([part.row for part in parts]),
+                "features": torch.cat(features[name]),
+            }
+    _report_unreadable(rows, whole)
+    return whole
+
+
+def _report_unreadable(rows: Sequence[Row], extraction: Extraction) -> None:
+    failed = [(row.number, errors[0]) for row, errors in zip(rows, extraction.errors, strict=True) if errors]
+    if not failed:
+        return
+    problem = (
+        f"{len(failed)} of {len(rows)} rows have a part that can't be read, the first in row {failed[0][0]}"
+    )
+    if len(failed) > _MAX_UNREADABLE_SHARE * len(rows) or not extraction.views:
+        raise InputError(f"{problem}: {failed[0][1]}")
+    log.warning("%s (%s). Such parts count as missing.", problem, failed[0][1])

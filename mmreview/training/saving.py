@@ -1,0 +1,62 @@
+"""Writing a model folder so that a failure or an interruption leaves the old one whole."""
+
+import contextlib
+import fnmatch
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from mmreview.model.configuration import ConflictiveConfig
+from mmreview.model.errors import InputError
+from mmreview.model.pipeline import ConflictivePipeline
+
+_OLD_MODEL_FILES = ("model*.safetensors", "model.safetensors.index.json", "view_[0-9]*")
+
+
+def check_folder(output: str | os.PathLike[str]) -> Path:
+    """Refuse, before any long work, a folder that can't be written or that holds something else."""
+    folder = Path(output).resolve()
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{output} is a file; name a folder to save the model in.")
+    if Path.cwd().is_relative_to(folder) or os.path.ismount(folder):
+        raise InputError(f"{output} is the working folder or a mount point; name a new folder inside it.")
+    if folder.exists() and any(folder.iterdir()) and not _holds_model(folder):
+        raise InputError(f"{output} holds files that are no mmreview model; name a new or empty folder.")
+    parent = next(parent for parent in folder.parents if parent.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise InputError(f"{output} can't be written, as {parent} is no writable folder; name another.")
+    return folder
+
+
+def _holds_model(folder: Path) -> bool:
+    with contextlib.suppress(OSError, ValueError, AttributeError):
+        return (
+            json.loads((folder / "config.json").read_bytes()).get("model_type")
+            == ConflictiveConfig.model_type
+        )
+    return False
+
+
+def save_model(pipeline: ConflictivePipeline, folder: Path) -> None:
+    """Build the new folder beside the old one, with the user's own files copied over, then swap them."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
+    new, old = scratch / "new", scratch / "old"
+
+    def old_model_files(directory: str, names: list[str]) -> list[str]:
+        patterns = _OLD_MODEL_FILES if Path(directory) == folder else ()
+        return [name for pattern in patterns for name in fnmatch.filter(names, pattern)]
+
+    try:
+        if folder.exists():
+            shutil.copytree(folder, new, ignore=old_model_files, ignore_dangling_symlinks=True)
+        pipeline.save_pretrained(new)
+        if folder.exists():
+            folder.rename(old)
+        new.rename(folder)
+    finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+        shutil.rmtree(scratch, ignore_errors=True)
