@@ -1,0 +1,1 @@
+"""Recommendations from reviews, each weighted by how far it can be trusted."""

@@ -1,0 +1,51 @@
+"""Interactions and item vectors, in the files that cornac reads."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+
+from mmreview.data.writing import replacing
+from mmreview.model.errors import InputError
+from mmreview.recommend.features import unit_rows
+from mmreview.recommend.saving import Fitted
+
+_FORMAT_VERSION = 1
+
+
+def export(fitted: Fitted, folder: Path) -> None:
+    """cornac has no weights, so the unreliable reviews are left out."""
+    reviews, (low, high) = fitted.reviews, fitted.scale
+    for name in (*reviews.user_ids, *reviews.item_ids):
+        if re.search(r"[\t\r\n]", name):
+            raise InputError(f"cornac can't read the id {name!r}; remove its tab or line break and fit again")
+    if folder.is_file():
+        raise InputError(f"{folder} is a file; name a folder")
+
+    ratings = np.where(
+        np.isnan(reviews.ratings), low + (high - low) * fitted.judged["preference"], reviews.ratings
+    )
+    timed = bool(np.isfinite(reviews.times).all())
+    with replacing(folder / "interactions.tsv") as file:
+        for review in np.flatnonzero(fitted.judged["reliable"]):
+            cells = [
+                reviews.user_ids[reviews.users[review]],
+                reviews.item_ids[reviews.items[review]],
+                f"{ratings[review]:g}",
+            ]
+            time = [str(int(reviews.times[review]))] if timed else []
+            file.write(("\t".join(cells + time) + "\n").encode())
+
+    blocks = fitted.vectors or {"collaborative": unit_rows(fitted.ease.corrections)}
+    names = sorted(blocks, reverse=True)
+    with replacing(folder / "item_vectors.npy") as file:
+        np.save(file, np.hstack([blocks[name] for name in names]))
+    description = {
+        "format_version": _FORMAT_VERSION,
+        "format": "UIRT" if timed else "UIR",
+        "vector_widths": {name: blocks[name].shape[1] for name in names},
+        "items": reviews.item_ids,
+    }
+    with replacing(folder / "export.json") as file:
+        file.write(json.dumps(description).encode())

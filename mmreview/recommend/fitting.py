@@ -1,0 +1,195 @@
+"""From an export to a recommender."""
+
+import logging
+import math
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from mmreview.data.cells import ReviewReader
+from mmreview.data.store import FeatureStore
+from mmreview.data.tables import Table, read_table
+from mmreview.model.errors import InputError
+from mmreview.model.loading import load_pipeline
+from mmreview.model.pretrained import load_encoder
+from mmreview.recommend.ease import Ease
+from mmreview.recommend.encoding import load_text_encoder, text_modality
+from mmreview.recommend.features import PhotoCheck, View, extract
+from mmreview.recommend.items import membership, pool_vectors, pool_words
+from mmreview.recommend.judging import judge
+from mmreview.recommend.recommender import Recommender
+from mmreview.recommend.relevance import relevance
+from mmreview.recommend.reviews import Reviews, read_reviews
+from mmreview.recommend.saving import Fitted, check_folder, save
+from mmreview.recommend.verdicts import liking
+
+_log = logging.getLogger("mmreview")
+_VECTOR_SHARE = 0.25
+
+
+def fit_recommender(
+    source: Any,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    scale: Sequence[float] = (1, 5),
+    text_encoder: str | None = None,
+    photos: bool = True,
+    photo_model: Any = None,
+    labels: str | Sequence[str] | None = None,
+    weighted: bool = True,
+    penalty: float = 500.0,
+    content_weight: float = 15.0,
+    device: str | None = None,
+    dtype: str | None = None,
+    cache: bool = True,
+    progress: Callable[[int, int], None] | None = None,
+) -> Recommender:
+    """Judge each review, and fit a recommender that believes it as far as it is reliable.
+
+    Args:
+        source: What `read_table` takes or returns. It needs the columns ``user`` and ``item``, and may
+            have ``rating``, ``time``, ``title``, ``text`` and ``image``.
+        output: A folder to save in. It is then also a model that checks stars against words.
+        scale: The lowest and the highest rating.
+        text_encoder: A Hub id, a folder, ``doc2vec``, or ``features`` if title and text hold vectors.
+        photos: Whether to read the ``image`` column.
+        photo_model: The pipeline, folder or Hub id that checks photos against text, by default the
+            zero-shot one; or ``features`` if the column holds vectors, which go unchecked.
+        labels: For a zero-shot photo model, as in `load_pipeline`.
+        weighted: If false, every review counts the same in the ranking.
+        penalty: EASE's L2 penalty.
+        content_weight: How many shared users it is worth that two items' reviews say the same.
+        device: Where the encoders run. By default, a GPU if there is one.
+        dtype: The encoders' precision.
+        cache: Whether to use and fill the feature cache.
+        progress: Called with the number of reviews that are encoded, and of all reviews.
+    """
+    _check_settings(scale, penalty, content_weight)
+    scale = [float(end) for end in scale]
+    folder = None if output is None else check_folder(output)
+    table = read_table(source)
+    columns = {name: text_modality(text_encoder) for name in ("title", "text") if table.find(name)}
+    reviews = read_reviews(table, scale, [name for name in columns if columns[name] == "text"])
+    if photos and table.find("image"):
+        columns["image"] = "vector" if photo_model == "features" else "image"
+
+    where = device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
+    views, check = {}, None
+    for name, modality in columns.items():
+        if next(_values(table, name, modality), None) is None:
+            continue
+        if modality == "image":
+            if not callable(photo_model):
+                photo_model = load_pipeline(photo_model, labels=labels, device=device, dtype=dtype)
+            check = PhotoCheck(photo_model, len(reviews))
+        elif name == "image":
+            loaded = load_encoder("features", values=_values(table, name, modality))
+            views[name] = View.blank(modality, *loaded, len(reviews))
+        else:
+            loaded = load_text_encoder(text_encoder, _values(table, name, modality), dtype)
+            views[name] = View.blank(modality, *loaded, len(reviews))
+    store = FeatureStore() if cache else None
+    words = extract(table, reviews, views, check, device=where, store=store, progress=progress)
+    photo_counts = {} if check is None else _count_photos(table, check)
+    if check is not None and check.used:
+        views["image"] = check.view
+
+    model, judgement = judge(reviews.ratings, scale, views, where)
+    text = views.get("text") or views.get("title")
+    related = np.ones(len(reviews)) if text is None else relevance(reviews, text, words)
+    trust = (1 - judgement.conflict) * related
+    # Middling stars are a weak preference, not a doubtful one. Without stars, there is doubt.
+    reliability = trust * np.where(np.isnan(reviews.ratings), 1 - judgement.uncertainty / 2, 1)
+
+    belief = reliability if weighted else np.ones(len(reviews))
+    weights = belief * liking(judgement.preference) if weighted else belief
+    members = membership(reviews.items, belief, len(reviews.item_ids))
+    pooled = {
+        name: pool_vectors(view, members)
+        for name, view in (("text", text), ("image", views.get("image")))
+        if view
+    }
+    ease = _fit_ease(
+        reviews, weights, pool_words(words, members), list(pooled.values()), penalty, content_weight
+    )
+
+    counts = {
+        "reviews": len(reviews),
+        "users": len(reviews.user_ids),
+        "items": len(reviews.item_ids),
+        "repeated_pairs": reviews.repeats,
+        "missing_ratings": int(np.isnan(reviews.ratings).sum()),
+        "empty_texts": int((views["text"].weights == 0).sum()) if "text" in views else len(reviews),
+        "conflictive": int((judgement.conflict > model.config.threshold).sum()),
+        "unrelated": int((related < 0.5).sum()),
+        "unreliable": int((trust < 0.5).sum()),
+        **photo_counts,
+    }
+    model.config.provenance["training"]["reviews"] = len(reviews)
+    judged = {
+        "preference": judgement.preference,
+        "conflict": judgement.conflict,
+        "relevance": related,
+        "reliability": reliability,
+        "weight": weights,
+    }
+    fitted = Fitted(
+        reviews,
+        {name: values.astype(np.float32) for name, values in judged.items()} | {"reliable": trust >= 0.5},
+        pooled,
+        ease,
+        counts,
+        list(scale),
+    )
+    if folder is not None:
+        save(fitted, model, folder)
+    return Recommender(fitted)
+
+
+def _check_settings(scale: Sequence[float], penalty: float, content_weight: float) -> None:
+    if len(scale) != 2 or not -math.inf < scale[0] < scale[1] < math.inf:
+        raise InputError(f"The scale is the lowest and the highest rating, such as 1 5, not {scale}.")
+    if not (0 < penalty < math.inf and 0 <= content_weight < math.inf):
+        raise InputError("The penalty must be above 0, and the content weight at least 0.")
+
+
+def _values(table: Table, name: str, modality: str) -> Any:
+    """A view's values that are not empty, read lazily."""
+    reader = ReviewReader(table, {name: modality})
+    for number, row in enumerate(table, 1):
+        review, problems = reader.lenient(row)
+        if problems:
+            raise InputError(f"{table.name}, row {number}, column {problems[0]}")
+        yield from review.values()
+
+
+def _count_photos(table: Table, check: PhotoCheck) -> dict[str, int]:
+    if check.unreadable and not check.used + check.wrong:
+        raise InputError(f"{table.name}: no photo can be read ({check.first_error}); or use --no-photos")
+    if check.unreadable:
+        _log.warning(
+            "%d photos can't be read and are left out; the first: %s", check.unreadable, check.first_error
+        )
+    return {"photos_used": check.used, "photos_wrong": check.wrong, "photos_unreadable": check.unreadable}
+
+
+def _fit_ease(
+    reviews: Reviews,
+    weights: np.ndarray,
+    words: sparse.csr_array,
+    vectors: list[np.ndarray],
+    penalty: float,
+    content_weight: float,
+) -> Ease:
+    shape = (len(reviews.item_ids), len(reviews.user_ids))
+    # The settings keep their meaning when all weights are low, as in an export without stars.
+    typical = max(float(weights @ weights / max(weights.sum(), 1e-6)), 1e-6)
+    users = sparse.csr_array((weights / typical, (reviews.items, reviews.users)), shape)
+    links = sparse.hstack([users, words * math.sqrt(content_weight)], "csr", np.float32)
+    links.eliminate_zeros()
+    dense = np.hstack([np.zeros((shape[0], 0), np.float32), *vectors])
+    return Ease.fit(links, dense * math.sqrt(content_weight * _VECTOR_SHARE), penalty)
