@@ -85,14 +85,16 @@ def _input(view: Mapping[str, Any]) -> Any:
     name, modality = view["name"], view["modality"]
     if modality == "image":
         # With any other type than "filepath", Gradio would decode the photos, and not as our loader does.
+        title = "Photos" if name == "image" else name
         return gr.Gallery(
-            label=f"{'Photos' if name == 'image' else name} (up to {MAX_PHOTOS}, {MAX_FILE_BYTES // 10**6} MB each)",
+            label=f"{title} (up to {MAX_PHOTOS}, {MAX_FILE_BYTES // 10**6} MB each)",
             type="filepath",
             file_types=["image", ".heic", ".heif", ".avif"],
             sources=["upload"],
             interactive=True,
             columns=3,
-            height=220,
+            fit_columns=False,
+            height=200,
             allow_preview=False,
             buttons=[],
             elem_classes="mm-photos",
@@ -137,7 +139,7 @@ def _example_buttons(views: Sequence[Mapping[str, Any]]) -> list[tuple[gr.Button
     with gr.Row(elem_classes="mm-examples"):
         return [
             (
-                gr.Button(title, size="md", min_width=140),
+                gr.Button(title, size="md", min_width=0),
                 [_example_value(view, values) if view in filled.values() else None for view in views],
             )
             for title, values in examples.items()

@@ -80,7 +80,12 @@ def _conflict(views: Sequence[Voice]) -> str:
     others = [view for view in views if view.entry["name"] != worst.entry["name"]]
     if not others:
         return _silence(views)
-    rival = max(others, key=lambda view: (view.entry["conflict"], view.sure))
+
+    def opposition(view: Voice) -> tuple[bool, bool, float]:
+        differs = view.sure and view.entry["label"] != worst.entry["label"]
+        return view.entry["conflict"] >= worst.entry["conflict"], differs, view.entry["conflict"]
+
+    rival = max(others, key=opposition)
     first, second = sorted((worst, rival), key=lambda view: (view.modality == "image", views.index(view)))
     if first.sure and second.sure and first.entry["label"] != second.entry["label"]:
         return f"{first.claim}, but {second.claim}"
@@ -100,9 +105,10 @@ def _agreement(views: Sequence[Voice]) -> str:
     for label in dict.fromkeys(view.entry["label"] for view in sure):
         agreeing = [view for view in sure if view.entry["label"] == label]
         if len({view.entry["name"] for view in agreeing}) > 1:
-            if label.lower() in _SENTIMENTS:
-                return f"{_listed(agreeing)} are {'both' if len(agreeing) == 2 else 'all'} {label}"
-            return f"{_listed(agreeing)} agree on {label}"
+            if label.isdigit() or any(view.modality == "vector" for view in agreeing):
+                return f"{_listed(agreeing)} agree on {label}"
+            about = "" if label.lower() in _SENTIMENTS else "about "
+            return f"{_listed(agreeing)} are {'both' if len(agreeing) == 2 else 'all'} {about}{label}"
     return f"no conflict was found between {_listed(views)}"
 
 

@@ -1,0 +1,101 @@
+import gzip
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+
+import mmreview
+from mmreview.demo import uploads
+from mmreview.demo.whole_file import Visit
+
+
+@pytest.fixture
+def scanned(tiny_pipeline):
+    def scan(*files, **options):
+        visit = Visit(tiny_pipeline, [str(file) for file in files], None, **options)
+        visit.scan(0.5)
+        return visit
+
+    return scan
+
+
+def table(folder, *cells, name="reviews.csv"):
+    mmreview.write_table([{"text": "Good", "image": str(cell)} for cell in cells], folder / name)
+    return folder / name
+
+
+def test_paths_and_urls_in_a_table_read_neither_the_server_nor_the_network(scanned, examples, tmp_path):
+    requests = []
+
+    class Recorder(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), Recorder) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        photo = examples / "burger.png"
+        cells = [
+            photo,
+            f"{'../' * 20}{photo}",
+            photo.as_uri(),
+            f"http://127.0.0.1:{server.server_port}/a.png",
+        ]
+        findings = scanned(table(tmp_path, *cells)).findings
+        server.shutdown()
+    assert findings.counts["error"] == 4 and requests == []
+    assert "is not among the uploaded files" in findings.failures[0][1]
+    assert all(findings.case(row).photos[0].source is None for row in findings.worst)
+
+
+def test_a_loose_photo_is_found_under_its_folder_unless_that_is_ambiguous(scanned, examples, tmp_path):
+    cells = ["photos/burger.png", "photos\\burger.png", "a/cake.png", "b/cake.png"]
+    visit = scanned(table(tmp_path, *cells), examples / "burger.png", examples / "cake.png")
+    assert [number for number, _ in visit.findings.failures] == [3, 4]
+
+
+def test_a_zipped_folder_from_a_mac_is_read_and_stays_inside(scanned, examples, tmp_path):
+    with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
+        archive.write(table(tmp_path, "photos/burger.png"), "export/reviews.csv")
+        archive.write(examples / "burger.png", "export/photos/burger.png")
+        archive.writestr("__MACOSX/export/._reviews.csv", "metadata")
+        archive.writestr("../stray.txt", "outside")
+    visit = scanned(tmp_path / "export.zip")
+    assert (visit.findings.rows, visit.findings.failed) == (1, 0)
+    assert not Path(visit.folder.name, "stray.txt").exists()
+
+
+def test_columns_and_encoding_can_be_named(scanned, tmp_path):
+    (tmp_path / "a.csv").write_text("body,image\nCrème brûlée,\n", encoding="cp1252")
+    visit = scanned(tmp_path / "a.csv", encoding="cp1252", columns={"text": "body"})
+    assert "Crème brûlée" in visit.listing()
+
+
+def test_moving_the_threshold_encodes_nothing_again(scanned, tiny_pipeline, examples):
+    visit = scanned(examples / "reviews.csv", *examples.glob("*.png"))
+    before, calls = visit.findings.counts["conflictive"], []
+    with tiny_pipeline.model.encoders[1].register_forward_hook(lambda *arguments: calls.append(1)):
+        visit.scan(0.01)
+    assert visit.findings.counts["conflictive"] > before and not calls
+
+
+def test_uploads_past_a_limit_or_without_one_table_are_refused(scanned, examples, tmp_path, monkeypatch):
+    monkeypatch.setattr(uploads, "MAX_FILE_BYTES", 100_000)
+    (tmp_path / "big.csv.gz").write_bytes(gzip.compress(b"text,image\n" + b"a" * 200_000))
+    with zipfile.ZipFile(tmp_path / "big.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.png", bytes(200_000))
+    (tmp_path / "bad.zip").write_text("no archive")
+    (tmp_path / "bad.parquet").write_text("no table")
+    for files, message in [
+        ([], "Upload one table"),
+        ([examples / "reviews.csv", table(tmp_path, "", name="b.csv")], "b.csv, reviews.csv"),
+        ([table(tmp_path, *[""] * 2001)], "more than 2,000 rows"),
+        ([tmp_path / "big.csv.gz"], "unpacks to more than"),
+        ([tmp_path / "big.zip"], "too large"),
+        ([tmp_path / "bad.zip"], "can't be unpacked"),
+        ([tmp_path / "bad.parquet"], "^bad.parquet"),
+    ]:
+        with pytest.raises(mmreview.InputError, match=message):
+            scanned(*files)
