@@ -88,7 +88,6 @@ def positive_integer(text: str) -> int:
 def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
     """A ``progress(done, total)`` callback that draws on stderr, as do mmreview's notices meanwhile."""
     from tqdm import tqdm
-    from tqdm.contrib.logging import logging_redirect_tqdm
 
     bars: list[Any] = []
 
@@ -98,9 +97,14 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
             bars.append(stack.enter_context(tqdm(initial=done, total=total, unit=unit, mininterval=seconds)))
         bars[0].update(done - bars[0].n)
 
-    log = logging.getLogger("mmreview")
+    class AboveTheBar(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            tqdm.write(record.getMessage(), file=sys.stderr)
+
+    log, handler = logging.getLogger("mmreview"), AboveTheBar()
     with contextlib.ExitStack() as stack:
         stack.callback(log.setLevel, log.level)
         log.setLevel(logging.INFO)
-        stack.enter_context(logging_redirect_tqdm([log]))
+        stack.callback(log.removeHandler, handler)
+        log.addHandler(handler)
         yield progress

@@ -76,6 +76,7 @@ def run(arguments: argparse.Namespace) -> None:
             table,
             arguments.output,
             threshold=arguments.threshold,
+            report=arguments.report,
             batch_size=arguments.batch_size,
             cache=not arguments.no_cache,
             engine=arguments.engine,
@@ -84,3 +85,5 @@ def run(arguments: argparse.Namespace) -> None:
             **model_options(arguments),
         )
     print(summary)
+    if arguments.report:
+        print(f"\nReport: {arguments.report}")

@@ -24,8 +24,10 @@ _PHOTO_KEYS = (
     *("url", "image_url", "src", "image", "photo"),
 )
 _NOTHING = frozenset({"", "na", "n/a", "#n/a", "nan", "none", "null", "\\n", "-"})
+_MAX_NESTING = 10
 _MAX_LITERAL_CHARACTERS = 1_000_000
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00\ufeff]")  # Colour codes, padding and byte-order marks.
 _LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 NOT_FETCHED = "is a URL, and photos are not downloaded here; run `mmreview fetch-photos` first"
 
@@ -129,7 +131,8 @@ def text_cell(cell: Any) -> str | None:
         return text_cell("\n".join(cell))
     if isinstance(cell, Mapping | list | tuple | bytes | np.ndarray):
         raise InputError(f"expected text but found {type(cell).__name__}")
-    return str(cell).replace("\r\n", "\n").strip().encode(errors="replace").decode()
+    text = _INVISIBLE.sub("", str(cell)).replace("\r\n", "\n").replace("\xa0", " ")
+    return text.strip() or None
 
 
 def rating_cell(cell: Any) -> Any:
@@ -153,29 +156,31 @@ def vector_cell(cell: Any) -> np.ndarray | None:
     return vector if vector.size else None
 
 
-def photo_sources(cell: Any) -> list[Any]:
+def photo_sources(cell: Any, depth: int = 0) -> list[Any]:
     """Each photo that a cell names: a path or URL as text, bytes, an image or an array."""
+    if depth > _MAX_NESTING:
+        raise InputError("the list of photos is nested too deeply")
     if isinstance(cell, os.PathLike):
         return [str(Path(cell))]
     if _is_blank(cell):
         return []
     if isinstance(cell, str):
         cell = cell.strip()
-        return photo_sources(_written_list(cell)) if cell[0] + cell[-1] in ("[]", "{}") else [cell]
+        return photo_sources(_written_list(cell), depth + 1) if cell[0] + cell[-1] in ("[]", "{}") else [cell]
     if isinstance(cell, Mapping):
-        return _record_photo(cell)
+        return _record_photo(cell, depth)
     if isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim == 1):
-        return [source for part in cell for source in photo_sources(part)]
+        return [source for part in cell for source in photo_sources(part, depth + 1)]
     if isinstance(cell, int | float):
         return [str(cell)]
     return [cell]
 
 
-def _record_photo(record: Mapping[str, Any]) -> list[Any]:
+def _record_photo(record: Mapping[str, Any], depth: int) -> list[Any]:
     if record.get("attachment_type") not in (None, "IMAGE"):
         return []
     for key in _PHOTO_KEYS:
-        if sources := photo_sources(record.get(key)):
+        if sources := photo_sources(record.get(key), depth + 1):
             return sources[:1]
     if record and record.keys().isdisjoint(_PHOTO_KEYS):
         raise InputError(
@@ -197,6 +202,7 @@ def _written_list(text: str) -> Any:
             # NumPy writes no commas, and Python would join its neighbouring strings into one.
             if not _QUOTED.sub("", text).strip("[] \r\n"):
                 return [ast.literal_eval(part) for part in _QUOTED.findall(text)]
+            text = re.sub(r"array\(|,\s+dtype=object\)", "", text)
             return ast.literal_eval(re.sub(r"\}\s+\{", "}, {", text))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         raise InputError(f'{text[:60]!r} is not a list of photos; write it as ["a.jpg", "b.jpg"]') from None

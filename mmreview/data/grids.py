@@ -135,12 +135,16 @@ def _matches(cells: Sequence[Any], expected: Collection[str]) -> int:
 
 
 def _header_position(rows: Sequence[Line], expected: Collection[str]) -> int:
-    """Titles are narrower than the table, so the header is no later than the first of the widest rows."""
+    """The row that names the most expected columns, else the first that is as wide as most rows are."""
     widths = [_width(cells) for _, cells in rows]
+    # Titles are narrower than the table, so rows after the first of the widest are data.
     candidates = range(widths.index(max(widths)) + 1)
     best = max(candidates, key=lambda position: (_matches(rows[position][1], expected), widths[position]))
     if _matches(rows[best][1], expected):
         return best
+    for position, (_, cells) in enumerate(rows):
+        if _matches(cells, expected) > 1:  # A title with commas in it can look wider than the table.
+            return position
     counts = Counter(widths)
     usual = max(counts, key=lambda width: (width > 1, counts[width], width))
     return next(position for position in candidates if widths[position] >= usual)

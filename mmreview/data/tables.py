@@ -116,6 +116,12 @@ class Table:
                 self._length = sum(1 for _ in self._records())
         return self._length
 
+    def like(self, path: Path) -> "Table":
+        """A file that mmreview wrote from this table, with the same image folder and column names."""
+        table = Table(path, export=self.export, encoding="utf-8", image_folder=None, renames=self.renames)
+        table.image_folder = self.image_folder
+        return table
+
     def find(self, name: str) -> str | None:
         """The real name of the column that answers to ``name``, in any letter case, or None."""
         wanted = [self.renames[name]] if name in self.renames else [*self.export.aliases.get(name, ()), name]
@@ -210,7 +216,7 @@ class Table:
         except _DAMAGE as error:
             if not self.path:
                 raise
-            raise InputError(f"{self.name} is damaged or is not a {self._type} file ({error})") from error
+            raise InputError(f"{self.name} is damaged or is not really {self._type} ({error})") from error
 
 
 # What gzip, zipfile, pyarrow and the XML and JSON parsers raise on a file that is cut short or misnamed.

@@ -8,9 +8,11 @@ import gzip
 import io
 import itertools
 import json
+import logging
 import math
 import os
 import tempfile
+import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
@@ -23,6 +25,7 @@ XLSX_CELL_CHARACTERS = 32_767
 _XLSX_DIGITS = 15
 _GROUP_ROWS = 4096
 _GROUP_BYTES = 32_000_000
+_log = logging.getLogger(__name__)
 
 Rows = Iterable[Mapping[str, Any]]
 
@@ -80,8 +83,13 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 def check_output(path: str | os.PathLike[str], *, source: Path | None = None) -> Path:
     """Refuse, before any long work, an output that could not be written or would replace its input."""
-    path = Path(path)
     file_type(path)
+    return check_writable(path, source=source)
+
+
+def check_writable(path: str | os.PathLike[str], *, source: Path | None = None) -> Path:
+    """Like ``check_output``, for a file that is not a table."""
+    path = Path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file")
     if source and path.exists() and path.samefile(source):
@@ -138,7 +146,15 @@ def _write_text(rows: Rows, columns: Sequence[str], binary: Any, kind: str) -> N
     if kind in ("csv", "tsv"):
         writer = csv.writer(file, delimiter="," if kind == "csv" else "\t")
         writer.writerow(columns)
-        writer.writerows([_as_text(row.get(name)) for name in columns] for row in rows)
+        has_formula = False
+        for row in rows:
+            cells = [_as_text(row.get(name)) or "" for name in columns]
+            has_formula = has_formula or any(cell.startswith("=") for cell in cells)
+            writer.writerow(cells)
+        if has_formula:  # Escaping it would change the user's text.
+            _log.warning(
+                "Some text starts with =, which a spreadsheet would run; write .xlsx to open it in one."
+            )
     else:
         lines = (
             json.dumps({name: _plain(row.get(name)) for name in columns}, ensure_ascii=False) for row in rows
@@ -170,6 +186,7 @@ def _write_xlsx(rows: Rows, columns: Sequence[str], file: IO[bytes], folder: Pat
             try:
                 book.close()
             except xlsxwriter.exceptions.FileCreateError as error:
+                traceback.clear_frames(error.args[0].__traceback__)  # Closes its archive before the file.
                 raise error.args[0] from None
 
 

@@ -12,7 +12,6 @@ from mmreview.data.tables import Table
 from mmreview.data.writing import batched
 from mmreview.model.errors import InputError
 from mmreview.model.photos import photo_digest
-from mmreview.scan.columns import PhotoNames
 
 _log = logging.getLogger(__name__)
 
@@ -23,7 +22,8 @@ class Item:
 
     review: dict[str, Any]
     problems: list[str]
-    photos: PhotoNames
+    # By view, each photo as its cell named it, or None for a photo that the cell holds itself.
+    photos: dict[str, list[str | None]]
 
     def each_photo(self) -> list[tuple[str, Any]]:
         """Every photo, with its view's name."""

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import secrets
 import site
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,7 +27,11 @@ def connected() -> Iterator[None]:
     """Use the caller's Ray session, else the cluster at ``RAY_ADDRESS``, else a private one on loopback."""
     address = os.environ.get("RAY_ADDRESS", "local")
     with contextlib.ExitStack() as stack:
-        if address == "local":  # Ray reads this on import.
+        # Ray reads these on import. Its core would otherwise print a notice about every restartable worker.
+        stack.enter_context(
+            _environment({"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")})
+        )
+        if address == "local":
             stack.enter_context(_environment({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}))
         try:
             import ray
@@ -56,6 +61,8 @@ def private_environment(home: Path) -> dict[str, str]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On every system, this means loopback only.
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "HOME": str(home),
         "USERPROFILE": str(home),
         "PYTHONUSERBASE": site.getuserbase(),

@@ -6,6 +6,8 @@ from typing import Any
 
 from mmreview.data.grids import column_key, free_name
 from mmreview.model.errors import InputError
+from mmreview.scan.batches import Item
+from mmreview.scan.verdict import explain
 
 _DECIMALS = 6
 _NUMBERS = ("conflict", "score", "uncertainty", "reliability", "conflictive_degree")
@@ -24,10 +26,6 @@ _VERDICT = {
 }
 _OPINION = {"label": "string", "score": "float64", "uncertainty": "float64", "conflict": "float64"}
 _TRACE = {"views": "string", "row": "int64", "model": "string"}
-
-Entry = Mapping[str, Any]
-# By image view, each photo as its cell named it, or None for a photo that the cell holds itself.
-PhotoNames = Mapping[str, Sequence[str | None]]
 
 
 def result_types(views: Mapping[str, str]) -> dict[str, str]:
@@ -57,7 +55,9 @@ def result_column(columns: Sequence[str], name: str) -> str:
     raise InputError(f"the table has no column {name!r}; give a file that `mmreview scan` wrote")
 
 
-def result_cells(result: Mapping[str, Any], errors: Sequence[str], photos: PhotoNames) -> dict[str, Any]:
+def result_cells(
+    result: Mapping[str, Any], errors: Sequence[str], item: Item, views: Mapping[str, str], threshold: float
+) -> dict[str, Any]:
     """One review's result as flat cells. Empty ones are left out."""
     entries = [{key: _rounded(value) for key, value in entry.items()} for entry in result["views"]]
     flagged = result["status"] == "conflictive"
@@ -69,18 +69,18 @@ def result_cells(result: Mapping[str, Any], errors: Sequence[str], photos: Photo
         "error": "; ".join(errors) or None,
         "views": entries,
     }
-    by_conflict = sorted(entries, key=lambda entry: (-entry["conflict"], entry["uncertainty"]))
-    for entry in reversed(by_conflict):
+    # Of a view's several photos, the last in this order fills its columns.
+    for entry in sorted(
+        entries, key=lambda entry: (entry["conflict"], -entry["uncertainty"], -entry["index"])
+    ):
         cells |= {_view_column(entry["name"], field): entry[field] for field in (*_OPINION, "excerpt")}
-    if flagged and by_conflict:
-        pair = _opposed(by_conflict)
-        pair.sort(key=entries.index)
-        sentence = " disagrees with ".join(_described(entry, photos) for entry in pair)
-        cells["reason"] = f"{sentence[0].upper()}{sentence[1:]}."
-        suspects = [entry for entry in pair if entry["name"] in photos]
-        if suspects:
-            suspect = max(suspects, key=lambda entry: (entry["conflict"], entry["label"] != result["label"]))
-            cells["suspect_photo"] = photos[suspect["name"]][suspect["index"]]
+    suspects = [entry for entry in entries if entry["name"] in item.photos]
+    if flagged:
+        cells["reason"] = explain(result, views, item.review)
+    if flagged and suspects:
+        suspect = max(suspects, key=lambda entry: entry["conflict"])
+        if suspect["conflict"] >= round(threshold, _DECIMALS):  # Else the conflict is between other views.
+            cells["suspect_photo"] = item.photos[suspect["name"]][suspect["index"]]
             cells["suspect_photo_index"] = suspect["index"]
     return {name: value for name, value in cells.items() if value is not None}
 
@@ -92,20 +92,3 @@ def _view_column(view: str, field: str) -> str:
 
 def _rounded(value: Any) -> Any:
     return round(value, _DECIMALS) if isinstance(value, float) else value
-
-
-def _opposed(by_conflict: Sequence[Entry]) -> list[Entry]:
-    """The entry with most conflict and its likeliest opponent."""
-    first, *others = by_conflict
-    others.sort(key=lambda entry: (entry["name"] == first["name"], -entry["conflict"]))
-    return [first, *others[:1]]
-
-
-def _described(entry: Entry, photos: PhotoNames) -> str:
-    # The label of an uncertain view is only the nearest on the list, and would mislead.
-    label = f" ({entry['label']})" if entry["uncertainty"] < 0.5 else ""
-    if entry["name"] in photos:
-        return f"photo {photos[entry['name']][entry['index']] or entry['index'] + 1}{label}"
-    excerpt = " ".join((entry["excerpt"] or "").split())
-    quote = f' "{excerpt if len(excerpt) <= 120 else excerpt[:117] + "..."}"' if excerpt else ""
-    return f"the {entry['name']}{quote}{label}"

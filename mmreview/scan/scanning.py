@@ -10,12 +10,12 @@ from typing import Any
 
 from mmreview import __version__
 from mmreview.data.tables import Table, read_table
-from mmreview.data.writing import check_fits, check_output, write_table
+from mmreview.data.writing import check_fits, check_output, check_writable, write_table
 from mmreview.model.errors import InputError
 from mmreview.scan.batches import read_batches
 from mmreview.scan.columns import output_names, result_types
 from mmreview.scan.journal import Journal, sole_writer
-from mmreview.scan.scorer import ModelFacts, Scorer, check_columns
+from mmreview.scan.scorer import ModelFacts, Scorer, check_columns, is_pipeline
 from mmreview.scan.summary import ScanSummary, summarise
 
 ENGINES = ("local", "ray")
@@ -35,6 +35,7 @@ def scan_file(
     device: str | None = None,
     dtype: str | None = None,
     threshold: float | None = None,
+    report: str | os.PathLike[str] | None = None,
     batch_size: int = BATCH_SIZE,
     cache: bool = True,
     engine: str = "local",
@@ -51,6 +52,7 @@ def scan_file(
         model: A ready pipeline, or a model for ``load_pipeline``, which also takes ``labels``, ``fast``,
             ``device`` and ``dtype``.
         threshold: A row whose ``conflict`` is above this is conflictive. The default is the model's.
+        report: An HTML file to write as well, with the worst rows and their photos.
         batch_size: The number of rows scored and recorded at a time.
         cache: Whether features are looked up in, and added to, the cache under ``MMREVIEW_CACHE``.
         engine: ``local``, or ``ray`` for the cluster at ``RAY_ADDRESS``.
@@ -60,6 +62,8 @@ def scan_file(
     _check_settings(threshold, batch_size, engine, workers)
     table = read_table(source)
     output = check_output(output, source=table.path)
+    if report is not None:
+        _check_report(Path(report))
     check_columns(table, model)
     stamp = _stamp(table)
     total = len(table)
@@ -80,11 +84,11 @@ def scan_file(
         journal = Journal(output, {"mmreview": __version__, **settings})
         batches = journal.resume(read_batches(table, facts.views, batch_size))
         resumed = journal.rows
-        report = progress or (lambda done, total: None)
-        report(resumed, total)
+        progress = progress or (lambda done, total: None)
+        progress(resumed, total)
         for digest, cells in scorer.score_all(batches):
             journal.append(digest, cells)
-            report(journal.rows, total)
+            progress(journal.rows, total)
         columns = _write_output(table, journal, facts, output, stamp)
         summary = summarise(
             journal,
@@ -92,8 +96,9 @@ def scan_file(
             resumed=resumed,
             columns=columns,
             threshold=facts.threshold,
-            labels=facts.labels,
         )
+        if report is not None:
+            _write_report(table, output, report, facts, model)
         journal.path.unlink()
     return summary
 
@@ -107,6 +112,29 @@ def _check_settings(threshold: float | None, batch_size: int, engine: str, worke
         raise InputError(f"unknown engine {engine!r}; choose {' or '.join(ENGINES)}")
     if workers is not None and engine != "ray":
         raise InputError("workers are Ray's; add --engine ray")
+
+
+def _check_report(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path}: a report's name must end in .html")
+    check_writable(path)
+
+
+def _write_report(
+    table: Table, output: Path, path: str | os.PathLike[str], facts: ModelFacts, model: Any
+) -> None:
+    from mmreview.scan.report import write_report
+
+    settings = {
+        "Input": Path(table.name).name,
+        "Output": output.name,
+        "Model": "a loaded pipeline" if is_pipeline(model) else Path(model or "zero-shot").name,
+        "Fingerprint": facts.fingerprint[:12],
+        "Labels": facts.labels,
+    }
+    write_report(
+        table.like(output), path, modalities=facts.views, threshold=facts.threshold, settings=settings
+    )
 
 
 def _stamp(table: Table) -> tuple[int, int] | None:

@@ -84,7 +84,7 @@ class Scorer:
         reviews = [item.review for item in batch.items]
         results, errors = self.pipeline.score(reviews, store=self.store, threshold=self.facts.threshold)
         return [
-            result_cells(result, item.problems + messages, item.photos)
+            result_cells(result, item.problems + messages, item, self.facts.views, self.facts.threshold)
             for item, result, messages in zip(batch.items, results, errors, strict=True)
         ]
 

@@ -32,7 +32,6 @@ class ScanSummary:
         resumed: The number of rows taken over from an unfinished scan.
         columns: What each added column is called in the output.
         threshold: The ``conflict`` above which a row is conflictive.
-        labels: The model's labels.
     """
 
     output: Path
@@ -44,7 +43,6 @@ class ScanSummary:
     resumed: int
     columns: dict[str, str]
     threshold: float
-    labels: list[str]
 
     @property
     def rows(self) -> int:
@@ -57,13 +55,10 @@ class ScanSummary:
             f"  {count:{width},} {status:11}  {_STATUSES[status]}" for status, count in self.counts.items()
         ]
         if self.worst:
-            lines += ["", "Most conflictive:"]
-            lines += [
-                f"  row {row['row']}  {row['conflict']:.2f}  {row.get('reason', '')}" for row in self.worst
-            ]
+            lines += ["", "Most conflictive:", *(line for row in self.worst for line in _flagged_lines(row))]
         if self.first_error:
             lines += ["", f"{plural(self.errors, 'row')} had a part that could not be read. The first:"]
-            lines += [f"  row {self.first_error['row']}  {self.first_error['error'][:300]}"]
+            lines += [f"  row {self.first_error['row']}: {self.first_error['error'][:300]}"]
         if self.unfetched:
             lines += [
                 f"{plural(self.unfetched, 'row')} had photo URLs. A scan stays off the network: "
@@ -72,6 +67,15 @@ class ScanSummary:
         if moved := [real for name, real in self.columns.items() if name != real]:
             lines += ["", f"The input's columns kept their names, so results are in {', '.join(moved)}."]
         return "\n".join(printable(line) for line in lines)
+
+
+def _flagged_lines(row: Mapping[str, Any]) -> list[str]:
+    sentences = [
+        f'"{text[:70]}{"..." if text[70:] else ""}"' for view in row["views"] if (text := view["excerpt"])
+    ]
+    evidence = ", ".join(filter(None, [*sentences, row.get("suspect_photo")]))
+    heading = f"  row {row['row']}, conflict {row['conflict']:.2f}: {row['reason']}"
+    return [heading, f"    {evidence}"] if evidence else [heading]
 
 
 def summarise(results: Iterable[Mapping[str, Any]], **facts: Any) -> ScanSummary:

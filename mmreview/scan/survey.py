@@ -147,7 +147,7 @@ class _Tally:
                 if isinstance(photo, str):
                     self._good_files.add(hash(photo))
         room = _FAULTS_SHOWN - len(self.faults)
-        self.faults += [f"row {self.texts.seen}  {message}" for message in messages[:room]]
+        self.faults += [f"row {self.texts.seen}: {message}" for message in messages[:room]]
 
     def _is_known(self, photo: Any) -> bool:
         return isinstance(photo, str) and hash(photo) in self._good_files

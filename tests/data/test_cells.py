@@ -1,0 +1,126 @@
+import json
+
+import numpy as np
+import pytest
+
+from mmreview import InputError, read_table, write_table
+from mmreview.data.cells import ReviewReader, photo_sources
+
+VIEWS = {"text": "text", "image": "image"}
+
+
+def review_of(row, views=VIEWS, **options):
+    return ReviewReader(read_table([row], **options), views)(row)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        ["a.jpg", None, "b, c.jpg"],
+        np.array(["a.jpg", "b, c.jpg"]),
+        '["a.jpg", "b, c.jpg"]',
+        "['a.jpg', 'b, c.jpg']",
+        "['a.jpg'\n 'b, c.jpg']",
+        [{"path": "a.jpg", "bytes": None}, {"url": ["b, c.jpg"]}],
+        "[{'path': 'a.jpg', 'bytes': None}\n {'url': array(['b, c.jpg'], dtype=object)}]",
+        json.dumps([{"small_image_url": "s", "medium_image_url": name} for name in ("a.jpg", "b, c.jpg")]),
+    ],
+)
+def test_each_way_to_list_photos_names_the_same_ones(cell):
+    assert photo_sources(cell) == ["a.jpg", "b, c.jpg"]
+
+
+@pytest.mark.parametrize(
+    "cell", [None, float("nan"), "", " ", "[]", [], "NULL", "N/A", {"bytes": None, "path": None}]
+)
+def test_an_empty_photo_cell_is_a_missing_view(cell):
+    assert review_of({"text": "NA", "image": cell}) == {"text": "NA"}
+
+
+@pytest.mark.parametrize(
+    "cell", ["[print('a.jpg')]", "[" * 500 + "]" * 500, [{"id": 3}]], ids=["code", "deep", "record"]
+)
+def test_a_cell_that_is_no_list_of_photos_is_refused(cell):
+    with pytest.raises(InputError, match="image: .*photo"):
+        review_of({"text": "a", "image": cell})
+
+
+def test_photo_bytes_survive_a_csv(tmp_path):
+    write_table(
+        [{"text": "a", "image": b"\xff\xd8"}, {"text": "a", "image": [{"bytes": b"1"}]}], tmp_path / "a.csv"
+    )
+    table = read_table(tmp_path / "a.csv")
+    assert [ReviewReader(table, VIEWS)(row)["image"] for row in table] == [[b"\xff\xd8"], [b"1"]]
+
+
+def test_paths_stay_inside_the_image_folder(tmp_path):
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    (folder / "link.jpg").symlink_to(tmp_path / "private.jpg")
+    outside = [
+        "../private.jpg",
+        "..\\private.jpg",
+        str(tmp_path / "private.jpg"),
+        "link.jpg",
+        "../photos2/a.jpg",
+    ]
+    row = {"text": "a", "image": [*outside, "sub\\a.jpg", str(folder / "b.jpg")]}
+    review, _ = ReviewReader(read_table([row], image_folder=folder), VIEWS).lenient(row)
+    assert all("outside the image folder" in str(photo) for photo in review["image"][:5])
+    assert review["image"][5:] == [str(folder / "sub" / "a.jpg"), str(folder / "b.jpg")]
+
+
+@pytest.mark.parametrize("url", ["https://photos.test/a.jpg", " HTTP://photos.test/a.jpg", "file:///a.jpg"])
+def test_a_url_is_never_passed_on(url):
+    with pytest.raises(InputError, match="fetch-photos"):
+        review_of({"text": "a", "image": [{"url": url}]})
+
+
+def test_padding_and_colour_codes_are_not_read_as_text():
+    assert review_of({"text": "\x1b[32mToo\xa0salty.\x1b[0m\r\nCold.\x00 ", "image": None}) == {
+        "text": "Too salty.\nCold."
+    }
+
+
+@pytest.mark.parametrize("cell", ["[1, 2.5]", "[1.  2.5]", "1,2.5", [1, 2.5], np.array([1, 2.5])])
+def test_a_vector_may_be_written_into_a_cell(cell):
+    assert review_of({"v": cell}, {"v": "vector"})["v"].tolist() == [1, 2.5]
+
+
+@pytest.mark.parametrize("cell", ["[1, nan]", "[1. ... 2.]", "[1e99]", [[1], [2]]])
+def test_a_faulty_vector_is_refused(cell):
+    with pytest.raises(InputError, match="not a vector"):
+        review_of({"v": cell}, {"v": "vector"})
+
+
+@pytest.mark.parametrize("time", ["timestamp", "sort_timestamp"])
+def test_amazon_reviews_read_title_and_text_and_one_size_of_each_photo(time):
+    sizes = {f"{size}_image_url": f"{size}.jpg" for size in ("small", "medium", "large")}
+    row = {
+        "rating": 5.0,
+        "title": "Hot",
+        "text": "Fish &amp; chips<br />Yes",
+        "asin": "1",
+        "parent_asin": "2",
+        "user_id": "U",
+        time: 1,
+    }
+    row["images"] = [{**sizes, "attachment_type": "IMAGE"}, {**sizes, "attachment_type": "VIDEO"}]
+    table = read_table([row], format="amazon")
+    assert [table.column(name) for name in ("user", "item", "time")] == ["user_id", "parent_asin", time]
+    assert review_of(row, format="amazon") == {"text": "Hot\nFish & chips\nYes", "image": ["medium.jpg"]}
+
+
+def test_google_local_reviews_read_the_list_inside_each_record():
+    row = {
+        "user_id": "1" * 21,
+        "gmap_id": "0x1",
+        "text": None,
+        "pics": [{"url": ["a.jpg"]}, {"url": ["b.jpg"]}],
+    }
+    assert review_of(row, format="google-local") == {"image": ["a.jpg", "b.jpg"]}
+
+
+def test_yelp_photos_pair_a_caption_with_the_file_of_its_id():
+    row = {"photo_id": "-Ab_c", "business_id": "B", "caption": "Tacos", "label": "food"}
+    assert review_of(row, format="yelp-photos") == {"text": "Tacos", "image": ["-Ab_c.jpg"]}

@@ -1,0 +1,231 @@
+"""Every server here is on loopback, and every name is resolved by a stub."""
+
+import gzip
+import http.server
+import socket
+import ssl
+import threading
+import time
+from types import SimpleNamespace
+
+import pytest
+import trustme
+
+from mmreview import fetch_photos, read_table, scan_file, write_table
+from mmreview.cli import main
+from mmreview.data.downloads import is_public
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        site = self.server.site
+        site.requests.append((self.path, self.headers["Host"], time.monotonic()))
+        answers = site.answers.get(self.path) or [(200, {"Content-Length": len(site.photo)}, site.photo)]
+        status, headers, body = answers.pop(0) if len(answers) > 1 else answers[0]
+        site.open.append(self)
+        site.most_open = max(site.most_open, len(site.open))
+        time.sleep(site.delay)
+        site.open.remove(self)
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        try:
+            self.wfile.writelines([body] if isinstance(body, bytes) else body())
+        except OSError:
+            return
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def site(monkeypatch, examples):
+    """A server that answers each path with a photo, or with the path's ``answers`` in turn."""
+    looked_up = []
+
+    def resolve(host, port, *arguments, **options):
+        looked_up.append(host)
+        if host not in ("cdn.test", "inner.test", "127.0.0.1"):
+            raise socket.gaierror(socket.EAI_NONAME, "unknown")
+        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", ("127.0.0.1", port))]
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        monkeypatch.setattr(socket, "getaddrinfo", resolve)
+        server.site = SimpleNamespace(
+            server=server,
+            url=f"http://cdn.test:{server.server_port}",
+            photo=(examples / "burger.png").read_bytes(),
+            answers={},
+            requests=[],
+            looked_up=looked_up,
+            delay=0,
+            open=[],
+            most_open=0,
+        )
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server.site
+        server.shutdown()
+
+
+@pytest.fixture
+def fetch(tmp_path):
+    def fetch(urls, **options):
+        rows = [{"text": "A burger.", "image": url} for url in urls]
+        return fetch_photos(
+            rows, tmp_path / "out.jsonl", **{"allow_hosts": ["cdn.test"], "retries": 0, **options}
+        )
+
+    return fetch
+
+
+def reasons(summary):
+    return [row["reason"] for row in read_table(summary.failures)]
+
+
+def test_an_amazon_export_is_fetched_and_then_scanned_offline(site, tmp_path, tiny_pipeline, capsys):
+    def record(name):
+        return {f"{size}_image_url": f"{site.url}/{name}-{size}" for size in ("small", "medium", "large")}
+
+    site.answers["/dead-medium"] = [(404, {}, b"")]
+    cells = [[], [record("a"), record("dead"), record("b")], [record("a")]]
+    write_table(
+        [{"title": "Hot", "text": "A burger.", "images": cell} for cell in cells], tmp_path / "in.jsonl.gz"
+    )
+    output = tmp_path / "local" / "out.parquet"
+    command = ["fetch-photos", str(tmp_path / "in.jsonl.gz"), "-o", str(output), "--format", "amazon"]
+    assert main([*command, "--allow-private"]) == 0
+    assert "2 downloaded" in capsys.readouterr().out
+    assert sorted(path for path, *_ in site.requests) == ["/a-medium", "/b-medium", "/dead-medium"]
+    assert [row["images_source"] for row in read_table(output)] == cells
+    assert list(read_table(f"{output}.failures.csv")) == [
+        {"row": "2", "url": f"{site.url}/dead-medium", "reason": "HTTP 404"}
+    ]
+
+    summary = scan_file(read_table(output, format="amazon"), tmp_path / "flags.jsonl", model=tiny_pipeline)
+    photos = [[view["index"] for view in row["views"][1:]] for row in read_table(summary.output)]
+    assert (photos, summary.unfetched, len(site.requests)) == ([[], [0, 2], [0]], 1, 3)
+    assert "stays off the network" in str(summary)
+
+
+def test_fetching_again_retries_only_the_failures(site, fetch):
+    site.answers["/b"] = [(404, {}, b""), (200, {}, site.photo)]
+    urls = [f"{site.url}/a", f"{site.url}/b"]
+    first, second = fetch(urls), fetch(urls)
+    assert (first.downloaded, first.failed, second.downloaded, second.reused) == (1, 1, 1, 1)
+    assert sorted(path for path, *_ in site.requests) == ["/a", "/b", "/b"]
+    assert second.failures is None and not first.failures.exists()
+    assert [(second.output.parent / row["image"]).read_bytes() for row in read_table(second.output)] == [
+        site.photo
+    ] * 2
+
+
+def test_a_local_path_still_names_its_photo_from_the_outputs_folder(tmp_path):
+    write_table([{"image": "a.png"}, {"image": ""}], tmp_path / "export" / "in.csv")
+    fetch_photos(tmp_path / "export" / "in.csv", tmp_path / "out.jsonl")
+    assert [row["image"] for row in read_table(tmp_path / "out.jsonl")] == ["export/a.png"]
+
+
+def test_downloads_overlap_up_to_the_limit(site, fetch):
+    site.delay = 0.2
+    assert fetch([f"{site.url}/{number}" for number in range(9)], concurrency=3).downloaded == 9
+    assert site.most_open == 3
+
+
+def test_a_retry_waits_as_long_as_the_server_asks(site, fetch):
+    site.answers["/a"] = [(429, {"Retry-After": "1"}, b""), (200, {}, site.photo)]
+    assert fetch([f"{site.url}/a"], retries=1).downloaded == 1
+    assert site.requests[1][2] - site.requests[0][2] >= 1
+
+
+def test_a_host_that_asks_for_an_hours_wait_is_left_alone(site, fetch):
+    site.answers["/a"] = [(503, {"Retry-After": "3600"}, b"")]
+    summary = fetch([f"{site.url}/a", f"{site.url}/b"], retries=1, concurrency=1)
+    assert (len(site.requests), ["fetch again later" in reason for reason in reasons(summary)]) == (
+        1,
+        [True, True],
+    )
+
+
+def test_only_faults_that_may_pass_are_retried(site, fetch):
+    site.answers = {"/gone": [(404, {}, b"")], "/busy": [(500, {}, b"")]}
+    assert reasons(fetch([f"{site.url}/gone", f"{site.url}/busy"], retries=1)) == ["HTTP 404", "HTTP 500"]
+    assert sorted(path for path, *_ in site.requests) == ["/busy", "/busy", "/gone"]
+
+
+def drip():
+    for _ in range(100):
+        time.sleep(0.05)
+        yield b"x"
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ((200, {"Content-Length": 10**9}, b""), "over the limit"),
+        ((200, {}, bytes(300_000)), "over the limit"),
+        ((200, {"Content-Encoding": "gzip"}, gzip.compress(bytes(10**7))), "over the limit"),
+        ((200, {}, drip), "timed out"),
+        ((200, {"Content-Length": 5000}, b"short"), "no answer"),
+        ((200, {}, b"<html>Sign in</html>"), "not a JPEG"),
+        ((302, {"Location": "/a"}, b""), "redirects"),
+        ((302, {"Location": "ftp://cdn.test/a"}, b""), "only http"),
+    ],
+)
+def test_a_bad_answer_is_listed_and_leaves_no_file(site, fetch, tmp_path, answer, cause):
+    site.answers["/a"] = [answer]
+    summary = fetch([f"{site.url}/a"], max_bytes=200_000, timeout=1)
+    assert cause in reasons(summary)[0]
+    assert not (tmp_path / "fetched-photos").exists()
+    assert next(iter(read_table(summary.output)))["image"] == f"{site.url}/a"
+
+
+def test_private_addresses_are_refused_by_default(site, fetch):
+    summary = fetch([f"{site.url}/a", site.url.replace("cdn.test", "127.0.0.1")], allow_hosts=())
+    assert (["private address" in reason for reason in reasons(summary)], site.requests) == ([True, True], [])
+
+
+def test_a_redirect_to_a_private_address_is_refused(site, fetch):
+    inner = site.url.replace("cdn", "inner")
+    site.answers = {
+        "/a": [(302, {"Location": f"{inner}/secret"}, b"")],
+        "/b": [(301, {"Location": "c"}, b"")],
+    }
+    summary = fetch([f"{site.url}/a", f"{site.url}/b"])
+    assert (summary.downloaded, reasons(summary)[0][:31]) == (1, "inner.test is a private address")
+    assert sorted(path for path, *_ in site.requests) == ["/a", "/b", "/c"]
+
+
+def test_the_address_that_was_checked_is_the_one_connected_to(site, fetch):
+    fetch([f"{site.url}/a"])
+    assert (site.looked_up.count("cdn.test"), site.requests[0][1]) == (1, site.url.removeprefix("http://"))
+
+
+def test_https_checks_the_certificate_against_the_hosts_name(site, fetch, tmp_path, monkeypatch):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("cdn.test").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+    site.server.socket = context.wrap_socket(site.server.socket, server_side=True)
+    url = site.url.replace("http", "https")
+    summary = fetch([url, url.replace("cdn", "inner")], allow_private=True)
+    assert (summary.downloaded, reasons(summary)[0][:20]) == (1, "no secure connection")
+
+
+def test_malformed_urls_and_unknown_hosts_are_listed(site, fetch):
+    assert fetch(["http://", "http://[x/a", "http://cdn.test:99999/a", "https://nowhere.test/a"]).failed == 4
+
+
+def test_only_public_addresses_count_as_public():
+    private = ["127.0.0.1", "10.1.2.3", "192.168.0.1", "169.254.1.1", "100.64.0.1", "0.0.0.0", "224.0.0.1"]
+    private += [
+        "::1",
+        "fd00::1",
+        "fe80::1",
+        "::ffff:10.0.0.1",
+        "64:ff9b::a00:1",
+        "2002:a00:1::",
+        "::10.0.0.1",
+    ]
+    assert [address for address in private if is_public(address)] == []
+    assert all(map(is_public, ["93.184.216.34", "2606:2800:220:1::1", "64:ff9b::5db8:d822"]))
