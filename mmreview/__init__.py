@@ -24,6 +24,7 @@ _EXPORTS = {
     "calibrate": "training.calibration",
     "corrupt": "data.corruptions",
     "evaluate": "training.evaluation",
+    "export_onnx": "training.export",
     "fit_heads": "training.fitting",
     "read_matlab": "data.matlab",
     "train": "training.training",

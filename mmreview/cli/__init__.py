@@ -19,6 +19,7 @@ COMMANDS: tuple[str, ...] = (
     "recommend",
     "demo",
     "push",
+    "export",
 )
 
 _QUIET_LIBRARIES = {
