@@ -87,8 +87,8 @@ class Recommender:
                 ]
         return rows
 
-    def ratings(self) -> list[Row]:
-        """Each item's mean rating, with and without its unreliable reviews."""
+    def ratings(self, items: Any = None) -> list[Row]:
+        """The mean rating, with and without the unreliable reviews, of one item, several or each."""
         stars, reliable = self._reviews.ratings, self._judged["reliable"]
         columns = {
             "reviews": np.bincount(self._reviews.items),
@@ -97,9 +97,10 @@ class Recommender:
             "reliable_rating": self._item_means(stars, ~np.isnan(stars) & reliable),
             "reliability": self._reliabilities,
         }
+        positions = {item: _position(self._item_positions, "item", item) for item in _ids(items, self.items)}
         return [
             {"item": item, **{name: _number(values[position]) for name, values in columns.items()}}
-            for position, item in enumerate(self.items)
+            for item, position in positions.items()
         ]
 
     def reviews(self, user: Any = None) -> list[Row]:

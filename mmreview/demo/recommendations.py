@@ -1,0 +1,124 @@
+"""The tab that recommends, from a fitted folder or from a visitor's reviews."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from mmreview.demo.page import EXAMPLES, render
+from mmreview.demo.uploads import KEPT_SECONDS, LIMITS, open_upload
+from mmreview.model.errors import InputError
+from mmreview.recommend.fitting import fit_recommender
+from mmreview.recommend.recommender import Recommender
+from mmreview.scan import pages
+
+_MACROS = pages.templates("mmreview.demo").get_template("recommendations.html").module
+_LISTED = 200  # ids in a menu, where any other can be typed, and one user's reviews
+_COLUMNS = (
+    "It needs the columns user and item, and may have rating, time, title and text; photos are not read here."
+)
+
+
+def add_tab(recommender: Recommender | str | Path | None = None) -> None:
+    """Without a recommender, each visitor fits one of their own."""
+    shared = Recommender.load(recommender) if isinstance(recommender, str | Path) else recommender
+    own = gr.State(time_to_live=KEPT_SECONDS)
+    with gr.Row(visible=shared is None):
+        with gr.Column(scale=3, min_width=300):
+            upload = gr.File(
+                label="A table of reviews", file_count="multiple", height=200, elem_id="ratings-file"
+            )
+            gr.HTML(render("caption", f"{_COLUMNS} {LIMITS}"), apply_default_css=False)
+        with gr.Column(scale=2, min_width=300):
+            with gr.Row():
+                scale = [
+                    gr.Number(1, label="Lowest rating", min_width=100),
+                    gr.Number(5, label="Highest rating", min_width=100),
+                ]
+            button = gr.Button("Fit a recommender", variant="primary")
+            example = gr.Button("Try the example reviews", size="md")
+    welcome = render("placeholder", "Upload who rated what", "Reviews count as far as they can be trusted.")
+    summary = gr.HTML(
+        _html("tiles", shared.counts) if shared else welcome, elem_id="fitted", apply_default_css=False
+    )
+    with gr.Row(visible=shared is not None) as results:
+        with gr.Column(scale=3, min_width=300):
+            user = gr.Dropdown(label="User", allow_custom_value=True, **_menu(shared.users if shared else []))
+            for_user = gr.HTML(
+                shared and _user_page(shared, shared.users[0]), elem_id="for-user", apply_default_css=False
+            )
+        with gr.Column(scale=2, min_width=300):
+            item = gr.Dropdown(label="Item", allow_custom_value=True, **_menu(shared.items if shared else []))
+            for_item = gr.HTML(
+                shared and _item_page(shared, shared.items[0]), elem_id="for-item", apply_default_css=False
+            )
+
+    def fit(
+        files: Sequence[str] | None, low: float | None, high: float | None, progress: Any = gr.Progress()
+    ) -> dict[Any, Any]:  # noqa: B008
+        try:
+            if low is None or high is None:
+                raise InputError("Give the lowest and the highest rating.")
+            with tempfile.TemporaryDirectory(prefix="mmreview-") as folder:
+                fitted = fit_recommender(
+                    open_upload(files, Path(folder), photos=()),
+                    scale=(low, high),
+                    photos=False,
+                    cache=False,
+                    progress=lambda done, total: progress((done, total), "Reading", unit="reviews"),
+                )
+        except InputError as error:
+            message = (
+                str(error).replace("fit with another --scale", "change the scale").partition(" (name one")[0]
+            )
+            return {own: None, summary: render("problem", message), results: gr.update(visible=False)}
+        return {
+            own: fitted,
+            summary: _html("tiles", fitted.counts),
+            results: gr.update(visible=True),
+            user: gr.update(**_menu(fitted.users)),
+            item: gr.update(**_menu(fitted.items)),
+            for_user: _user_page(fitted, fitted.users[0]),
+            for_item: _item_page(fitted, fitted.items[0]),
+        }
+
+    def answer(page: Any) -> Any:
+        def handler(fitted: Recommender | None, name: str | None) -> str:
+            try:
+                if shared is None and fitted is None:
+                    raise InputError("The upload has expired; fit it again.")
+                return page(shared or fitted, name.strip()) if name and name.strip() else ""
+            except InputError as error:
+                return render("problem", str(error))
+
+        return handler
+
+    private: dict[str, Any] = {"api_visibility": "private"}
+    user.change(answer(_user_page), [own, user], for_user, show_progress="hidden", **private)
+    item.change(answer(_item_page), [own, item], for_item, show_progress="hidden", **private)
+    if shared is None:
+        outputs = [own, summary, results, user, item, for_user, for_item]
+        fitting = {"inputs": [upload, *scale], "outputs": outputs, "show_progress_on": summary, **private}
+        button.click(fit, **fitting)
+        example.click(
+            lambda: ([str(EXAMPLES / "reviews.csv")], 1, 5), None, [upload, *scale], **private
+        ).then(fit, **fitting)
+
+
+def _menu(ids: list[str]) -> dict[str, Any]:
+    return {"choices": ids[:_LISTED], "value": ids[0] if ids else None}
+
+
+def _user_page(recommender: Recommender, user: str) -> str:
+    reviews = recommender.reviews(user)[:_LISTED] if user in recommender.users else []
+    return _html("user", recommender.top(user), reviews)
+
+
+def _item_page(recommender: Recommender, item: str) -> str:
+    return _html("item", recommender.similar(item), recommender.ratings(item)[0])
+
+
+def _html(macro: str, *arguments: Any) -> str:
+    return f'<div class="mm">{getattr(_MACROS, macro)(*arguments)}</div>'
