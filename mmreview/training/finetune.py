@@ -77,7 +77,6 @@ def finetune_model(
         save_total_limit=2,  # the newest may not be whole yet
         remove_unused_columns=False,
         ddp_find_unused_parameters=True,  # a batch may lack a view
-        ddp_broadcast_buffers=False,
         disable_tqdm=True,
         report_to="none",
         **_hardware(device, dtype),
