@@ -46,7 +46,7 @@ def pair_up(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
     start = torch.searchsorted(second, first)
     counts = torch.searchsorted(second, first, right=True) - start
     left = torch.repeat_interleave(counts)
-    return left, torch.arange(len(left), device=left.device) + (start - counts.cumsum(0) + counts)[left]
+    return left, torch.arange(left.shape[0], device=left.device) + (start - counts.cumsum(0) + counts)[left]
 
 
 def largest(values: Tensor, groups: Tensor, size: int) -> Tensor:
@@ -69,7 +69,7 @@ def stack_views(views: Sequence[Parts], size: int) -> tuple[Tensor, Tensor]:
 
 def worst_conflicts(views: Sequence[Parts], measure: Callable[[Opinion, Opinion], Tensor]) -> list[Tensor]:
     """For each part, its largest conflict with a part of another view of the same review."""
-    worst = [view.evidence.new_zeros(len(view.rows)) for view in views]
+    worst = [view.evidence.new_zeros(view.rows.shape[0]) for view in views]
     for a, b in combinations(range(len(views)), 2):
         left, right = pair_up(views[a].rows, views[b].rows)
         conflict = measure(

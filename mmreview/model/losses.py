@@ -1,12 +1,12 @@
 """ECML's losses, equations 13 to 17. ``alpha`` is evidence + 1, ``[..., K]``; ``target`` holds class ids."""
 
 import math
+from typing import Any
 
+import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from .fusion import fuse, mask_missing
-from .opinion import pairwise_degrees
 
 
 def expected_cross_entropy(alpha: Tensor, target: Tensor) -> Tensor:
@@ -14,13 +14,27 @@ def expected_cross_entropy(alpha: Tensor, target: Tensor) -> Tensor:
     return alpha.sum(-1).digamma() - alpha.gather(-1, target[..., None])[..., 0].digamma()
 
 
+class _DivergenceFromFlat(torch.autograd.Function):
+    """KL from the flat Dirichlet. Its gradient's digamma terms cancel, which autograd would not know."""
+
+    @staticmethod
+    def forward(context: Any, alpha: Tensor) -> Tensor:
+        strength, classes = alpha.sum(-1, keepdim=True), alpha.shape[-1]
+        context.save_for_backward(alpha)
+        terms = (alpha - 1) * (alpha.digamma() - strength.digamma()) - alpha.lgamma()
+        return strength[..., 0].lgamma() - math.lgamma(classes) + terms.sum(-1)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        (alpha,) = context.saved_tensors
+        strength = alpha.sum(-1, keepdim=True)
+        shared = (strength - alpha.shape[-1]) * strength.polygamma(1)
+        return gradient[..., None] * ((alpha - 1) * alpha.polygamma(1) - shared)
+
+
 def misleading_evidence(alpha: Tensor, target: Tensor) -> Tensor:
     """Equation 14: the KL divergence from the flat Dirichlet, once the true class's evidence is removed."""
-    classes = alpha.shape[-1]
-    alpha = alpha.masked_fill(one_hot(target, classes).bool(), 1)
-    strength = alpha.sum(-1, keepdim=True)
-    normaliser = strength[..., 0].lgamma() - math.lgamma(classes) - alpha.lgamma().sum(-1)
-    return normaliser + ((alpha - 1) * (alpha.digamma() - strength.digamma())).sum(-1)
+    return _DivergenceFromFlat.apply(alpha.scatter(-1, target[..., None], 1))
 
 
 def accuracy_loss(alpha: Tensor, target: Tensor, kl_weight: float) -> Tensor:
@@ -35,7 +49,14 @@ def annealing_coefficient(epoch: float, annealing_epochs: float) -> float:
 
 def consistency_loss(evidence: Tensor, present: Tensor) -> Tensor:
     """Equation 16, over the views that are present. Evidence is ``[..., V, K]``, zero where missing."""
-    return pairwise_degrees(evidence).sum((-1, -2)) / (present.sum(-1) - 1).clamp_min(1)
+    # Equations 10 to 12 for each pair once, with the views in front: this is most of a training step.
+    alpha = evidence.movedim(-2, 0).contiguous() + 1
+    inverse = alpha.sum(-1).reciprocal()
+    probability, certainty = alpha * inverse[..., None], 1 - alpha.shape[-1] * inverse
+    first, second = torch.triu_indices(len(alpha), len(alpha), 1, device=alpha.device)
+    distance = (probability.index_select(0, first) - probability.index_select(0, second)).abs().sum(-1)
+    degrees = distance * certainty.index_select(0, first) * certainty.index_select(0, second)
+    return degrees.sum(0) / (present.sum(-1) - 1).clamp_min(1)
 
 
 def ecml_loss(
@@ -66,6 +87,7 @@ def ecml_loss(
         The mean over the rows.
     """
     evidence, present = mask_missing(evidence, present)
-    joint = accuracy_loss(fuse(evidence, present, rule=fusion) + 1, target, kl_weight)
-    views = accuracy_loss(evidence + 1, target[..., None].expand_as(present), kl_weight)
-    return (joint + beta * (views * present).sum(-1) + gamma * consistency_loss(evidence, present)).mean()
+    opinions = torch.cat([fuse(evidence, present, rule=fusion)[..., None, :], evidence], -2)
+    weights = torch.nn.functional.pad(beta * present.to(evidence.dtype), (1, 0), value=1)
+    loss = (weights * accuracy_loss(opinions + 1, target[..., None].expand_as(weights), kl_weight)).sum(-1)
+    return (loss + gamma * consistency_loss(evidence, present) if gamma else loss).mean()

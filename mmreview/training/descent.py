@@ -55,7 +55,9 @@ def fit_linear_heads(
     optimiser = torch.optim.Adam(parameters, method.learning_rate, weight_decay=_WEIGHT_DECAY, fused=True)
     for epoch in range(method.epochs):
         for batch in torch.randperm(len(targets)).split(method.batch_size):
-            evidence = torch.stack([head(view[batch]) for head, view in zip(heads, scaled, strict=True)], 1)
+            evidence = torch.stack(
+                [head(view.index_select(0, batch)) for head, view in zip(heads, scaled, strict=True)], 1
+            )
             optimiser.zero_grad()
             _loss(evidence, targets[batch], present[batch], method, epoch).backward()
             optimiser.step()
