@@ -2,8 +2,6 @@
 
 import ipaddress
 import signal
-import socket
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,46 +15,20 @@ from mmreview.scan import cluster
 
 @pytest.fixture(scope="module")
 def nodes():
-    """The processes of a head and a second node with one CPU each. RAY_ADDRESS names the head."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    """The main processes of a head and a second node with one CPU each. RAY_ADDRESS names the head."""
     # pytest's own folders have names too long for Ray's sockets.
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        for name, value in cluster.private_environment(Path(folder)).items():
+        for name, value in {**cluster.private_environment(Path(folder)), "RAY_TMPDIR": folder}.items():
             patch.setenv(name, value)
-        patch.setenv("RAY_ADDRESS", f"127.0.0.1:{port}")
-        patch.setenv("RAY_TMPDIR", folder)
-        pytest.importorskip("ray")
-        start = [
-            sys.executable,
-            "-m",
-            "ray.scripts.scripts",
-            "start",
-            "--block",
-            "--node-ip-address=127.0.0.1",
-        ]
-        start += [
-            "--num-cpus=1",
-            "--object-store-memory=200000000",
-            "--min-worker-port=0",
-            "--max-worker-port=0",
-        ]
-        head = ["--head", f"--port={port}", "--include-dashboard=false", "--disable-usage-stats"]
-        processes = []
+        utilities = pytest.importorskip("ray.cluster_utils")
+        patch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)  # If Ray was imported earlier.
+        machines = utilities.Cluster()
         try:
-            for number, role in enumerate([head, [f"--address=127.0.0.1:{port}"]]):
-                log = Path(folder, f"node-{number}.log")
-                with log.open("w") as file:
-                    processes.append(psutil.Popen(start + role, stdout=file, stderr=file))
-                wait_until(
-                    lambda log=log: processes[-1].poll() is not None or "block forever" in log.read_text()
-                )
-                assert processes[-1].poll() is None, log.read_text()
-            yield processes
+            started = [machines.add_node(num_cpus=1, include_dashboard=False) for _ in range(2)]
+            patch.setenv("RAY_ADDRESS", machines.address)
+            yield [psutil.Process(node.all_processes["raylet"][0].process.pid) for node in started]
         finally:
-            for process in [*descendants(processes), *processes]:
-                if process.is_running():
-                    process.kill()
+            machines.shutdown()
 
 
 def wait_until(condition):
@@ -89,7 +61,7 @@ def test_two_nodes_give_the_local_rows_although_a_worker_is_killed(nodes, export
         if done == 1:
             wait_until(lambda: all(map(scoring_workers, nodes)))
             killed.append(scoring_workers(nodes[1])[0])
-            for process in descendants(nodes):
+            for process in descendants([psutil.Process()]):
                 connections = process.as_dict(["net_connections"])["net_connections"] or []
                 listening.extend(link.laddr.ip for link in connections if link.status == "LISTEN")
             killed[0].send_signal(signal.SIGKILL)
