@@ -7,7 +7,7 @@ from typing import Any
 
 import gradio as gr
 
-from mmreview.demo import one_review, whole_file
+from mmreview.demo import one_review, recommendations, whole_file
 from mmreview.demo.page import EXAMPLES, STYLE, render
 from mmreview.demo.uploads import KEPT_SECONDS, MAX_FILE_BYTES
 from mmreview.model.errors import InputError
@@ -90,6 +90,8 @@ def build_demo(pipeline: Any, recommender: Any = None) -> gr.Blocks:
             one_review.add_tab(pipeline)
         with gr.Tab("A file"):
             whole_file.add_tab(pipeline)
+        with gr.Tab("Recommend"):
+            recommendations.add_tab(recommender)
     return demo.queue(max_size=64)
 
 

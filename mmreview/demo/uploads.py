@@ -1,19 +1,16 @@
 """A visitor's files as a table whose photos can only be among those files."""
 
 import collections
-import functools
 import gzip
-import html
 import os
 import re
 import shutil
 import zipfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import gradio as gr
 import pyarrow.parquet
 from gradio_client.utils import strip_invalid_filename_characters
 
@@ -73,19 +70,6 @@ def for_visitors(message: str) -> str:
     for pattern, words in _REWORDED.items():
         message = re.sub(pattern, words, message)
     return message
-
-
-def plain_errors(handler: Callable[..., Any]) -> Callable[..., Any]:
-    """Show a handler's ``InputError`` as a message. Gradio would render it as HTML."""
-
-    @functools.wraps(handler)
-    def guarded(*arguments: Any, **keywords: Any) -> Any:
-        try:
-            return handler(*arguments, **keywords)
-        except InputError as error:
-            raise gr.Error(html.escape(for_visitors(str(error))), print_exception=False) from error
-
-    return guarded
 
 
 def _gather(files: Sequence[Path], folder: Path) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import gradio as gr
 
 from mmreview.data.exports import EXPORTS
-from mmreview.data.tables import Table, read_table
+from mmreview.data.tables import Table
 from mmreview.demo.page import EXAMPLES, add_labels_box, chosen_labels, modalities_of, render
 from mmreview.demo.uploads import KEPT_SECONDS, LIMITS, MAX_ROWS, for_visitors, open_upload
 from mmreview.model.errors import InputError
@@ -48,7 +48,7 @@ class Visit:
         self, pipeline: Any, files: Sequence[str] | None, labels: str | None, **options: Any
     ) -> None:
         self.pipeline = _VisitorsPipeline(pipeline, chosen_labels(pipeline, labels))
-        self.modalities, self.options, self.page = modalities_of(pipeline), options, 0
+        self.modalities, self.page = modalities_of(pipeline), 0
         self.folder = tempfile.TemporaryDirectory(prefix="mmreview-")
         (uploads := Path(self.folder.name, "uploads")).mkdir()
         photos = [name for name, modality in self.modalities.items() if modality == "image"]
@@ -66,8 +66,7 @@ class Visit:
             cache=False,
             progress=progress,
         )
-        options = {**self.options, "encoding": None, "image_folder": self.table.image_folder}
-        findings = gather(read_table(self.output, **options), self.modalities, threshold, keep=MAX_ROWS)
+        findings = gather(self.table.like(self.output), self.modalities, threshold, keep=MAX_ROWS)
         findings.failures = [(number, for_visitors(message)) for number, message in findings.failures]
         findings.worst = [
             dataclasses.replace(row, error=row.error and for_visitors(row.error)) for row in findings.worst
