@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from mmreview.cli.options import (
@@ -11,12 +12,14 @@ from mmreview.cli.options import (
     progress_bar,
     table_options,
 )
+from mmreview.model.errors import InputError
 
 _COLUMNS = {
     "top": ("user", "item", "rank", "score", "reliability", "because", "source"),
     "similar": ("item", "similar_item", "rank", "score", "reliability"),
 }
 _IDS_AT_ONCE = 1000
+_SETTINGS_FILES = ("recommender.json", "config.json", "processor_config.json")
 
 
 def add_parser(commands: Any) -> None:
@@ -113,18 +116,25 @@ def _open(arguments: argparse.Namespace) -> Any:
     return Recommender.load(arguments.folder)
 
 
-def _run_ranking(arguments: argparse.Namespace) -> None:
-    from mmreview.data.writing import batched, check_output
+def _check_output(arguments: argparse.Namespace) -> None:
+    from mmreview.data.writing import check_output
 
-    check_output(arguments.output)
+    output = check_output(arguments.output).resolve()
+    if output.parent == Path(arguments.folder).resolve() and output.name in _SETTINGS_FILES:
+        raise InputError(f"{arguments.output} is part of the recommender; name another output")
+
+
+def _run_ranking(arguments: argparse.Namespace) -> None:
+    from mmreview.data.writing import batched
+
+    _check_output(arguments)
     recommender = _open(arguments)
     ids = arguments.ids or (recommender.users if arguments.step == "top" else recommender.items)
 
     def rows(progress: Callable[[int, int], None]) -> Iterator[dict[str, Any]]:
         for number, batch in enumerate(batched(ids, _IDS_AT_ONCE)):
-            progress(number * _IDS_AT_ONCE, len(ids))
             yield from getattr(recommender, arguments.step)(batch, k=arguments.k)
-        progress(len(ids), len(ids))
+            progress(number * _IDS_AT_ONCE + len(batch), len(ids))
 
     columns = _COLUMNS[arguments.step]
     with progress_bar(columns[0]) as progress:
@@ -132,9 +142,7 @@ def _run_ranking(arguments: argparse.Namespace) -> None:
 
 
 def _run_listing(arguments: argparse.Namespace) -> None:
-    from mmreview.data.writing import check_output
-
-    check_output(arguments.output)
+    _check_output(arguments)
     _write(getattr(_open(arguments), arguments.step)(), arguments.output)
 
 

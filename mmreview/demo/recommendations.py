@@ -56,8 +56,8 @@ def add_tab(recommender: Recommender | str | Path | None = None) -> None:
             )
 
     def fit(
-        files: Sequence[str] | None, low: float | None, high: float | None, progress: Any = gr.Progress()
-    ) -> dict[Any, Any]:  # noqa: B008
+        files: Sequence[str] | None, low: float | None, high: float | None, progress: Any = gr.Progress(),  # noqa: B008
+    ) -> dict[Any, Any]:
         try:
             if low is None or high is None:
                 raise InputError("Give the lowest and the highest rating.")

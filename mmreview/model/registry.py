@@ -10,13 +10,16 @@ from .doc2vec import Doc2VecEncoder, WordsPreparer
 from .encoders import Encoder, FeaturesEncoder, TextEncoder, VisionEncoder
 from .errors import InputError
 from .heads import KernelHead, LinearHead
+from .mentions import MentionEncoder, SentencePreparer
+from .prototypes import MatchDetector, PrototypeHead
 from .preparers import PhotoPreparer, Preparer, TextPreparer, TimmPhotoPreparer, VectorPreparer
-from .stars import RatingHead, RatingPreparer, TextEndsPreparer, VerdictHead
+from .stars import OppositionDetector, RatingHead, RatingPreparer, TextEndsPreparer, VerdictHead
 from .torchvision_encoder import TorchvisionEncoder
 
 PREPARERS: dict[str, type[Preparer]] = {
     "photo": PhotoPreparer,
     "rating": RatingPreparer,
+    "sentences": SentencePreparer,
     "text": TextPreparer,
     "text-ends": TextEndsPreparer,
     "timm-photo": TimmPhotoPreparer,
@@ -26,6 +29,7 @@ PREPARERS: dict[str, type[Preparer]] = {
 ENCODERS: dict[str, type[Encoder]] = {
     "doc2vec": Doc2VecEncoder,
     "features": FeaturesEncoder,
+    "mentions": MentionEncoder,
     "text": TextEncoder,
     "torchvision": TorchvisionEncoder,
     "vision": VisionEncoder,
@@ -33,12 +37,15 @@ ENCODERS: dict[str, type[Encoder]] = {
 HEADS: dict[str, Callable[[dict[str, Any], int, int], nn.Module]] = {
     "kernel": KernelHead,
     "linear": LinearHead,
+    "prototypes": PrototypeHead,
     "rating": RatingHead,
     "verdict": VerdictHead,
 }
 DETECTORS: dict[str, Callable[[dict[str, Any]], nn.Module]] = {
     "degree": DegreeDetector,
+    "match": MatchDetector,
     "odd-one-out": OddOneOutDetector,
+    "opposition": OppositionDetector,
 }
 
 T = TypeVar("T")

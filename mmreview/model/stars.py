@@ -8,12 +8,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .detectors import MAX_SPEAKING_UNCERTAINTY, Finding, Parts, worst_conflicts
 from .errors import InputError
+from .opinion import Opinion
 from .preparers import Preparer, TextPreparer, checked_text
 
 LABELS = ("negative", "positive")
 
-_EVIDENCE_A_RATIO = 0.4
+_EVIDENCE_A_RATIO = 0.3
 _MAX_LOG_RATIO = 5.0
 _NUMBER = r"[-+]?\d{1,9}(?:[.,]\d{0,20})?"  # a rating has no thousands, so a comma is a decimal one
 _RATING = re.compile(rf"\s*({_NUMBER})\s*(?:(?:/|out of)\s*({_NUMBER})\s*)?(?:stars?\s*)?", re.IGNORECASE)
@@ -53,7 +55,8 @@ class RatingHead(nn.Module):
 
     def __init__(self, spec: dict[str, Any], dim: int, classes: int) -> None:
         super().__init__()
-        self.strength: float = spec["strength"]
+        # A weight, because transformers can't save a model of stars alone that has none.
+        self.strength = nn.Parameter(torch.tensor(float(spec["strength"])), requires_grad=False)
 
     def forward(self, places: Tensor) -> Tensor:
         lean = 2 * places - 1
@@ -72,8 +75,30 @@ class VerdictHead(nn.Module):
 
 
 def verdict_evidence(log_ratios: Tensor) -> Tensor:
-    """``[N, 2]`` from ``[N, 1]``. A ratio of about 10 to 1 is in conflict with the opposite stars."""
+    """``[N, 2]`` from ``[N, 1]``. A ratio of about 8 to 1 is in conflict with the opposite stars."""
     return _EVIDENCE_A_RATIO * torch.cat([-log_ratios, log_ratios], -1).clamp(0, _MAX_LOG_RATIO).expm1()
+
+
+def opposition(first: Opinion, second: Opinion) -> Tensor:
+    """``[...]``: the joint belief in opposite verdicts, which is Dempster's conflict.
+
+    Unlike the conflictive degree, it is 0 for five stars over mild praise.
+    """
+    return (first.belief * second.belief.flip(-1)).sum(-1)
+
+
+class OppositionDetector(nn.Module):
+    """A part's conflict is its largest `opposition` to a part of another view."""
+
+    def __init__(self, spec: dict[str, Any]) -> None:
+        super().__init__()
+
+    def forward(self, views: Sequence[Parts]) -> list[Finding]:
+        speaking = [Opinion.from_evidence(view.evidence).uncertainty < MAX_SPEAKING_UNCERTAINTY for view in views]
+        return [
+            Finding(conflict, speaks, torch.ones_like(speaks))
+            for conflict, speaks in zip(worst_conflicts(views, opposition), speaking, strict=True)
+        ]
 
 
 class TextEndsPreparer(TextPreparer):

@@ -112,6 +112,8 @@ def extract(
     extractor = make_extractor(views, device)
     contents = reviews.contents(table, modalities | ({"image": "image"} if photos else {}))
     counts, start = [], 0
+    progress = progress or (lambda done, total: None)
+    progress(0, len(reviews))
     for batch in batched(contents, _ROWS_AT_ONCE):
         extraction = extractor([{name: review.get(name) for name in views} for review in batch], store)
         for row, errors in zip(reviews.rows[start:], extraction.errors, strict=False):
@@ -128,8 +130,7 @@ def extract(
             if photos and "image" in review:
                 photos.add(position, reviews.rows[position], text, review["image"], store)
         start += len(batch)
-        if progress:
-            progress(start, len(reviews))
+        progress(start, len(reviews))
     return sparse.csr_array(sparse.vstack(counts))
 
 

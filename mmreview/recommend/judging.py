@@ -11,9 +11,9 @@ from mmreview.model.configuration import ConflictiveConfig
 from mmreview.model.encoders import FeaturesEncoder
 from mmreview.model.fusion import fuse
 from mmreview.model.modeling import ConflictiveModel
-from mmreview.model.opinion import Opinion, pairwise_degrees
+from mmreview.model.opinion import Opinion
 from mmreview.model.processing import ConflictiveProcessor
-from mmreview.model.stars import LABELS, RatingPreparer, verdict_evidence
+from mmreview.model.stars import LABELS, RatingPreparer, opposition, verdict_evidence
 from mmreview.recommend.anchors import NEGATIVE, POSITIVE
 from mmreview.recommend.features import View, make_extractor
 from mmreview.recommend.verdicts import FOLDS, cross_fit, liking
@@ -52,7 +52,8 @@ def judge(
     )
     # A photo adds to the preference, but never discredits the rating.
     accusers = [position for position, name in enumerate(model.config.view_names) if name != "image"]
-    conflict = pairwise_degrees(stacked[:, accusers]).amax((1, 2))
+    pairs = (Opinion.from_evidence(stacked[:, accusers].unsqueeze(axis)) for axis in (1, 2))
+    conflict = opposition(*pairs).amax((1, 2))
     return model, Judgement(fused.probability[:, 1].numpy(), fused.uncertainty.numpy(), conflict.numpy())
 
 
@@ -75,6 +76,7 @@ def _untrained_model(scale: Sequence[float], views: Mapping[str, View]) -> Confl
         ],
         id2label=dict(enumerate(LABELS)),
         fusion="sum",
+        detector={"kind": "opposition"},
         provenance={
             "base_models": list(dict.fromkeys(sources)),
             "training": {"labels": "the reviews' own ratings", "folds": FOLDS},

@@ -1,7 +1,7 @@
 """Heads that learn from an export's own stars whether a review's words or photos are positive.
 
 The stars are poor labels: nine in ten are high, and the wrong ones are what we are looking for. So a
-head is a heavily penalised ridge regression, calibrated by a likelihood that allows for flipped stars.
+head is a ridge regression, calibrated by a likelihood that allows for flipped stars.
 """
 
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from mmreview.recommend.features import View
+from mmreview.recommend.features import View, unit_rows
 
 FOLDS = 5
 _MAX_TRAINING_ROWS = 20_000
-_PENALTY_A_FEATURE = 50
-_ANCHOR_PENALTY_SHARE = 0.001
+_PENALTIES = np.geomspace(1, 1000, 7)  # times the features' total variance
+_ANCHOR_STRETCH = 30
 
 
 @dataclass(frozen=True)
@@ -57,42 +57,45 @@ def cross_fit(view: View, targets: np.ndarray, anchors: np.ndarray | None) -> tu
 
 def fit_verdict(features: np.ndarray, targets: np.ndarray, anchors: np.ndarray | None) -> Verdict:
     dim = features.shape[1]
-    penalty = np.eye(dim)
+    stretch = np.eye(dim, dtype=np.float32)
     if anchors is not None:
         features = np.concatenate([features, *anchors])
         targets = np.concatenate([targets, np.repeat([0, 1], anchors.shape[1])])
-        # The anchors' direction is nearly free, so few or noisy stars still give a good head.
-        direction = anchors[1].mean(0) - anchors[0].mean(0)
-        penalty -= (
-            (1 - _ANCHOR_PENALTY_SHARE) * np.outer(direction, direction) / (direction @ direction + 1e-12)
-        )
+        # Stretched, the anchors' direction escapes the penalty, so few or noisy stars still give a good head.
+        direction = unit_rows(np.diff(anchors.mean(1), axis=0))
+        stretch += _ANCHOR_STRETCH * direction.T @ direction
     if len(targets) < 3 or np.ptp(targets) == 0 or not np.ptp(features, axis=0).any():
         return Verdict(np.zeros(dim, np.float32), 0.0)
 
     mean = features.mean(0)
-    points, centred = features - mean, (targets - targets.mean()).astype(np.float32)
-    inverse = np.linalg.inv(points.T @ points + _PENALTY_A_FEATURE * dim * points.var() * penalty)
-    influence = points @ inverse.astype(np.float32)
-    weight, leverage = centred @ influence, np.einsum("nd,nd->n", influence, points)
-    left_out = (points @ weight - leverage * centred) / (1 - leverage)
-
-    spread = float(left_out.std()) or 1.0
-    clear = targets != 0.5
+    penalties = _PENALTIES * features.var(0).sum()
+    weight, left_out = _ridge((features - mean) @ stretch, targets - targets.mean(), penalties)
+    spread, clear = float(left_out.std()) or 1.0, targets != 0.5
     slope, offset = _calibrate(left_out[clear] / spread, targets[clear])
-    weight = weight * (slope / spread)
+    weight = (stretch @ weight * slope / spread).astype(np.float32)
     return Verdict(weight, float(offset - mean @ weight))
 
 
+def _ridge(points: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and the leave-one-out predictions, for the penalty under which those are best."""
+    values, axes = np.linalg.eigh(points.T @ points)
+    rotated, shrinkage = points @ axes, 1 / (values.clip(0)[:, None] + penalties)
+    weights, leverage = (targets @ rotated)[:, None] * shrinkage, np.square(rotated) @ shrinkage
+    left_out = (rotated @ weights - leverage * targets[:, None]) / (1 - leverage).clip(1e-6)
+    best = np.square(left_out - targets[:, None]).sum(0).argmin()
+    return axes @ weights[:, best], left_out[:, best]
+
+
 def _calibrate(scores: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
-    """The slope and offset that make log likelihood ratios of scores, when some targets are flipped."""
+    """The slope and offset that make log likelihood ratios of scores, when some stars are raised or lowered."""
 
     def loss(parameters: np.ndarray) -> float:
-        slope, offset, flipped = parameters
-        liked = flipped + (1 - 2 * flipped) * expit(slope * scores + offset)
+        slope, offset, raised, lowered = parameters
+        liked = raised + (1 - raised) * (1 - lowered) * expit(slope * scores + offset)
         likelihood = targets @ np.log(liked) + (1 - targets) @ np.log1p(-liked)
-        return -likelihood + (slope**2 + offset**2) / 8 + 10 * flipped
+        return -likelihood + (slope**2 + offset**2) / 8 + 5 * (raised + lowered)
 
-    bounds = [(0, None), (None, None), (1e-4, 0.4)]
-    slope, offset, _ = minimize(loss, np.array([1.0, 1.0, 0.05]), bounds=bounds).x
+    bounds = [(0, None), (None, None), (1e-4, 0.9), (1e-4, 0.6)]
+    slope, offset = minimize(loss, np.array([2.0, 2.0, 0.1, 0.1]), bounds=bounds).x[:2]
     share_liked = np.clip(expit(slope * scores + offset).mean(), 1e-4, 1 - 1e-4)
     return float(slope), float(offset - logit(share_liked))
