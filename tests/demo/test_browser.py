@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+import mmreview
 from mmreview.cli import main
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"> ${7*7} {{7}} <b>bold</b>"
@@ -130,3 +131,19 @@ def test_a_report_opens_alone_with_thumbnails_and_escaped_text(visit, tiny_model
     expect(page.locator("#failures")).to_contain_text("no.png")
     assert page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth)") == [192, 192]
     assert page.title() == "mmreview report" and fits_the_screen(page)
+
+
+def test_a_recommenders_folder_gives_a_stars_box_and_its_own_tab(serve, visit, tiny_bert, examples, tmp_path):
+    folder = tmp_path / "fitted"
+    mmreview.fit_recommender(
+        examples / "reviews.csv", output=folder, text_encoder=str(tiny_bert), photos=False
+    )
+    page = visit(serve(folder).local_url)
+    page.get_by_label("Stars").fill("4/5")
+    answer = check(page, "")
+    expect(answer.locator(".opinion").nth(1)).to_contain_text(re.compile(r"Rating\s+positive"))
+    expect(page.locator(".mm-photos")).to_have_count(0)
+    page.get_by_label("Stars").fill("7")
+    expect(check(page, "Good")).to_contain_text("not on the scale of 1 to 5")
+    page.get_by_role("tab", name="Recommend").click()
+    expect(page.get_by_label("User", exact=True)).to_have_value("u1")

@@ -1,0 +1,67 @@
+import re
+import socket
+
+import pytest
+from gradio_client import Client, handle_file
+from PIL import Image
+
+import mmreview
+from mmreview.cli import main
+from mmreview.demo.one_review import answer
+
+
+def figures(page):
+    return re.findall(r"width: ([\d.]+)%", page)
+
+
+def test_rotated_and_transparent_uploads_score_like_their_plain_twins(
+    serve, tiny_pipeline, examples, tmp_path
+):
+    plain = Image.open(examples / "burger.png").convert("RGB")
+    plain.paste("white", (0, 0, 200, 448))
+    plain.save(tmp_path / "plain.png")
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    plain.rotate(90).save(tmp_path / "rotated.webp", lossless=True, exif=exif)
+    plain.rotate(90).save(tmp_path / "sideways.png")
+    clear = plain.convert("RGBA")
+    clear.paste((0, 0, 0, 0), (0, 0, 200, 448))
+    clear.save(tmp_path / "clear.png")
+
+    client = Client(serve(tiny_pipeline).local_url, verbose=False, analytics_enabled=False)
+    scores = {
+        path.stem: figures(client.predict("Good", [{"image": handle_file(path)}], "", api_name="/check"))
+        for path in tmp_path.iterdir()
+    }
+    client.close()
+    assert scores["rotated"] == scores["clear"] == scores["plain"] != scores["sideways"]
+
+
+def test_typed_labels_are_never_read_as_a_file(tiny_zero_shot, tmp_path):
+    pipeline = mmreview.load_pipeline(tiny_zero_shot)
+    (tmp_path / "labels.txt").write_text("secret\nhidden\n")
+    with pytest.raises(mmreview.InputError, match="labels"):
+        answer(pipeline, ["Good tea", None], str(tmp_path / "labels.txt"))
+
+
+def test_one_visitors_labels_leave_the_next_ones_answer_alone(tiny_zero_shot, examples):
+    pipeline = mmreview.load_pipeline(tiny_zero_shot)
+    values = ["Good tea", [(str(examples / "coffee.png"), None)]]
+    before = answer(pipeline, values, "")
+    assert answer(pipeline, values, "tea, coffee\nbeer, wine") != before
+    assert answer(pipeline, values, "") == before
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [(["a" * 10_001, None], "shorten it to 10,000"), (["Good", [("a.png", None)] * 11], "at most 10")],
+)
+def test_a_review_past_a_limit_is_refused(tiny_pipeline, values, message):
+    with pytest.raises(mmreview.InputError, match=message):
+        answer(tiny_pipeline, values, "")
+
+
+def test_a_port_in_use_is_refused_before_a_model_loads(capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert main(["demo", "--model", "/no/such/model", "--port", str(taken.getsockname()[1])]) == 2
+    assert "use another --port" in capsys.readouterr().err
