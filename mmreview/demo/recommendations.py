@@ -56,7 +56,10 @@ def add_tab(recommender: Recommender | str | Path | None = None) -> None:
             )
 
     def fit(
-        files: Sequence[str] | None, low: float | None, high: float | None, progress: Any = gr.Progress(),  # noqa: B008
+        files: Sequence[str] | None,
+        low: float | None,
+        high: float | None,
+        progress: Any = gr.Progress(),  # noqa: B008
     ) -> dict[Any, Any]:
         try:
             if low is None or high is None:

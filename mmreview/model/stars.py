@@ -94,7 +94,9 @@ class OppositionDetector(nn.Module):
         super().__init__()
 
     def forward(self, views: Sequence[Parts]) -> list[Finding]:
-        speaking = [Opinion.from_evidence(view.evidence).uncertainty < MAX_SPEAKING_UNCERTAINTY for view in views]
+        speaking = [
+            Opinion.from_evidence(view.evidence).uncertainty < MAX_SPEAKING_UNCERTAINTY for view in views
+        ]
         return [
             Finding(conflict, speaks, torch.ones_like(speaks))
             for conflict, speaks in zip(worst_conflicts(views, opposition), speaking, strict=True)

@@ -24,8 +24,9 @@ from mmreview.recommend.judging import judge
 from mmreview.recommend.recommender import Recommender
 from mmreview.recommend.relevance import relevance
 from mmreview.recommend.reviews import Reviews, read_reviews
-from mmreview.recommend.saving import Fitted, check_folder, save
+from mmreview.recommend.saving import Fitted, Folder
 from mmreview.recommend.verdicts import liking
+from mmreview.training.saving import check_folder, save_model
 
 _log = logging.getLogger("mmreview")
 _VECTOR_SHARE = 0.25
@@ -98,7 +99,7 @@ def fit_recommender(
     if check is not None and check.used:
         views["image"] = check.view
 
-    model, judgement = judge(reviews.ratings, scale, views, where)
+    model, judgement = judge(reviews, scale, views, where)
     text = views.get("text") or views.get("title")
     related = np.ones(len(reviews)) if text is None else relevance(reviews, text, words)
     trust = (1 - judgement.conflict) * related
@@ -146,7 +147,8 @@ def fit_recommender(
         list(scale),
     )
     if folder is not None:
-        save(fitted, model, folder)
+        contents: Any = Folder(fitted, model)
+        save_model(contents, folder)
     return Recommender(fitted)
 
 

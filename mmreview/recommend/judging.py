@@ -16,6 +16,7 @@ from mmreview.model.processing import ConflictiveProcessor
 from mmreview.model.stars import LABELS, RatingPreparer, opposition, verdict_evidence
 from mmreview.recommend.anchors import NEGATIVE, POSITIVE
 from mmreview.recommend.features import View, make_extractor
+from mmreview.recommend.reviews import Reviews
 from mmreview.recommend.verdicts import FOLDS, cross_fit, liking
 
 _STAR_EVIDENCE = 80.0
@@ -32,15 +33,15 @@ class Judgement:
 
 @torch.no_grad()
 def judge(
-    ratings: np.ndarray, scale: Sequence[float], views: Mapping[str, View], device: Any
+    reviews: Reviews, scale: Sequence[float], views: Mapping[str, View], device: Any
 ) -> tuple[ConflictiveModel, Judgement]:
     """Fit the model, and judge each review with heads that did not train on it."""
     model = _untrained_model(scale, views)
-    places = ((ratings - scale[0]) / (scale[1] - scale[0])).astype(np.float32)
+    places = ((reviews.ratings - scale[0]) / (scale[1] - scale[0])).astype(np.float32)
     evidence = [model.heads[0](torch.from_numpy(places)[:, None]).nan_to_num()]
     present = [~np.isnan(places)]
     for head, view in zip(model.heads[1:], views.values(), strict=True):
-        verdict, ratios = cross_fit(view, liking(places), _anchors(view, device))
+        verdict, ratios = cross_fit(view, liking(places), reviews.items, _anchors(view, device))
         head.layer.weight.copy_(torch.from_numpy(verdict.weight))
         head.layer.bias.fill_(verdict.bias)
         evidence.append(verdict_evidence(torch.from_numpy(ratios * view.weights)[:, None]))

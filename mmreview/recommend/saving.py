@@ -1,9 +1,6 @@
 """A recommender's folder: an ordinary model, and beside it two files with the reviews and the ranking."""
 
 import json
-import os
-import shutil
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,51 +38,35 @@ class Fitted:
     scale: list[float]
 
 
-def check_folder(output: str | os.PathLike[str]) -> Path:
-    """Refuse, before any long work, a folder that can't be written or that holds something else."""
-    folder = Path(output)
-    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"{folder} can't be written, because {nearest} is not a writable folder")
-    if folder.exists() and any(folder.iterdir()) and not (folder / SETTINGS_FILE).is_file():
-        raise InputError(f"{folder} holds other files; name a new or empty folder, or an earlier recommender")
-    return folder
+@dataclass(frozen=True)
+class Folder:
+    """A recommender with its model, which is saved as a pipeline is."""
 
+    fitted: Fitted
+    model: Any
 
-def save(fitted: Fitted, model: Any, folder: Path) -> None:
-    """An earlier fit is replaced only once the new one is written. Other files in the folder stay."""
-    reviews, ease = fitted.reviews, fitted.ease
-    groups = {
-        "reviews": {name: getattr(reviews, name) for name in _REVIEW_ARRAYS},
-        "judged": fitted.judged,
-        "vectors": fitted.vectors,
-        "links": {name: getattr(ease.links, name) for name in _SPARSE_ARRAYS},
-        "ease": {"vectors": ease.vectors, "corrections": ease.corrections},
-    }
-    settings = {
-        "format_version": FORMAT_VERSION,
-        "counts": fitted.counts,
-        "scale": fitted.scale,
-        "divisor": ease.divisor,
-        "links": ease.links.shape[1],
-        "users": reviews.user_ids,
-        "items": reviews.item_ids,
-    }
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as name:
-        partial = Path(name)
-        model.save_pretrained(partial)
-        arrays = {
-            f"{group}.{key}": np.ascontiguousarray(array)
-            for group in groups
-            for key, array in groups[group].items()
+    def save_pretrained(self, folder: Path) -> None:
+        self.model.save_pretrained(folder)
+        fitted, reviews, ease = self.fitted, self.fitted.reviews, self.fitted.ease
+        groups = {
+            "reviews": {name: getattr(reviews, name) for name in _REVIEW_ARRAYS},
+            "judged": fitted.judged,
+            "vectors": fitted.vectors,
+            "links": {name: getattr(ease.links, name) for name in _SPARSE_ARRAYS},
+            "ease": {"vectors": ease.vectors, "corrections": ease.corrections},
         }
-        save_file(arrays, partial / _ARRAYS_FILE)
-        (partial / SETTINGS_FILE).write_text(json.dumps(settings), encoding="utf-8")
-        for path in list(partial.iterdir()):
-            if (folder / path.name).is_dir():
-                shutil.rmtree(folder / path.name)
-            path.replace(folder / path.name)
+        arrays = {f"{group}.{key}": array for group in groups for key, array in groups[group].items()}
+        save_file({key: np.ascontiguousarray(array) for key, array in arrays.items()}, folder / _ARRAYS_FILE)
+        settings = {
+            "format_version": FORMAT_VERSION,
+            "counts": fitted.counts,
+            "scale": fitted.scale,
+            "divisor": ease.divisor,
+            "links": ease.links.shape[1],
+            "users": reviews.user_ids,
+            "items": reviews.item_ids,
+        }
+        (folder / SETTINGS_FILE).write_text(json.dumps(settings), encoding="utf-8")
 
 
 def load(folder: Path) -> Fitted:

@@ -31,26 +31,34 @@ def liking(places: np.ndarray) -> np.ndarray:
     return (2 * places - 0.5).clip(0, 1)
 
 
-def cross_fit(view: View, targets: np.ndarray, anchors: np.ndarray | None) -> tuple[Verdict, np.ndarray]:
+def cross_fit(
+    view: View, targets: np.ndarray, items: np.ndarray, anchors: np.ndarray | None
+) -> tuple[Verdict, np.ndarray]:
     """A head fitted on all reviews, and each review's log ratio from one that never saw it.
 
-    Copies of a text count once and share a fold, so that a campaign can't vouch for itself.
+    That head saw no copy of the text either and, where there are enough items, no other review of the
+    item, so that a campaign can't vouch for itself. In training, copies of a text count once.
 
     Args:
         view: The N reviews' features.
         targets: ``[N]``, from 0 (disliked) to 1 (liked), and NaN without stars.
+        items: ``[N]``, numbered from 0.
         anchors: ``[2, A, dim]``, the features of made-up negative and positive texts.
     """
-    rated = np.flatnonzero((view.weights > 0) & ~np.isnan(targets))
+    present = view.weights > 0
+    rated = np.flatnonzero(present & ~np.isnan(targets))
     keys, first, copies = np.unique(view.keys[rated], return_index=True, return_inverse=True)
-    labels = (np.bincount(copies, targets[rated]) / np.bincount(copies))[:_MAX_TRAINING_ROWS]
-    # Keys are hashes, so the lowest are a random sample.
-    features, folds = view.features[rated[first[:_MAX_TRAINING_ROWS]]], keys[:_MAX_TRAINING_ROWS] % FOLDS
+    labels = np.bincount(copies, targets[rated]) / np.bincount(copies)
+    sample = slice(_MAX_TRAINING_ROWS)  # keys are hashes, so the lowest are a random sample
+    keys, labels, features = keys[sample], labels[sample], view.features[rated[first[sample]]]
 
+    spread_out = np.bincount(items).max() < len(items) / FOLDS
+    folds = (items if spread_out else view.keys) % FOLDS
     ratios = np.zeros(len(targets), np.float32)
     for fold in range(FOLDS):
-        verdict = fit_verdict(features[folds != fold], labels[folds != fold], anchors)
-        unseen = (view.keys % FOLDS == fold) & (view.weights > 0)
+        unseen = present & (folds == fold)
+        training = ~np.isin(keys, view.keys[unseen])
+        verdict = fit_verdict(features[training], labels[training], anchors)
         ratios[unseen] = view.features[unseen] @ verdict.weight + verdict.bias
     return fit_verdict(features, labels, anchors), ratios
 

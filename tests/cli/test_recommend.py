@@ -1,0 +1,68 @@
+import json
+
+import pytest
+
+from mmreview import read_table
+from mmreview.cli import main
+
+RATINGS = "who;item;rating\n007;x;4,0\n007;y;5/5\n008;x;4\n008;x;5\n009;z;\n"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command beside a recommender that is fitted in `fitted`."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "ratings.csv").write_text(RATINGS)
+
+    def command(line):
+        capsys.readouterr()
+        return main(["recommend", *line.split()]), *capsys.readouterr()
+
+    assert command("fit ratings.csv -o fitted --user-column who")[0] == 0
+    return command
+
+
+def test_fit_prints_its_counts(run):
+    _, out, _ = run("fit ratings.csv -o fitted --user-column who")
+    assert "repeated pairs 1 missing ratings 1 empty texts 4" in " ".join(out.split())
+
+
+def test_top_writes_reasons_and_marks_an_unknown_user(run):
+    run("top fitted -o top.csv -k 1 --user 008 --user 8")
+    known, unknown = read_table("top.csv")
+    assert list(known) == ["user", "item", "rank", "score", "reliability", "because", "source"]
+    assert (known["user"], known["item"], json.loads(known["because"])) == ("008", "y", ["x"])
+    assert (unknown["item"], unknown["source"]) == ("x", "popular")
+
+
+@pytest.mark.parametrize(
+    ("step", "output", "rows"),
+    [("top", "o.parquet", 5), ("similar", "o.xlsx", 2), ("ratings", "o.jsonl", 3), ("reviews", "o.csv", 4)],
+)
+def test_each_answer_is_a_table_in_the_format_asked_for(run, step, output, rows):
+    assert run(f"{step} fitted -o {output}")[0] == 0
+    assert len(read_table(output)) == rows
+
+
+def test_export_writes_a_folder(run, tmp_path):
+    run("export fitted -o cornac")
+    assert (tmp_path / "cornac" / "interactions.tsv").read_text().startswith("007\tx\t4\n")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit ratings.csv -o other", "--user-column"),
+        ("fit ratings.csv -o other --user-column who --scale 1 10", "row 2"),
+        ("fit ratings.csv -o ratings.csv --user-column who", "is a file"),
+        ("top . -o top.csv", "holds no recommender"),
+        ("top fitted -o top.txt", "must end in"),
+        ("top fitted -o fitted/recommender.json", "part of the recommender"),
+        ("similar fitted -o top.csv --item w", "no item 'w'"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_status_2(run, tmp_path, line, message):
+    status, out, err = run(line)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert not (tmp_path / "top.csv").exists()

@@ -1,0 +1,188 @@
+import datetime
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import mmreview
+from mmreview import InputError, Recommender, fit_recommender
+from mmreview.recommend.features import View
+from mmreview.recommend.verdicts import cross_fit
+
+
+def column(recommender, name):
+    return np.array([review[name] for review in recommender.reviews()])
+
+
+def exposure(recommender, item):
+    return sum(row["item"] == item for row in recommender.top([f"u{user}" for user in range(120)], k=3))
+
+
+def test_flipped_stars_are_found(shop):
+    flipped = [row["rating"] != 3 and position % 5 == 0 for position, row in enumerate(shop.rows)]
+    rows = [
+        {**row, "rating": 6 - row["rating"]} if flip else row
+        for row, flip in zip(shop.rows, flipped, strict=True)
+    ]
+    assert roc_auc_score(flipped, -column(shop.fit(rows=rows), "reliability")) > 0.9
+
+
+def test_a_review_is_judged_by_heads_that_never_saw_its_stars(shop):
+    features = np.array([row["text"] for row in shop.rows], np.float32)
+    keys = np.arange(len(features))
+    keys[1], features[1] = keys[0], features[0]
+    view = View("vector", None, None, features, np.ones(len(features)), keys)
+    targets = np.array([row["rating"] > 3 for row in shop.rows], float)
+    before = cross_fit(view, targets, np.arange(600), None)[1]
+    targets[:2] = 1 - targets[0]
+    after = cross_fit(view, targets, np.arange(600), None)[1]
+    assert after[:2].tolist() == before[:2].tolist()
+    assert (after[2:5] != before[2:5]).all()
+
+
+@pytest.mark.parametrize("writing", ["negative", "unrelated"])
+def test_weights_take_away_what_fake_accounts_gain(shop, writing):
+    def text(shelf, place):
+        if writing == "negative":
+            return shop.text(shelf, place, 1 if shelf == 1 else 5)
+        return shop.text(shop.random.integers(2, 4), shop.random.integers(10), 5)
+
+    fakes = [
+        {"user": f"fake{account}", "item": f"{shelf}-{place}", "rating": 5, "text": text(shelf, place)}
+        for account in range(30)
+        for shelf, place in [(1, 0), *((0, place) for place in shop.random.choice(10, 4, replace=False))]
+    ]
+    weighted, plain = (
+        exposure(shop.fit(*fakes, weighted=weighted, content_weight=0), "1-0")
+        - exposure(shop.fit(weighted=weighted, content_weight=0), "1-0")
+        for weighted in (True, False)
+    )
+    assert plain >= 5
+    assert weighted < plain / 2
+
+
+def test_a_new_item_is_recommended_from_its_text(shop):
+    new = {"user": "newcomer", "item": "new", "rating": None, "text": shop.text(2, 0, 5)}
+    with_vectors = shop.fit(new)
+    assert with_vectors.similar("new", k=1)[0]["similar_item"] == "2-0"
+    assert ("new", "personal") in [(row["item"], row["source"]) for row in with_vectors.top("u2", k=8)]
+    assert shop.fit(new, content_weight=0).similar("new") == []
+
+
+def test_without_stars_the_text_gives_the_preference(shop):
+    rows = [
+        {"user": "x", "item": f"0-{stars}", "rating": "", "text": shop.text(0, stars, stars)}
+        for stars in (1, 5)
+    ]
+    disliked, liked = shop.fit(*rows).reviews("x")
+    assert disliked["preference"] < 0.3 < 0.7 < liked["preference"]
+    assert disliked["rating"] is None
+
+
+def test_repeats_empty_texts_and_missing_ratings_are_counted(shop):
+    fitted = shop.fit(
+        {**shop.rows[0], "rating": 2},
+        {"user": "x", "item": "0-0", "rating": 4, "text": " "},
+        {"user": "x", "item": "0-1", "rating": "N/A", "text": None},
+    )
+    counted = [
+        fitted.counts[name] for name in ("reviews", "repeated_pairs", "empty_texts", "missing_ratings")
+    ]
+    assert counted == [602, 1, 2, 1]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        (20, 10),
+        ("20", "3"),
+        ("2024-03-01", "2023-12-31 23:00"),
+        (datetime.date(2024, 1, 2), None),
+        ("2024-01-01T12:00Z", "2024-01-01T13:00+02:00"),
+    ],
+)
+def test_of_a_repeated_pair_the_latest_counts(times):
+    rows = [
+        {"user": "a", "item": "x", "rating": stars, "time": time}
+        for stars, time in zip((5, 1), times, strict=True)
+    ]
+    assert [(row["row"], row["rating"]) for row in fit_recommender(rows).reviews()] == [(1, 5)]
+
+
+def test_users_and_items_alone_are_enough():
+    pairs = pd.DataFrame({"user": [1.0, 1, 2, 2, 3, 4, 5], "item": ["007", "b", "007", "b", "007", "c", "c"]})
+    best = fit_recommender(pairs).top(3, k=1)[0]
+    assert (best["user"], best["item"], best["because"]) == ("3", "b", ["007"])
+
+
+def test_another_scale_gives_the_same_recommendations(shop):
+    rows = [{**row, "rating": f"{(row['rating'] - 1) * 2.5}/10".replace(".", ",")} for row in shop.rows]
+    assert shop.fit(rows=rows, scale=(0, 10)).top("u0") == shop.fit().top("u0")
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ({"rating": 7}, "row 601, column rating: .* scale of 1 to 5"),
+        ({"rating": "great"}, "row 601, column rating: 'great' is not a rating"),
+        ({"user": ""}, "row 601, column user: the id is empty"),
+        ({"item": 1.0234e20}, "lost digits"),
+        ({"time": "03/04/2024"}, "row 601, column time: .* is not a time"),
+        ({"text": [1, 2]}, "row 601, text: .* give 16 numbers"),
+        ({"text": "words"}, "row 601, column text: .* not a vector"),
+    ],
+)
+def test_a_bad_cell_is_named_and_nothing_is_written(shop, tmp_path, cells, message):
+    with pytest.raises(InputError, match=message):
+        shop.fit({**shop.rows[0], "user": "x", **cells}, output=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "options", [{"scale": (5, 1)}, {"scale": (1,)}, {"penalty": 0}, {"content_weight": -1}]
+)
+def test_impossible_settings_are_refused(shop, options):
+    with pytest.raises(InputError, match="scale|penalty"):
+        shop.fit(**options)
+
+
+def test_a_saved_recommender_answers_as_the_fitted_one(shop, shop_folder):
+    fitted, loaded = shop.fit(), Recommender.load(shop_folder)
+    for answer in ("top", "similar", "ratings", "reviews"):
+        assert getattr(loaded, answer)() == getattr(fitted, answer)()
+
+
+def test_fitting_again_replaces_the_fit_and_keeps_other_files(shop, tmp_path):
+    shop.fit(output=tmp_path)
+    (tmp_path / "top.csv").write_text("mine")
+    fit_recommender([{"user": "a", "item": "b"}], tmp_path)
+    assert Recommender.load(tmp_path).users == ["a"]
+    assert mmreview.load_pipeline(tmp_path).model.config.view_names == ["rating"]
+    assert (tmp_path / "top.csv").read_text() == "mine"
+
+
+def test_a_folder_of_other_things_is_not_written_in(shop, tmp_path):
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(InputError, match="no mmreview model"):
+        shop.fit(output=tmp_path)
+
+
+@pytest.mark.parametrize(("settings", "message"), [('{"format_version": 2}', "upgrade"), ("{", "damaged")])
+def test_a_newer_or_damaged_folder_is_refused(tmp_path, settings, message):
+    (tmp_path / "recommender.json").write_text(settings)
+    with pytest.raises(InputError, match=message):
+        Recommender.load(tmp_path)
+
+
+def test_memory_is_far_below_items_squared():
+    random, size = np.random.default_rng(0), 12_000
+    rows = [{"user": int(random.zipf(1.3) % 5000), "item": item} for item in range(size)]
+    tracemalloc.start()
+    try:
+        assert len(fit_recommender(rows).top([2, 3])) == 20
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < size * size * 4 / 5

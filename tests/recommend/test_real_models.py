@@ -1,0 +1,147 @@
+"""The default text encoder and the default photo check, on the examples and on research data."""
+
+import csv
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import transformers
+
+import mmreview
+from mmreview import InputError, fit_recommender
+from mmreview.cli import main
+
+TASK = "conflictive-multiview-classification"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, examples):
+    folder = tmp_path_factory.mktemp("stars") / "fitted"
+    assert main(["recommend", "fit", str(examples / "reviews.csv"), "-o", str(folder), "--no-photos"]) == 0
+    return folder
+
+
+def test_the_folder_is_a_model_that_checks_stars_against_text(folder):
+    check = transformers.pipeline(TASK, model=str(folder))
+    cases = [
+        (5, "broke after a day"),
+        ("1/5", "broke after a day"),
+        ("1,0", "Perfect, I love it"),
+        (None, "Awful"),
+    ]
+    results = check([{"rating": rating, "text": text} for rating, text in cases])
+    assert [result["status"] for result in results] == [
+        "conflictive",
+        "consistent",
+        "conflictive",
+        "unverified",
+    ]
+    assert [(view["name"], view["label"]) for view in results[0]["views"]] == [
+        ("rating", "positive"),
+        ("text", "negative"),
+    ]
+
+
+def test_scan_flags_the_stars_and_goes_on_past_a_bad_rating(folder, tmp_path):
+    (tmp_path / "in.csv").write_text(
+        "rating,text\n5/5,broke after a day\n5,Works well and looks great\n9,Fine\n"
+    )
+    assert (
+        main(["scan", str(tmp_path / "in.csv"), "-o", str(tmp_path / "out.csv"), "--model", str(folder)]) == 0
+    )
+    rows = list(mmreview.read_table(tmp_path / "out.csv"))
+    assert [row["status"] for row in rows] == ["conflictive", "consistent", "error"]
+    assert "text is negative" in rows[0]["reason"]
+    assert "scale of 1 to 5" in rows[2]["error"]
+
+
+def test_the_folder_runs_without_the_package(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_MODULES_CACHE", str(tmp_path))
+    code = f"""
+import sys; sys.modules["mmreview"] = None
+import transformers
+check = transformers.pipeline({TASK!r}, model=sys.argv[1], trust_remote_code=True)
+print(check(dict(rating="5/5", text="broke after a day"))["status"])
+"""
+    done = subprocess.run([sys.executable, "-c", code, folder], capture_output=True, text=True, cwd=tmp_path)
+    assert done.stdout.strip() == "conflictive", done.stderr
+
+
+def test_a_wrong_photo_costs_the_photo_and_not_the_rating(default_pipeline, examples, tmp_path):
+    def fit(photos):
+        rows = [
+            {
+                "user": user,
+                "item": dish,
+                "rating": 5,
+                "text": f"The {dish} was very good.",
+                "image": [str(examples / f"{name}.png") for name in names],
+            }
+            for user, dish, names in (
+                ("a", "pizza", photos),
+                ("b", "cake", ["cake"]),
+                ("c", "burger", ["burger"]),
+            )
+        ]
+        fitted = fit_recommender(rows, photo_model=default_pipeline)
+        fitted.export(tmp_path)
+        width = json.loads((tmp_path / "export.json").read_text())["vector_widths"]["image"]
+        return fitted, np.load(tmp_path / "item_vectors.npy")[0, -width:]
+
+    (right, vector), (mixed, mixed_vector), (wrong, no_vector) = map(
+        fit, (["pizza"], ["coffee", "gone", "pizza"], ["coffee"])
+    )
+    assert [mixed.counts[f"photos_{name}"] for name in ("used", "wrong", "unreadable")] == [3, 1, 1]
+    assert vector.any() and not no_vector.any()
+    assert mixed_vector == pytest.approx(vector, abs=1e-3)
+    assert wrong.reviews("a")[0]["reliability"] == right.reviews("a")[0]["reliability"] > 0.8
+    assert wrong.reviews("a")[0]["weight"] == right.reviews("a")[0]["weight"]
+
+
+def test_photos_of_dishes_bring_like_items_together_and_swapped_ones_are_dropped(
+    default_pipeline, data_folder
+):
+    with (data_folder / "dishes" / "tune.csv").open(encoding="utf-8") as file:
+        dishes = list(csv.DictReader(file))
+
+    def some(kind, dish, count):
+        return [row for row in dishes if row["kind"] == kind and row["dish"] == dish][:count]
+
+    honest, swapped = some("title", "cake", 3) + some("title", "salad", 3), some("title-swap", "cake", 4)
+
+    def fit(rows):
+        table = [
+            {"user": row["id"], "item": row["id"], "rating": 5, "text": row["text"], "image": row["image"]}
+            for row in rows
+        ]
+        return fit_recommender(
+            mmreview.read_table(table, image_folder=data_folder / "dishes"), photo_model=default_pipeline
+        )
+
+    assert fit(honest + swapped).counts["photos_wrong"] in (3, 4, 5)
+    by_photo_alone = fit([{**row, "text": ""} for row in honest])
+    dish = {row["id"]: row["dish"] for row in honest}
+    assert [dish[row["similar_item"]] for row in by_photo_alone.similar(k=1)] == list(dish.values())
+
+
+def test_photos_are_a_view_of_the_saved_model(tiny_model, tiny_bert, examples, tmp_path):
+    check = mmreview.load_pipeline(tiny_model)
+    check.model.config.threshold = 1
+    fit_recommender(examples / "reviews.csv", tmp_path, text_encoder=str(tiny_bert), photo_model=check)
+    result = mmreview.load_pipeline(tmp_path)({"rating": 4, "text": "Fine", "image": examples / "cake.png"})
+    assert [view["name"] for view in result["views"]] == ["rating", "text", "image"]
+
+
+def test_when_no_photo_can_be_read_the_fit_says_why(tiny_pipeline):
+    with pytest.raises(InputError, match="no photo can be read .*row 1.*--no-photos"):
+        fit_recommender([{"user": "a", "item": "b", "image": "gone.png"}], photo_model=tiny_pipeline)
+
+
+def test_ready_photo_vectors_are_pooled():
+    vectors = {"x": [1, 0, 0], "y": [0.9, 0.1, 0], "z": [0, 0, 1]}
+    rows = [{"user": item, "item": item, "image": vector} for item, vector in vectors.items()]
+    assert [row["similar_item"] for row in fit_recommender(rows, photo_model="features").similar("x")] == [
+        "y"
+    ]

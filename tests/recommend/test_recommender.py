@@ -1,0 +1,125 @@
+import json
+
+import cornac
+import numpy as np
+import pytest
+
+from mmreview import InputError, Recommender, fit_recommender
+
+
+@pytest.fixture(scope="module")
+def recommender(shop_folder):
+    return Recommender.load(shop_folder)
+
+
+def ratings(*triples):
+    return fit_recommender([dict(zip(("user", "item", "rating"), triple, strict=True)) for triple in triples])
+
+
+def test_users_get_unseen_items_of_their_own_shelf_because_of_their_own(recommender):
+    for user in ("u0", "u5", "u10"):
+        own, top = {review["item"] for review in recommender.reviews(user)}, recommender.top(user, k=4)
+        assert [row["rank"] for row in top] == [1, 2, 3, 4]
+        assert [row["score"] for row in top] == sorted((row["score"] for row in top), reverse=True)
+        for row in top:
+            assert row["item"].startswith(f"{int(user[1:]) % 4}-")
+            assert row["item"] not in own
+            assert row["because"] and set(row["because"]) <= own
+
+
+def test_asking_for_more_than_there_is_gives_each_unseen_item_once(recommender):
+    items = [row["item"] for row in recommender.top("u0", k=1000)]
+    assert len(items) == len(set(items)) == 35
+
+
+def test_an_unknown_user_gets_popular_items_marked_as_such():
+    top = ratings(("a", "x", 5), ("a", "y", 5), ("b", "y", 4), *((user, "hated", 1) for user in "abc")).top(
+        "?"
+    )
+    assert [(row["item"], row["source"], row["because"]) for row in top] == [
+        (item, "popular", []) for item in ("y", "x", "hated")
+    ]
+
+
+def test_a_disliked_item_leads_to_nothing():
+    fitted = ratings(("a", "x", 5), ("a", "y", 5), ("fan", "x", 5), ("critic", "x", 1))
+    assert [row["source"] for row in fitted.top(["fan", "critic"])] == ["personal", "popular"]
+
+
+def test_a_recommendation_that_rests_on_a_conflictive_review_says_so(shop):
+    rows = [
+        {"user": user, "item": "0-0", "rating": 5, "text": shop.text(0, 0, stars)}
+        for user, stars in (("honest", 5), ("doubtful", 1))
+    ]
+    honest, doubtful = shop.fit(*rows).top(["honest", "doubtful"], k=1)
+    assert doubtful["reliability"] < 0.5 < honest["reliability"]
+
+
+def test_ratings_come_with_and_without_the_unreliable_reviews(shop):
+    stars = [(2, 1), (2, 1), (5, 1), (None, 1)]
+    rows = [
+        {"user": f"x{n}", "item": "z", "rating": given, "text": shop.text(0, 0, meant)}
+        for n, (given, meant) in enumerate(stars)
+    ]
+    [row] = shop.fit(*rows).ratings("z")
+    assert [row[name] for name in ("reviews", "rating", "reliable_reviews", "reliable_rating")] == [
+        4,
+        3,
+        3,
+        2,
+    ]
+
+
+def test_similar_items_share_a_shelf_and_are_never_the_item_itself(recommender):
+    rows = recommender.similar(k=3)
+    assert len(rows) == 120
+    assert all(
+        row["item"][0] == row["similar_item"][0] and row["item"] != row["similar_item"] for row in rows
+    )
+
+
+def test_a_question_that_has_no_answer_is_refused(recommender):
+    with pytest.raises(InputError, match="no item 'x'"):
+        recommender.similar("x")
+    with pytest.raises(InputError, match="at least 1"):
+        recommender.top(k=0)
+
+
+def test_cornac_trains_on_the_export_and_finds_each_items_own_vector(shop, tmp_path):
+    fitted = shop.fit(
+        {"user": "u0", "item": "no text", "rating": 4},
+        {"user": "u1", "item": "0-0", "text": shop.text(0, 0, 5)},
+        {"user": "liar", "item": "0-0", "rating": 5, "text": shop.text(0, 0, 1)},
+    )
+    fitted.export(tmp_path)
+    description, vectors = (
+        json.loads((tmp_path / "export.json").read_text()),
+        np.load(tmp_path / "item_vectors.npy"),
+    )
+    interactions = cornac.data.Reader().read(tmp_path / "interactions.tsv", fmt=description["format"])
+    assert len(interactions) == fitted.counts["reviews"] - fitted.counts["unreliable"]
+    assert "liar" not in [user for user, _, _ in interactions]
+    assert next(stars for user, item, stars in interactions if (user, item) == ("u1", "0-0")) > 4
+
+    modality = cornac.data.ImageModality(features=vectors.copy(), ids=list(description["items"]))
+    split = cornac.eval_methods.RatioSplit(interactions, test_size=0.2, item_image=modality, seed=0)
+    for item, position in split.train_set.iid_map.items():
+        assert (
+            split.train_set.item_image.features[position] == vectors[description["items"].index(item)]
+        ).all()
+    model = cornac.models.VBPR(k=4, k2=4, n_epochs=10, learning_rate=0.05, verbose=False, seed=0)
+    result, _ = split.evaluate(model, [cornac.metrics.AUC()], user_based=True)
+    assert result.metric_avg_results["AUC"] > 0.8
+
+
+def test_an_export_without_text_still_has_times_and_a_vector_for_every_item(tmp_path):
+    fit_recommender([{"user": "a", "item": item, "rating": 4, "time": "1970-01-02"} for item in "xy"]).export(
+        tmp_path
+    )
+    assert cornac.data.Reader().read(tmp_path / "interactions.tsv", fmt="UIRT")[0] == ("a", "x", 4, 86400)
+    assert np.linalg.norm(np.load(tmp_path / "item_vectors.npy"), axis=1) == pytest.approx([1, 1])
+
+
+def test_an_id_that_cornac_would_split_is_refused(tmp_path):
+    with pytest.raises(InputError, match="tab or line break"):
+        ratings(("a\tb", "x", 5)).export(tmp_path)
