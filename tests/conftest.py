@@ -108,6 +108,40 @@ def tiny_pipeline(tiny_model):
 
 
 @pytest.fixture(scope="session")
+def tiny_siglip(tmp_path_factory, tiny_tokenizer):
+    """The folder of a SigLIP with random weights."""
+    folder = tmp_path_factory.mktemp("siglip")
+    tokenizer = transformers.BertTokenizer(vocab=tiny_tokenizer.get_vocab(), eos_token="[SEP]")
+    torch.manual_seed(0)
+    config = transformers.SiglipConfig(
+        text_config={"vocab_size": len(tokenizer), "bos_token_id": None, "eos_token_id": None, **TINY},
+        vision_config={"image_size": 64, "patch_size": 8, **TINY},
+    )
+    transformers.SiglipModel(config).save_pretrained(folder)
+    images = transformers.SiglipImageProcessor(size={"height": 64, "width": 64})
+    transformers.SiglipProcessor(images, tokenizer).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_zero_shot(tmp_path_factory, tiny_siglip, tiny_tokenizer):
+    """The folder of a saved zero-shot model with random encoders and three labels."""
+
+    def tiny_tagger(dtype, local_files_only):
+        sizes = {**TINY, "hidden_size": 384, "num_hidden_layers": 1}  # as wide as the shipped classifier
+        return transformers.BertModel(
+            transformers.BertConfig(vocab_size=len(tiny_tokenizer), **sizes)
+        ), tiny_tokenizer
+
+    folder = tmp_path_factory.mktemp("zero-shot")
+    torch.manual_seed(0)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("mmreview.model.zero_shot.load_tagger_network", tiny_tagger)
+        mmreview.load_pipeline(tiny_siglip, labels=["sauce", "burger", "pizza"]).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def default_pipeline():
     """The real zero-shot model."""
     return transformers.pipeline("conflictive-multiview-classification")

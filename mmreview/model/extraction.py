@@ -37,6 +37,14 @@ def fingerprint(module: nn.Module, settings: Any) -> str:
     return digest.hexdigest()
 
 
+def filled_rows(features: Tensor) -> Tensor:
+    """``[N, M]``: the rows that count where an encoder gives each part several, padded with zeros.
+
+    A part keeps its first row even if that is empty.
+    """
+    return features.any(-1) | (torch.arange(features.shape[1], device=features.device) == 0)
+
+
 @dataclass(frozen=True)
 class Part:
     """A sentence, photo or vector: the review that it is in, and its position in its view."""
@@ -52,7 +60,7 @@ class Extraction:
 
     Attributes:
         views: By view, ``rows`` and ``features`` on the CPU, as `ConflictiveModel.forward` takes them.
-        parts: By view, the parts that those features are of.
+        parts: By view, the part that each row of features is of.
         errors: For each review, a message about each part that could not be read.
     """
 
@@ -71,7 +79,7 @@ class Extractor:
         self.encoders = dict(zip(processor.preparers, encoders, strict=True))
         self.device = torch.device(device)
         self.batch_size = 8 if self.device.type == "cpu" else 256
-        self._lock = threading.Lock()  # tokenizers can't be shared between threads
+        self.lock = threading.Lock()  # tokenizers can't be shared between threads
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
@@ -85,7 +93,7 @@ class Extractor:
         for review in reviews:
             self.processor.check(review)
         extraction = Extraction([[] for _ in reviews])
-        with self._lock:
+        with self.lock:
             for name in self.encoders:
                 self._extract_view(name, reviews, store, extraction)
         return extraction
@@ -110,12 +118,13 @@ class Extractor:
             store.put_many({key: value for key, value in new.items() if isinstance(value, np.ndarray)})
         features |= new
 
-        read = []
+        read, dim = [], self.encoders[name].dim
         for key, part in keyed:
             if isinstance(features[key], InputError):
                 into.errors[part.row].append(f"{name} {part.index + 1}: {features[key]}")
             else:
-                read.append((part, features[key]))
+                rows = features[key] if features[key].size else np.zeros(dim, np.float32)
+                read += [(part, vector) for vector in rows.reshape(-1, dim)]
         into.parts[name] = [part for part, _ in read]
         if read:
             into.views[name] = {
@@ -161,7 +170,9 @@ class Extractor:
                     yield from zip(good, self._run(name, list(good.values())), strict=True)
 
     @torch.no_grad()
-    def _run(self, name: str, parts: list[Any]) -> np.ndarray:
+    def _run(self, name: str, parts: list[Any]) -> list[np.ndarray]:
         tensors = self.processor.preparers[name].collate(parts)
         features = self.encoders[name](**{key: tensor.to(self.device) for key, tensor in tensors.items()})
-        return features.float().cpu().numpy()
+        arrays = features.float().cpu().numpy()
+        # Empty rows are dropped: most sentences name nothing, and would fill the store with zeros.
+        return [rows[rows.any(-1)] for rows in arrays] if arrays.ndim == 3 else list(arrays)

@@ -11,10 +11,10 @@ from transformers.pipelines import PIPELINE_REGISTRY
 from .configuration import TASK, ConflictiveConfig
 from .errors import InputError
 from .modeling import ConflictiveModel
-from .pipeline import ConflictivePipeline, Labels
+from .pipeline import ConflictivePipeline
+from .presets import Labels
 from .processing import ConflictiveProcessor
-
-DEFAULT_MODEL = ("google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2")
+from .zero_shot import DEFAULT_MODEL, no_progress_bars
 
 AutoConfig.register(ConflictiveConfig.model_type, ConflictiveConfig, exist_ok=True)
 AutoModel.register(ConflictiveConfig, ConflictiveModel, exist_ok=True)
@@ -55,7 +55,8 @@ def load_pipeline(
     options: dict[str, Any] = {"device": device, "dtype": dtype or "float32"}
     name = None if model is None else str(model)
     try:
-        return transformers.pipeline(TASK, model=name, candidate_labels=labels, fast=fast, **options)
+        with no_progress_bars():
+            return transformers.pipeline(TASK, model=name, candidate_labels=labels, fast=fast, **options)
     except InputError:
         raise
     except (OSError, ValueError) as error:

@@ -11,6 +11,7 @@ from transformers.utils import ModelOutput
 from .configuration import ConflictiveConfig
 from .detectors import Finding, Parts, largest, worst_conflicts
 from .encoders import Encoder
+from .extraction import filled_rows
 from .fusion import fuse
 from .opinion import Opinion, conflictive_degree
 from .publishing import Publishable
@@ -64,14 +65,14 @@ class ConflictiveModel(Publishable, PreTrainedModel):
         if encoders is None:
             encoders = [look_up(ENCODERS, view["encoder"])(view["encoder"]) for view in config.views]
         # Lists, because a ModuleDict refuses such view names as "type" or "a.b".
-        self.encoders = nn.ModuleList(encoders)
         self.heads = nn.ModuleList(
             look_up(HEADS, view["head"])(view["head"], view["encoder"]["dim"], config.num_labels).float()
             for view in config.views
         )
         self.detector = look_up(DETECTORS, config.detector)(config.detector).float()
         self.post_init()
-        # post_init looks for tied weights in direct children only; the networks lie deeper.
+        # Added last, so that post_init leaves their weights alone. It would miss their tied weights anyway.
+        self.encoders = nn.ModuleList(encoders)
         for prefix, module in self.encoders.named_modules(prefix="encoders"):
             for copy, original in getattr(module, "all_tied_weights_keys", {}).items():
                 self.all_tied_weights_keys[f"{prefix}.{copy}"] = f"{prefix}.{original}"
@@ -128,5 +129,8 @@ class ConflictiveModel(Publishable, PreTrainedModel):
         tensors = dict(inputs)
         rows = tensors.pop("rows")
         features = (tensors["features"] if "features" in tensors else encoder(**tensors)).float()
+        if features.ndim == 3:
+            kept = filled_rows(features)
+            rows, features = rows[:, None].expand_as(kept)[kept], features[kept]
         with torch.autocast(features.device.type, enabled=False):
             return Parts(rows, features, self.heads[position](features))

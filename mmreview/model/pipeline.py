@@ -1,6 +1,7 @@
 """The ``conflictive-multiview-classification`` pipeline."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,14 @@ from transformers import Pipeline
 from .configuration import ConflictiveConfig
 from .errors import InputError
 from .extraction import Extraction, Extractor, Store, fingerprint
+from .fast import speed_up
+from .presets import Labels, resolve_labels
 from .processing import Review
 from .results import Result, build_results
-
-Labels = str | Sequence[str]
+from .zero_shot import with_labels, wrap_siglip
 
 _BATCH_SIZE = 32
+_KEPT_LABEL_LISTS = 8
 
 
 class ConflictivePipeline(Pipeline):
@@ -46,12 +49,18 @@ class ConflictivePipeline(Pipeline):
         **kwargs: Any,
     ) -> None:
         if model.config.model_type != ConflictiveConfig.model_type:
-            raise InputError("The zero-shot model has not landed yet.")
+            model, processor = wrap_siglip(
+                model, processor, "food" if candidate_labels is None else candidate_labels, local_files_only
+            )
+        elif candidate_labels is not None:
+            model = with_labels(model, processor, candidate_labels)
         super().__init__(model=model.eval(), processor=processor, **kwargs)
         self.model.processor = processor  # so that the model alone can be saved and pushed whole
         if threshold is not None:
             self.model.config.threshold = _checked_threshold(threshold)
-        self.extractor = Extractor(processor, model.encoders, self.device)
+        encoders = speed_up(model.encoders) if fast else model.encoders
+        self.extractor = Extractor(processor, encoders, self.device)
+        self._relabelled = lru_cache(_KEPT_LABEL_LISTS)(partial(with_labels, model, processor))
 
     @property
     def fingerprint(self) -> str:
@@ -120,6 +129,9 @@ class ConflictivePipeline(Pipeline):
 
     def _forward(self, extraction: Extraction, candidate_labels: Labels | None = None) -> dict[str, Any]:
         model = self.model
+        if candidate_labels is not None:
+            with self.extractor.lock:
+                model = self._relabelled(tuple(resolve_labels(candidate_labels)))
         views = self._ensure_tensor_on_device(extraction.views, self.device)
         output = model(views, len(extraction.errors))
         return {"output": output, "extraction": extraction, "config": model.config}

@@ -11,8 +11,8 @@ from .encoders import Encoder, FeaturesEncoder, TextEncoder, VisionEncoder
 from .errors import InputError
 from .heads import KernelHead, LinearHead
 from .mentions import MentionEncoder, SentencePreparer
-from .prototypes import MatchDetector, PrototypeHead
 from .preparers import PhotoPreparer, Preparer, TextPreparer, TimmPhotoPreparer, VectorPreparer
+from .prototypes import MatchDetector, PrototypeHead
 from .stars import OppositionDetector, RatingHead, RatingPreparer, TextEndsPreparer, VerdictHead
 from .torchvision_encoder import TorchvisionEncoder
 

@@ -1,0 +1,5 @@
+from typing import Any
+
+
+def speed_up(encoders: Any) -> Any:
+    return encoders

@@ -1,0 +1,165 @@
+"""The zero-shot text view: find the things that a sentence names, and embed each beside photos.
+
+A small multilingual encoder tags the words that name a food or another thing. Only those phrases
+reach the large SigLIP text tower, so "Lovely staff" costs little and yields nothing, and each dish
+of a list is compared on its own.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoTokenizer
+
+from .encoders import Encoder, build_network
+from .preparers import Preparer, checked_text
+from .sentences import joints, normalise, split_sentences, word_spans
+
+NOTHING, FOOD, THING = range(3)
+TAGGER_INPUTS = ("input_ids", "attention_mask", "offsets", "words")
+TAG_FEATURES = 2  # a mention's features start with its probabilities of FOOD and THING
+
+_PHRASES_PER_STEP = 16
+
+
+def _overlap(spans: Tensor, others: Tensor) -> Tensor:
+    """``[..., A, B]``: which character spans ``[..., A, 2]`` share text with which of ``[..., B, 2]``."""
+    return (others[..., None, :, 0] < spans[..., 1:]) & (others[..., None, :, 1] > spans[..., :1])
+
+
+class SentencePreparer(Preparer):
+    """A text's sentences, in lower case, as tokens for both the tagger and the SigLIP tower."""
+
+    quoted = True
+    parts_per_step = 4
+
+    def __init__(self, spec: dict[str, Any], tagger_tokenizer: Any, tower_tokenizer: Any) -> None:
+        super().__init__(spec)
+        self.tokenizers = {"tagger": tagger_tokenizer, "tower": tower_tokenizer}
+
+    @classmethod
+    def from_folder(cls, spec: dict[str, Any], folder: Path) -> Preparer:
+        return cls(spec, *(AutoTokenizer.from_pretrained(folder / name) for name in ("tagger", "tower")))
+
+    def save(self, folder: Path) -> None:
+        for name, tokenizer in self.tokenizers.items():
+            tokenizer.save_pretrained(folder / name)
+
+    def split(self, value: Any) -> list[Any]:
+        return split_sentences(checked_text(value))
+
+    def digest(self, part: Any) -> bytes:
+        return part.encode()
+
+    def collate(self, parts: Sequence[Any]) -> dict[str, Tensor]:
+        sentences = [normalise(part) for part in parts]
+        options = {
+            "padding": True,
+            "padding_side": "right",
+            "return_offsets_mapping": True,
+            "return_tensors": "pt",
+        }
+        tagged = self.tokenizers["tagger"](sentences, truncation=True, max_length=512, **options)
+        tower = self.tokenizers["tower"](
+            sentences, add_special_tokens=False, split_special_tokens=True, **options
+        )
+        spans = [word_spans(sentence) for sentence in sentences]
+        listing = [
+            joints([text[a:b] for a, b in words]) for text, words in zip(sentences, spans, strict=True)
+        ]
+        return {
+            "input_ids": tagged["input_ids"],
+            "attention_mask": tagged["attention_mask"],
+            "offsets": tagged["offset_mapping"],
+            "words": pad_sequence(
+                [torch.tensor(words).long().view(-1, 2) for words in spans], batch_first=True
+            ),
+            "joints": pad_sequence([torch.tensor(flags).bool() for flags in listing], batch_first=True),
+            "tower_ids": tower["input_ids"],
+            "tower_offsets": tower["offset_mapping"],
+        }
+
+
+class Tagger(nn.Module):
+    """Tags each word as NOTHING, FOOD or THING from its own embedding and its state in context."""
+
+    def __init__(self, network: Any, hidden: int) -> None:
+        super().__init__()
+        self.network = network
+        self.classifier = nn.Sequential(
+            nn.Linear(2 * network.config.hidden_size, hidden), nn.GELU(), nn.Linear(hidden, 3)
+        ).to(network.dtype)
+
+    def word_states(
+        self, input_ids: Tensor, attention_mask: Tensor, offsets: Tensor, words: Tensor
+    ) -> Tensor:
+        """``[N, words, 2 * width]``, each the mean over the word's tokens."""
+        layers = self.network(input_ids, attention_mask, output_hidden_states=True).hidden_states
+        shares = _overlap(words, offsets).to(layers[0].dtype)
+        return shares @ torch.cat([layers[0], layers[-1]], -1) / shares.sum(-1, keepdim=True).clamp_min(1)
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, offsets: Tensor, words: Tensor) -> Tensor:
+        """``[N, words, 3]``: probabilities, all zero for padding."""
+        logits = self.classifier(self.word_states(input_ids, attention_mask, offsets, words))
+        return logits.float().softmax(-1) * (words[..., 1:] > 0)
+
+
+class MentionEncoder(Encoder):
+    """Gives each sentence one row for each phrase that names something: ``[N, M, dim]``, padded with zeros.
+
+    A row is the phrase's tag probabilities followed by its unit-length SigLIP embedding.
+    """
+
+    def __init__(self, spec: dict[str, Any], tower: Any = None, tagger_network: Any = None) -> None:
+        super().__init__(spec)
+        self.network = build_network(spec["network"]) if tower is None else tower
+        tagger_network = build_network(spec["tagger"]) if tagger_network is None else tagger_network
+        tagger_network.pooler = None
+        self.tagger = Tagger(tagger_network, spec["tagger_hidden"])
+
+    def forward(self, tower_ids: Tensor, tower_offsets: Tensor, joints: Tensor, **tagged: Tensor) -> Tensor:
+        tags, words = self.tagger(**tagged).cpu(), tagged["words"].cpu()
+        tower_ids, tower_offsets, joints = tower_ids.cpu(), tower_offsets.cpu(), joints.cpu()
+        places, strengths, phrases = [], [], []
+        for sentence, sentence_tags in enumerate(tags):
+            for slot, run in enumerate(_phrases(sentence_tags[:, FOOD:].sum(-1) > 0.5, joints[sentence])):
+                inside = _overlap(words[sentence, run], tower_offsets[sentence]).any(0)
+                places.append((sentence, slot))
+                strengths.append(sentence_tags[run, FOOD:].amax(0))
+                phrases.append(tuple(tower_ids[sentence, inside].tolist()))
+
+        features = torch.zeros(len(tags), max((slot for _, slot in places), default=0) + 1, self.dim)
+        if places:
+            features[*zip(*places, strict=True)] = torch.cat([torch.stack(strengths), self.embed(phrases)], 1)
+        return features.to(tagged["input_ids"].device)
+
+    def embed(self, phrases: Sequence[tuple[int, ...]]) -> Tensor:
+        """``[len(phrases), width]`` on the CPU: unit embeddings of phrases, each put into the prompt."""
+        before, after, pad = (self.spec["prompt"][key] for key in ("before", "after", "pad"))
+        # SigLIP reads its last position and has no mask: every text must be padded to the same length.
+        length = self.network.config.max_position_embeddings
+        room = length - len(before) - len(after)
+        distinct = {phrase: [*before, *phrase[:room], *after, *[pad] * room][:length] for phrase in phrases}
+        ids = torch.tensor(list(distinct.values()), device=self.network.device)
+        step = _PHRASES_PER_STEP if ids.is_cpu else 32 * _PHRASES_PER_STEP
+        embeddings = torch.cat([self.network(input_ids=batch).pooler_output for batch in ids.split(step)])
+        position = {phrase: index for index, phrase in enumerate(distinct)}
+        return nn.functional.normalize(embeddings.float().cpu(), dim=-1)[
+            [position[phrase] for phrase in phrases]
+        ]
+
+
+def _phrases(naming: Tensor, joints: Tensor) -> list[list[int]]:
+    """The words of each run that names something. "Fish and chips" may be one dish or two: both count."""
+    runs = _runs(naming) + _runs(naming & ~joints)
+    return [list(run) for run in dict.fromkeys(map(tuple, runs))]
+
+
+def _runs(flags: Tensor) -> list[list[int]]:
+    """The positions in each unbroken run of true values."""
+    listed = flags.tolist()
+    return [list(run) for flag, run in groupby(range(len(listed)), listed.__getitem__) if flag]

@@ -1,0 +1,129 @@
+"""Zero-shot evidence and conflict, from similarity in SigLIP's joint space.
+
+The numbers that turn similarities into probabilities are in the specs; `zero_shot.py` sets them.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from .detectors import Finding, Parts, largest, pair_up
+
+
+class Anchors(nn.Module):
+    """Unit embeddings of the labels and of the topic's subjects and backdrops, and one view's gate."""
+
+    labels: Tensor
+    subjects: Tensor
+    backdrops: Tensor
+
+    def __init__(self, spec: dict[str, Any]) -> None:
+        super().__init__()
+        self.spec = spec
+        for name, count in spec["counts"].items():
+            self.register_buffer(name, torch.zeros(count, spec["width"]))
+
+    def embeddings(self, features: Tensor) -> Tensor:
+        """``[N, width]``, without the tag probabilities that a mention's features start with."""
+        return nn.functional.normalize(features[:, -self.spec["width"] :], dim=-1)
+
+    def relevance(self, features: Tensor) -> Tensor:
+        """``[N]``: the probability that a part is about some subject, and no backdrop or blank."""
+        gate, embeddings = self.spec["gate"], self.embeddings(features)
+        label, subject, backdrop = (
+            (embeddings @ anchors.T).amax(-1) for anchors in (self.labels, self.subjects, self.backdrops)
+        )
+        logit = gate["margin"] * (torch.maximum(label, subject) - backdrop) + gate["bias"]
+        if "tags" not in gate:
+            return logit.sigmoid()
+        tags = features[:, : -self.spec["width"]]
+        logit = logit + tags @ tags.new_tensor(gate["tags"])
+        is_a_label = (gate["label_sharpness"] * (label - gate["label_similarity"])).sigmoid()
+        return torch.maximum(logit.sigmoid(), is_a_label) * tags.any(-1)
+
+
+class PrototypeHead(Anchors):
+    """Evidence for the labels that a part resembles, in the amount that it is about any of them.
+
+    A part that is irrelevant, or closer to a subject that no label covers, gives almost none.
+    """
+
+    def __init__(self, spec: dict[str, Any], dim: int, classes: int) -> None:
+        super().__init__(spec)
+
+    def forward(self, features: Tensor) -> Tensor:
+        embeddings, coverage = self.embeddings(features), self.spec["coverage"]
+        similarity, subjects = embeddings @ self.labels.T, embeddings @ self.subjects.T
+        # 0 if a label fits as well as the best subject, 1 if no better than the average one.
+        best = subjects.amax(-1)
+        shortfall = (best - similarity.amax(-1)) / (best - subjects.mean(-1)).clamp_min(1e-6)
+        covered = (coverage["sharpness"] * (coverage["shortfall"] - shortfall)).sigmoid()
+        belief = self.spec["max_belief"] * self.relevance(features) * covered
+        total = len(self.labels) * belief / (1 - belief)  # equation 5, solved for the evidence
+        return total[:, None] * (self.spec["sharpness"] * similarity).softmax(-1)
+
+
+class MatchDetector(nn.Module):
+    """For a text view and a photo view: a photo is in conflict if it shows nothing that the text names.
+
+    Unlike the conflictive degree, this sees differences inside a label and outside all labels.
+    """
+
+    typical_photo: Tensor
+
+    def __init__(self, spec: dict[str, Any]) -> None:
+        super().__init__()
+        self.spec = spec
+        self.text, self.photo = Anchors(spec["text"]), Anchors(spec["photo"])
+        self.register_buffer("typical_photo", torch.zeros(spec["photo"]["width"]))
+
+    def measures(self, mentions: Tensor, photos: Tensor) -> Tensor:
+        """``[P, 6]``: what the match of P pairs of a mention and a photo is judged by."""
+        mentions, photos = self.text.embeddings(mentions), self.photo.embeddings(photos)
+        named, shown = mentions @ self.text.subjects.T, photos @ self.photo.subjects.T
+        said = (self.text.spec["sharpness"] * named).softmax(-1)
+        seen = (self.photo.spec["sharpness"] * shown).softmax(-1)
+        related = (self.spec["related_sharpness"] * named).softmax(-1)
+        columns = [
+            (mentions * photos).sum(-1),  # their cosine
+            shown.amax(-1),  # how well the photo could be matched
+            mentions @ self.typical_photo,  # how well the mention matches any photo, as "sauce" does
+            (related * shown).sum(-1) - shown.mean(-1),  # how well the mention's neighbours match
+            named.amax(-1),  # how plain a name the mention is
+            # ECML's distance times certainty, over the topic's subjects
+            (said - seen).abs().sum(-1) / 2 * said.amax(-1) * seen.amax(-1),
+        ]
+        return torch.stack(columns, -1)
+
+    def forward(self, views: Sequence[Parts]) -> list[Finding]:
+        text, photos = views
+        named, shown = self.text.relevance(text.features), self.photo.relevance(photos.features)
+        mention, photo = pair_up(text.rows, photos.rows)
+        measures = self.measures(text.features[mention], photos.features[photo])
+        fitted = self.spec["fitted"][self.spec["topic"]]
+        logit = measures @ measures.new_tensor(fitted["weights"]) + fitted["bias"]
+
+        # How far each mention accounts for each photo, and how far the text names anything at all.
+        size = int(torch.cat([text.rows, photos.rows, text.rows.new_zeros(1)]).max()) + 1
+        claim = largest(named, text.rows, size)
+        support = named[mention] / claim[text.rows[mention]].clamp_min(1e-9) * logit.sigmoid()
+        explained = largest(support, photo, len(shown))
+        conflict = claim[photos.rows] * shown * (1 - explained)
+
+        # The text's opinion rests on the mention that comes closest to the photo most in conflict.
+        worst = _first_best(conflict, photos.rows, size) & (shown > 0.5)
+        closeness = largest(support * worst[photo], mention, len(named))
+        stands = _first_best(torch.where(closeness > 0, 1 + closeness, named), text.rows, size)
+        return [
+            Finding(largest(conflict, photos.rows, size)[text.rows], named > 0.5, stands),
+            Finding(conflict, shown > 0.5, torch.ones_like(worst)),
+        ]
+
+
+def _first_best(values: Tensor, groups: Tensor, size: int) -> Tensor:
+    """``[N]``: true for the first of each group's largest values, which must not be negative."""
+    countdown = torch.arange(len(values), 0, -1, device=values.device).float()
+    best = countdown * (values == largest(values, groups, size)[groups])
+    return countdown == largest(best, groups, size)[groups]
