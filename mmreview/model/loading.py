@@ -14,7 +14,8 @@ from .modeling import ConflictiveModel
 from .pipeline import ConflictivePipeline
 from .presets import Labels
 from .processing import ConflictiveProcessor
-from .zero_shot import DEFAULT_MODEL, no_progress_bars
+from .quiet import no_progress_bars
+from .zero_shot import DEFAULT_MODEL
 
 AutoConfig.register(ConflictiveConfig.model_type, ConflictiveConfig, exist_ok=True)
 AutoModel.register(ConflictiveConfig, ConflictiveModel, exist_ok=True)

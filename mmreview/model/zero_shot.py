@@ -4,7 +4,7 @@ import contextlib
 import copy
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,6 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 from transformers import AutoModel, AutoTokenizer
-from transformers.utils import logging
 
 from .configuration import ConflictiveConfig
 from .encoders import VisionEncoder, describe_network
@@ -25,6 +24,7 @@ from .preparers import PhotoPreparer
 from .presets import PRESETS, TOPICS, Labels, resolve_labels
 from .processing import ConflictiveProcessor
 from .prototypes import Anchors
+from .quiet import no_progress_bars
 from .sentences import normalise
 from .store import FeatureStore
 
@@ -46,16 +46,6 @@ _TEXT_GATES = {  # "tags" weighs the tagger's probabilities of a food and of ano
     "food": {"margin": 110, "tags": [5, -10], "bias": -7},
     "products": {"margin": 60, "tags": [4, 4], "bias": -2.5},
 }
-
-
-@contextlib.contextmanager
-def no_progress_bars() -> Iterator[None]:
-    """Hide transformers' bars for reading and writing weights. Downloads keep theirs."""
-    hook = logging.set_tqdm_hook(lambda factory, args, kwargs: factory(*args, **{**kwargs, "disable": True}))
-    try:
-        yield
-    finally:
-        logging.set_tqdm_hook(hook)
 
 
 def load_tagger_network(dtype: torch.dtype, local_files_only: bool = False) -> tuple[Any, Any]:
