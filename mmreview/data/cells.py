@@ -27,6 +27,7 @@ _NOTHING = frozenset({"", "na", "n/a", "#n/a", "nan", "none", "null", "\\n", "-"
 _MAX_NESTING = 10
 _MAX_LITERAL_CHARACTERS = 1_000_000
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_PHOTO_NAME = re.compile(r".+\.(jpe?g|png|webp|gif|avif|hei[cf]|tiff?|bmp)", re.IGNORECASE)
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00\ufeff]")  # Colour codes, padding and byte-order marks.
 _LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 NOT_FETCHED = "is a URL, and photos are not downloaded here; run `mmreview fetch-photos` first"
@@ -166,7 +167,11 @@ def photo_sources(cell: Any, depth: int = 0) -> list[Any]:
         return []
     if isinstance(cell, str):
         cell = cell.strip()
-        return photo_sources(_written_list(cell), depth + 1) if cell[0] + cell[-1] in ("[]", "{}") else [cell]
+        return (
+            photo_sources(_written_list(cell), depth + 1)
+            if cell[0] + cell[-1] in ("[]", "{}")
+            else _separated(cell)
+        )
     if isinstance(cell, Mapping):
         return _record_photo(cell, depth)
     if isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim == 1):
@@ -189,12 +194,25 @@ def _record_photo(record: Mapping[str, Any], depth: int) -> list[Any]:
     return []
 
 
+def _separated(text: str) -> list[str]:
+    """Split "a.jpg; b.jpg". Names and URLs may hold separators too, so each part must look whole."""
+    if text.startswith("data:"):
+        return [text]
+    if is_url(text):
+        return re.split(r"[\s,;|]+(?=https?://)", text)
+    parts = [part.strip() for part in re.split(r"[,;|\n]", text) if part.strip()]
+    return parts if parts and all(map(_PHOTO_NAME.fullmatch, parts)) else [text]
+
+
 def _written_list(text: str) -> Any:
-    """A list or record as JSON, Python or NumPy writes it."""
+    """A list or record as JSON, Python or NumPy writes it, or without quotes as Spark and PostgreSQL do."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
         pass
+    inside = text[1:-1].strip()
+    if is_url(inside) or _PHOTO_NAME.fullmatch(inside):
+        return inside
     try:
         if len(text) > _MAX_LITERAL_CHARACTERS:
             raise ValueError

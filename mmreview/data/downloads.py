@@ -1,10 +1,12 @@
 """Download one address that a stranger wrote: public hosts only, within limits of size and time."""
 
+import contextlib
 import ipaddress
 import socket
 import threading
 import time
 from collections.abc import Collection
+from typing import Any, cast
 from urllib.parse import urljoin
 
 import urllib3
@@ -35,6 +37,27 @@ def is_public(address: str) -> bool:
         translated = ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF) if ip in _NAT64 else None
         ip = ip.ipv4_mapped or ip.sixtofour or translated or ip
     return ip.is_global and not (ip.is_multicast or ip.is_reserved or getattr(ip, "is_site_local", False))
+
+
+class _Impatient(urllib3.connection.HTTPConnection):
+    """A socket's timeout applies to each read, so headers sent a byte at a time would never meet it."""
+
+    def getresponse(self) -> Any:
+        alarm = threading.Timer(cast(float, self.timeout), self._hang_up, [self.sock])
+        alarm.start()
+        try:
+            return super().getresponse()
+        finally:
+            alarm.cancel()
+
+    @staticmethod
+    def _hang_up(link: socket.socket) -> None:
+        with contextlib.suppress(OSError):
+            link.shutdown(socket.SHUT_RDWR)
+
+
+class _ImpatientTLS(_Impatient, urllib3.connection.HTTPSConnection):
+    pass
 
 
 class Downloader:
@@ -131,8 +154,10 @@ class Downloader:
             raise DownloadError(f"{host} is a private address; allow it with --allow-host or --allow-private")
         tls = {"server_hostname": host} if url.scheme == "https" else {}
         for address in addresses:
+            pool = self._pools.connection_from_host(address, port, url.scheme, tls)
+            pool.ConnectionCls = _ImpatientTLS if tls else _Impatient
             try:
-                return self._pools.connection_from_host(address, port, url.scheme, tls).urlopen(
+                return pool.urlopen(
                     "GET",
                     url.request_uri,
                     headers={"Host": url.netloc or host, "User-Agent": f"mmreview/{__version__}"},

@@ -1,6 +1,6 @@
 """Public review exports that work by name: where each keeps the default columns."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 
@@ -14,6 +14,10 @@ class Export:
     titled_html: bool = False
     # What turns a photo cell into a file's name.
     photo_suffix: str = ""
+
+    def describes(self, columns: Collection[str]) -> bool:
+        """Whether a table has the usual name of each column that this source names in its own way."""
+        return all(names[0] in columns or name in columns for name, names in self.aliases.items())
 
 
 EXPORTS = {

@@ -13,7 +13,7 @@ from mmreview.data.cells import ReviewReader, is_url, photo_sources
 from mmreview.data.downloads import Downloader, DownloadError
 from mmreview.data.grids import free_name
 from mmreview.data.tables import Table, read_table
-from mmreview.data.writing import check_fits, check_output, replacing, write_table
+from mmreview.data.writing import check_fits, check_output, data_uri, replacing, write_table
 from mmreview.model.errors import InputError
 from mmreview.model.photos import MAX_PHOTO_BYTES, MAX_PHOTOS, PHOTO_SUFFIXES, photo_suffix
 
@@ -147,6 +147,8 @@ class _LocalRows:
         return sources if len(sources) <= MAX_PHOTOS else []
 
     def _local(self, source: Any) -> Any:
+        if isinstance(source, bytes):  # Beside bytes, Parquet would store the paths as bytes too.
+            return data_uri(source)
         path = self.saved(source) if is_url(source) else self._reader.photo(source)
         return Path(os.path.relpath(path, self.folder)).as_posix() if isinstance(path, str | Path) else source
 

@@ -140,6 +140,9 @@ class Table:
         real = self.find(name)
         if real is None:
             mend = f" (name one with --{name}-column)" if name in DEFAULT_COLUMNS else ""
+            for format, export in EXPORTS.items():
+                if export is not self.export and name in export.aliases and export.describes(self.columns):
+                    mend = f" (it looks like --format {format})"
             raise InputError(
                 f"{self.name} has no column {self.renames.get(name, name)!r}; "
                 f"its columns are {_listed(self.columns)}{mend}"

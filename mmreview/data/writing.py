@@ -115,6 +115,10 @@ def _past_xlsx(row: int, column: str) -> InputError:
     )
 
 
+def data_uri(content: bytes | bytearray) -> str:
+    return "data:application/octet-stream;base64," + base64.b64encode(content).decode()
+
+
 def _plain(value: Any) -> Any:
     """``value`` in JSON's types."""
     if isinstance(value, float):
@@ -126,7 +130,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(part) for part in value]
     if isinstance(value, bytes | bytearray):
-        return "data:application/octet-stream;base64," + base64.b64encode(value).decode()
+        return data_uri(value)
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     return _plain(value.tolist()) if hasattr(value, "tolist") else str(value)

@@ -23,6 +23,7 @@ MAX_PHOTOS = 100
 MAX_PHOTO_BYTES = 100_000_000
 MAX_CAMERA_PIXELS = 210_000_000  # JPEG and HEIC: the largest phone cameras give 200 megapixels.
 MAX_PIXELS = 80_000_000
+MAX_ASPECT = 200  # Resizing a thread of pixels by its short side would take gigabytes.
 URL_SECONDS = 30
 
 # Pillow knows more formats, but some of them (EPS) run another program on the file.
@@ -79,6 +80,8 @@ def load_photo(source: Any, *, min_side: int | None = None) -> Image.Image:
         limit = MAX_CAMERA_PIXELS if image.format in _CAMERA_FORMATS else MAX_PIXELS
         if not 0 < image.width * image.height <= limit:
             raise ValueError(f"{image.width} x {image.height} pixels; the limit is {limit:,}, so reduce it")
+        if max(image.size) > MAX_ASPECT * min(image.size):
+            raise ValueError(f"it is over {MAX_ASPECT} times as long as it is wide; crop it")
         if min_side and isinstance(content, bytes):
             image.draft(None, (min_side, min_side))
         image.load()

@@ -30,6 +30,12 @@ def test_each_way_to_list_photos_names_the_same_ones(cell):
     assert photo_sources(cell) == ["a.jpg", "b, c.jpg"]
 
 
+@pytest.mark.parametrize("pattern", ["{};{}", "{} | {}", "{},{}", "{}\n{}", "[{}, {}]", "{{{},{}}}"])
+@pytest.mark.parametrize("names", [["a b.jpg", "c.PNG"], ["http://x.test/w_1,h_2/a.jpg", "https://x.test/b"]])
+def test_photos_may_be_listed_without_quotes(pattern, names):
+    assert photo_sources(pattern.format(*names)) == names
+
+
 @pytest.mark.parametrize(
     "cell", [None, float("nan"), "", " ", "[]", [], "NULL", "N/A", {"bytes": None, "path": None}]
 )

@@ -29,7 +29,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)
-        self.end_headers()
+        self.end_headers() if "Unfinished" not in headers else self.flush_headers()
         try:
             self.wfile.writelines([body] if isinstance(body, bytes) else body())
         except OSError:
@@ -154,7 +154,7 @@ def test_only_faults_that_may_pass_are_retried(site, fetch):
 
 
 def drip():
-    for _ in range(100):
+    while True:
         time.sleep(0.05)
         yield b"x"
 
@@ -166,6 +166,7 @@ def drip():
         ((200, {}, bytes(300_000)), "over the limit"),
         ((200, {"Content-Encoding": "gzip"}, gzip.compress(bytes(10**7))), "over the limit"),
         ((200, {}, drip), "timed out"),
+        ((200, {"Unfinished": "headers"}, drip), "timed out"),
         ((200, {"Content-Length": 5000}, b"short"), "no answer"),
         ((200, {}, b"<html>Sign in</html>"), "not a JPEG"),
         ((302, {"Location": "/a"}, b""), "redirects"),
@@ -174,7 +175,7 @@ def drip():
 )
 def test_a_bad_answer_is_listed_and_leaves_no_file(site, fetch, tmp_path, answer, cause):
     site.answers["/a"] = [answer]
-    summary = fetch([f"{site.url}/a"], max_bytes=200_000, timeout=1)
+    summary = fetch([f"{site.url}/a"], max_bytes=200_000, timeout=2)
     assert cause in reasons(summary)[0]
     assert not (tmp_path / "fetched-photos").exists()
     assert next(iter(read_table(summary.output)))["image"] == f"{site.url}/a"

@@ -92,6 +92,11 @@ def test_a_wrong_column_lists_the_real_ones(tmp_path):
         opened(tmp_path, "a.csv", CLEAN, columns={"text": "body"})
 
 
+def test_a_public_export_read_without_its_format_is_recognised():
+    with pytest.raises(InputError, match="looks like --format google-local"):
+        read_table([dict.fromkeys(["user_id", "gmap_id", "text", "pics"])]).column("image")
+
+
 def test_repeated_and_unnamed_columns_lose_no_cells(tmp_path):
     assert list(opened(tmp_path, "a.csv", ",note,text,note\n0,a,b,c\n")) == [
         {"": "0", "note": "a", "text": "b", "note_2": "c"}

@@ -165,6 +165,7 @@ def test_a_file_over_the_size_limit_is_refused(tmp_path):
         (saved(picture(), "JPEG")[:700], "truncated"),
         ("no-such-file.jpg", "No such file"),
         (".", "not a file"),
+        (Image.new("RGB", (1, 5000)), "crop it"),
         (7, "not int"),
         (np.zeros((2, 5, 5, 3)), "no photo"),
         (np.full((5, 5, 3), -1.0), "normalisation"),

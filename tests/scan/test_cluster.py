@@ -1,24 +1,33 @@
 """The Ray engine, on two nodes that are bound to loopback and contact nothing else."""
 
-import ipaddress
-import signal
+import sqlite3
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from mmreview import InputError, read_table, scan_file
+from mmreview.data.store import FeatureStore
 from mmreview.scan import cluster
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:ray.data.context")
 
 
 @pytest.fixture(scope="module")
 def nodes():
-    """The main processes of a head and a second node with one CPU each. RAY_ADDRESS names the head."""
+    """A head and a second node with one CPU each. RAY_ADDRESS names the head."""
     # pytest's own folders have names too long for Ray's sockets.
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        for name, value in {**cluster.private_environment(Path(folder)), "RAY_TMPDIR": folder}.items():
+        variables = cluster.private_environment(Path(folder)) | {
+            "RAY_TMPDIR": folder,
+            "MMREVIEW_CACHE": folder,
+        }
+        for name, value in variables.items():
             patch.setenv(name, value)
         utilities = pytest.importorskip("ray.cluster_utils")
         patch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)  # If Ray was imported earlier.
@@ -26,54 +35,67 @@ def nodes():
         try:
             started = [machines.add_node(num_cpus=1, include_dashboard=False) for _ in range(2)]
             patch.setenv("RAY_ADDRESS", machines.address)
-            yield [psutil.Process(node.all_processes["raylet"][0].process.pid) for node in started]
+            processes = [psutil.Process(node.all_processes["raylet"][0].process.pid) for node in started]
+            yield SimpleNamespace(processes=processes, cache=folder)
         finally:
             machines.shutdown()
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 300
-    while not condition():
+def wait_until(condition, times):
+    """Return once the condition has held that many times in a row."""
+    deadline, held = time.monotonic() + 400, 0
+    while (held := held + 1 if condition() else 0) < times:
         assert time.monotonic() < deadline
-        time.sleep(0.2)
+        time.sleep(0.5)
 
 
-def descendants(processes):
-    return [
-        child for process in processes if process.is_running() for child in process.children(recursive=True)
-    ]
+def facts(process, name):
+    try:
+        return getattr(process, name)()
+    except psutil.Error:
+        return []
 
 
-def scoring_workers(node):
+def holding(path, node):
+    """A node's processes that have a file open."""
     return [
         child
-        for child in descendants([node])
-        if "MapWorker" in " ".join(child.as_dict(["cmdline"])["cmdline"] or [])
+        for child in node.children(recursive=True)
+        if str(path) in [file.path for file in facts(child, "open_files")]
     ]
 
 
 def test_two_nodes_give_the_local_rows_although_a_worker_is_killed(nodes, export, tiny_model):
     export.with_name("room.png").write_bytes(b"broken")
-    local = scan_file(export, export.with_name("local.jsonl"), model=tiny_model, batch_size=1)
-    killed, listening = [], []
+    local = scan_file(export, export.with_name("local.jsonl"), model=tiny_model, batch_size=4)
+    store = FeatureStore(nodes.cache).path.resolve()
 
-    def kill_a_worker(done, total):
-        if done == 1:
-            wait_until(lambda: all(map(scoring_workers, nodes)))
-            killed.append(scoring_workers(nodes[1])[0])
-            for process in descendants([psutil.Process()]):
-                connections = process.as_dict(["net_connections"])["net_connections"] or []
-                listening.extend(link.laddr.ip for link in connections if link.status == "LISTEN")
-            killed[0].send_signal(signal.SIGKILL)
+    def kill_a_worker_in_mid_batch():
+        """While the nodes' cache is locked, each worker stops in its first batch with the cache open."""
+        with closing(lock):
+            wait_until(lambda: all(holding(store, node) for node in nodes.processes), times=3)
+            listening = [
+                link.laddr.ip
+                for process in psutil.Process().children(recursive=True)
+                for link in facts(process, "net_connections")
+                if link.status == "LISTEN"
+            ]
+            holding(store, nodes.processes[1])[0].kill()
+        return listening
 
-    options = {"model": tiny_model, "batch_size": 1, "engine": "ray", "progress": kill_a_worker}
-    remote = scan_file(export, export.with_name("ray.jsonl"), **options)
+    lock = sqlite3.connect(store, check_same_thread=False)
+    lock.execute("BEGIN IMMEDIATE")
+    with ThreadPoolExecutor(1) as pool:
+        killer = pool.submit(kill_a_worker_in_mid_batch)
+        remote = scan_file(
+            export, export.with_name("ray.jsonl"), model=tiny_model, batch_size=4, engine="ray"
+        )
 
-    assert killed and local.errors == remote.errors == 13
+    assert {ip.removeprefix("::ffff:") for ip in killer.result()} == {"127.0.0.1"}
+    assert local.errors == remote.errors == 13
     for ours, theirs in zip(read_table(local.output), read_table(remote.output), strict=True):
         del ours["views"], theirs["views"]
         assert theirs == pytest.approx(ours, abs=1e-4)
-    assert listening and all(ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in listening)
 
 
 def test_a_mistake_on_a_worker_is_one_plain_message(nodes, export, tiny_model):

@@ -66,7 +66,7 @@ def test_rows_past_a_limit_or_with_odd_cells_are_errors_and_are_kept(scanned):
     rows = [
         {"text": "a" * 2_000_000, "image": "cake.png"},
         {"text": "Cake.", "image": ["cake.png"] * (MAX_PHOTOS + 1)},
-        {"text": {"en": "Cake."}, "image": "[cake.png]"},
+        {"text": {"en": "Cake."}, "image": "[cake]"},
         {"text": "Cake.", "image": "a\0b"},
         {"text": "Cake.", "image": "a" * 5000},
         {"text": None, "image": None},
