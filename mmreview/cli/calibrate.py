@@ -18,20 +18,20 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("-o", "--output", metavar="DIR", required=True, help="may be MODEL's own folder")
     parser.add_argument("--false-flag-rate", type=float, default=0.02, metavar="R", help="default: 0.02")
     add_model_options(parser, model=False)
-    add_table_options(parser)
+    add_table_options(parser, ("text", "image", "label"))
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    source = labelled_source(arguments)["source"]
+    source = labelled_source(arguments)
     from mmreview.training.calibration import calibrate
 
     with progress_bar("row") as progress:
         config = calibrate(
-            source=source,
             output=arguments.output,
             false_flag_rate=arguments.false_flag_rate,
             progress=progress,
+            **source,
             **model_options(arguments),
         ).model.config
     print(

@@ -44,7 +44,8 @@ def add_parser(commands: Any) -> None:
     parser.add_argument(
         "--fusion",
         metavar="RULE",
-        help="auto, robust, average, chain, sum, dempster or discounted (default: auto, or the paper's)",
+        help="auto, robust, tempered, average, chain, sum, dempster or discounted "
+        "(default: auto, or the paper's)",
     )
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     parser.add_argument("--fine-tune", action="store_true", help="train the encoders too")
@@ -91,7 +92,7 @@ def labelled_source(arguments: argparse.Namespace) -> dict[str, Any]:
     """The ``source`` and ``label_column`` arguments, for a table or a MATLAB file."""
     from mmreview.data.tables import read_table
 
-    label_column = getattr(arguments, "label_column", None) or "label"
+    label_column = arguments.label_column or "label"
     if arguments.file.lower().endswith(".mat"):
         return {"source": arguments.file, "label_column": label_column}
     return {"source": read_table(arguments.file, **table_options(arguments)), "label_column": "label"}

@@ -12,6 +12,8 @@ from .fusion import fuse
 from .opinion import Opinion, conflictive_degree
 
 MAX_SPEAKING_UNCERTAINTY = 0.5
+_FADING_UNCERTAINTY = 0.35
+_MISMATCH_ODDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -95,10 +97,11 @@ class DegreeDetector(nn.Module):
 
 
 class OddOneOutDetector(nn.Module):
-    """The probability, at even prior odds, that a part is of another class than the other views together.
+    """The probability, at prior odds of 1 to 2, that a part is of another class than the other views.
 
     Unlike the conflictive degree, it tells "a different class" from "the same class, less surely", and
-    among three or more views it singles out the one that the rest contradict.
+    among three or more views it singles out the one that the rest contradict. It is 0 unless both
+    the part and some other view speak, that is, have an uncertainty below one half.
     """
 
     def __init__(self, spec: dict[str, Any]) -> None:
@@ -116,10 +119,13 @@ class OddOneOutDetector(nn.Module):
             )
             own = Opinion.from_evidence(view.evidence)
             same = (own.probability * Opinion.from_evidence(fuse(others, rule="robust")).probability).sum(-1)
-            different = (1 - same).clamp_min(0) / (others.shape[-1] - 1)
+            different = _MISMATCH_ODDS * (1 - same).clamp_min(0) / (others.shape[-1] - 1)
             uncertainty = torch.maximum(own.uncertainty, Opinion.from_evidence(others).uncertainty.amin(1))
             speaks = own.uncertainty < MAX_SPEAKING_UNCERTAINTY
-            conflict = different / (different + same) * (1 - uncertainty)
+            heard = (MAX_SPEAKING_UNCERTAINTY - uncertainty) / (
+                MAX_SPEAKING_UNCERTAINTY - _FADING_UNCERTAINTY
+            )
+            conflict = different / (different + same) * heard.clamp(0, 1)
             findings.append(Finding(conflict, speaks, torch.ones_like(speaks)))
         return findings
 

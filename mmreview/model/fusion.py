@@ -4,6 +4,7 @@ A rule also gets ``present`` ``[..., V]``, and evidence that is zero for the vie
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -50,18 +51,23 @@ def _discounted(evidence: Tensor, present: Tensor) -> Tensor:
     return _average(discounted, present)
 
 
-def _robust(evidence: Tensor, present: Tensor) -> Tensor:
+def _robust(evidence: Tensor, present: Tensor, overlap: float = 0.0) -> Tensor:
     """The product of the views' probabilities, allowing for any one view being about something else.
 
     Each view adds a case in which its Dirichlet parameters are flat, so no single view can veto what
     the others agree on. That case counts as far as the others have something to say.
+
+    ``overlap`` is the share of one view's information that each further view is taken to repeat. It
+    tempers the product, and changes no decision.
     """
     mean = evidence.mean(-1, keepdim=True)
-    log_certainty = mean.log1p()  # minus the logarithm of the uncertainty
-    others_speak = -(log_certainty - log_certainty.sum(-2, keepdim=True)).expm1()
+    log_uncertainty = -mean.log1p()
+    others_speak = 1 - (log_uncertainty.sum(-2, keepdim=True) - log_uncertainty).exp()
     doubt = _DOUBT * mean * others_speak
     cases = (doubt / (1 + evidence)).sum(-2).log1p() - doubt.sum(-2).log1p()
-    log_alpha = evidence.log1p().sum(-2) + cases
+    certainty = mean / (1 + mean)
+    repetition = 1 + overlap * (certainty.sum(-2) - certainty.amax(-2))
+    log_alpha = (evidence.log1p().sum(-2) + cases) / repetition
     overflow = (log_alpha.amax(-1, keepdim=True) - _MAX_LOG_EVIDENCE).clamp_min(0)
     return (log_alpha - overflow).clamp_min(0).expm1()
 
@@ -73,6 +79,7 @@ FUSION_RULES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "dempster": _dempster,
     "discounted": _discounted,
     "robust": _robust,
+    "tempered": partial(_robust, overlap=0.2),
 }
 
 

@@ -18,6 +18,7 @@ def calibrate(
     output: str | os.PathLike[str] | None = None,
     *,
     false_flag_rate: float = 0.02,
+    label_column: str = "label",
     labels: Labels | None = None,
     fast: bool = False,
     device: str | None = None,
@@ -31,6 +32,7 @@ def calibrate(
         source: Honest rows that the model was not trained on, as `train` takes them; no label is needed.
             Rows with a true ``mismatch`` column, or with fewer than two views, are left out.
         output: The folder to save the copy in. It may be the model's own.
+        label_column: For a MATLAB file, whose labels tell which way up its matrices are.
         labels, fast, device, dtype: As in `load_pipeline`.
         progress: Called with the numbers of rows encoded and of all rows.
     """
@@ -41,7 +43,7 @@ def calibrate(
     folder = None if output is None else check_folder(output)
     pipeline = as_pipeline(model, labels=labels, fast=fast, device=device, dtype=dtype)
     modalities = modalities_of(pipeline)
-    rows = read_rows(open_source(source, list(modalities), "label", test=True), modalities, None)
+    rows = read_rows(open_source(source, list(modalities), label_column, test=True), modalities, None)
     rows = keep_rows(rows, lambda row: not row.mismatch, "marked as mismatches")
     rows = keep_rows(rows, lambda row: len(row.review) >= 2, "fewer than two views, so never flagged")
     _check_enough(len(rows), false_flag_rate)

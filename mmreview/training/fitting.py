@@ -20,6 +20,7 @@ from mmreview.training.metrics import classification_metrics
 from mmreview.training.ridge import fit_ridge
 from mmreview.training.selection import (
     PREFERRED_FUSION,
+    ROBUST_RULES,
     choose_fusion,
     conformal_threshold,
     hold_out,
@@ -170,8 +171,9 @@ def _fit_kernel(
 
     fusion = PREFERRED_FUSION if method.fusion == "auto" else method.fusion
     held_out = finish(fusion)
-    if method.fusion == "auto" and (best := _best_fusion(held_out, targets, seed)) != fusion:
-        held_out, fusion = finish(best), best
+    if method.fusion == "auto":
+        fusion = _best_fusion(held_out, targets, seed)
+        held_out = held_out if fusion in ROBUST_RULES else finish(fusion)
     return [ridge.head for ridge in ridges], held_out, fusion
 
 

@@ -45,7 +45,7 @@ class Ridge:
 
 def fit_ridge(features: Tensor, targets: Tensor, classes: int) -> Ridge:
     """Fit on parts ``[N, dim]`` with class ids ``[N]``, drawing on torch's global random numbers."""
-    groups = _group_copies(features)
+    groups = _group_copies(features, targets)
     size = int(groups.max()) + 1
     features = mean_by_review(groups, features, size)[0]
     shares = mean_by_review(groups, one_hot(targets, classes).float(), size)[0]
@@ -94,12 +94,16 @@ def fit_ridge(features: Tensor, targets: Tensor, classes: int) -> Ridge:
     )
 
 
-def _group_copies(features: Tensor) -> Tensor:
-    """``[N]`` shuffled group numbers. Copies share one, or each would vouch for the other when left out."""
+def _group_copies(features: Tensor, targets: Tensor) -> Tensor:
+    """``[N]`` shuffled group numbers. Copies share one, or each would vouch for the other when left out.
+
+    Copies stay apart where they are a common value, or all that their class has.
+    """
     signatures = features.double() @ torch.randn(features.shape[1], dtype=torch.float64)
     _, groups, counts = signatures.float().unique(return_inverse=True, return_counts=True)
+    apart = (counts[groups] > _COMMON) | (counts[groups] >= targets.bincount()[targets])
     alone = len(features) + torch.arange(len(features))
-    numbers, groups = torch.where(counts[groups] > _COMMON, alone, groups).unique(return_inverse=True)
+    numbers, groups = torch.where(apart, alone, groups).unique(return_inverse=True)
     return torch.randperm(len(numbers))[groups]
 
 

@@ -8,8 +8,10 @@ from torch import Tensor
 
 from mmreview.data.corruptions import SWAP_SHARE, plan_corruption
 from mmreview.model.fusion import FUSION_RULES, fuse
+from mmreview.model.opinion import Opinion
 
 PREFERRED_FUSION = "robust"
+ROBUST_RULES = (PREFERRED_FUSION, "tempered")
 _HELD_OUT_SHARE = 0.15
 
 
@@ -26,7 +28,8 @@ def hold_out(targets: Tensor, seed: int) -> Tensor:
 def choose_fusion(evidence: Tensor, present: Tensor, targets: Tensor, seed: int) -> str:
     """The order-free rule that is most accurate on held-out rows, as they are and with swapped views.
 
-    A rule must beat the preferred one by more than chance would, two standard errors.
+    A rule must beat the preferred one by more than chance would, two standard errors. The preferred
+    rule and its tempered form always decide alike, so the likelihood of the labels chooses between them.
     """
     generator = torch.Generator().manual_seed(seed)
     sources = plan_corruption(targets, present, generator, noise_share=0, swap_share=1).sources
@@ -46,7 +49,12 @@ def choose_fusion(evidence: Tensor, present: Tensor, targets: Tensor, seed: int)
         for rule, gain in gains.items()
         if gain.mean() > 2 * gain.std(correction=0) / math.sqrt(len(gain))
     }
-    return max(clear, key=clear.__getitem__, default=PREFERRED_FUSION)
+
+    def likelihood(rule: str) -> float:
+        probability = Opinion.from_evidence(fuse(evidence, present, rule=rule)).probability
+        return float(probability.gather(1, targets[:, None]).log().sum())
+
+    return max(clear, key=clear.__getitem__) if clear else max(ROBUST_RULES, key=likelihood)
 
 
 def rows_needed(rate: float) -> int:

@@ -1,0 +1,1 @@
+../../mmreview/training/metrics.py
