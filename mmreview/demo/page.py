@@ -32,9 +32,9 @@ def modalities_of(pipeline: Any) -> dict[str, str]:
 
 def add_labels_box(pipeline: Any) -> gr.Textbox:
     """The labels, which only a zero-shot model lets a visitor edit."""
-    editable = all(view["head"]["kind"] == "prototypes" for view in pipeline.model.config.views)
+    editable = pipeline.model.config.detector["kind"] == "match"
     labels = pipeline.model.config.labels
-    with gr.Accordion(f"Labels ({len(labels):,})", open=False):
+    with gr.Accordion("Labels", open=False):
         return gr.Textbox(
             ", ".join(labels),
             label="Labels",

@@ -15,7 +15,6 @@ from mmreview.model.presets import resolve_labels
 from mmreview.model.publishing import create_repository, hub_client, hub_errors
 
 _PACKAGE = Path(__file__).parent.parent
-_EXTRAS = ("", "doc2vec", "recommend")
 
 
 def push_space(
@@ -65,9 +64,9 @@ def push_space(
 
 
 def _requirements() -> list[str]:
-    """The package's dependencies, and those of the extras that a model or a tab may need."""
+    """The package's dependencies, without its extras."""
     return [
         f"{needed.name}{needed.specifier}"
         for needed in map(Requirement, importlib.metadata.requires("mmreview") or [])
-        if not needed.marker or any(needed.marker.evaluate({"extra": extra}) for extra in _EXTRAS)
+        if not needed.marker or needed.marker.evaluate({"extra": ""})
     ]

@@ -1,6 +1,7 @@
 """The tab for a table of reviews."""
 
 import dataclasses
+import hashlib
 import math
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -27,6 +28,8 @@ class _VisitorsPipeline:
     def __init__(self, pipeline: Any, labels: list[str] | None) -> None:
         self.pipeline, self.labels, self.model = pipeline, labels, pipeline.model
         self.fingerprint = pipeline.fingerprint
+        if labels is not None:
+            self.fingerprint = hashlib.sha256(ascii([self.fingerprint, labels]).encode()).hexdigest()
         self.features: dict[bytes, Any] = {}
 
     def score(self, reviews: Sequence[Any], *, store: None, threshold: float) -> Any:

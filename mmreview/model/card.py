@@ -12,6 +12,7 @@ from .configuration import TASK
 # Stands in a saved card's snippet until a push knows the repository's name.
 MODEL_PLACEHOLDER = "path/to/this/model"
 
+_PACKAGES = '"transformers>=5.27,<6" torch torchvision timm pillow pillow-heif'
 _CARD = """\
 ---
 {metadata}
@@ -24,7 +25,7 @@ opinions, and says whether they conflict and how far the result can be trusted. 
 
 ## Usage
 
-Install `{packages}`. The code in this repository does the rest.
+The code is in this repository, and needs `pip install {packages}`.
 
 ```python
 {imports}from transformers import pipeline
@@ -85,7 +86,7 @@ def model_card(config: Any) -> str:
     views = [(view["name"], view["modality"], _encoder_name(view["encoder"])) for view in config.views]
     return _CARD.format(
         metadata=metadata.to_yaml(),
-        packages="transformers>=5.27`, `torch`, `torchvision`, `timm` and `pillow",
+        packages=_PACKAGES,
         imports="from PIL import Image\n" if has_photos else "",
         task=TASK,
         model=MODEL_PLACEHOLDER,

@@ -15,6 +15,7 @@ from .configuration import TASK
 from .errors import InputError
 from .preparers import VectorPreparer
 from .processing import ConflictiveProcessor
+from .quiet import no_progress_bars
 
 Token = str | bool | None
 
@@ -61,7 +62,8 @@ class Publishable:
         processor = self._find_processor()
         # Under their original names, some encoders' weights are lost when Trainer resumes.
         kwargs.setdefault("save_original_format", False)
-        super().save_pretrained(folder, is_main_process, **kwargs)  # type: ignore[misc]
+        with no_progress_bars():
+            super().save_pretrained(folder, is_main_process, **kwargs)  # type: ignore[misc]
         if not is_main_process:
             return
         if processor is not None:

@@ -23,16 +23,18 @@ class Voice:
         return self.entry["uncertainty"] < _SILENT
 
     @property
+    def verb(self) -> str:
+        return {"image": "shows", "text": "is about"}.get(self.modality, "points to")
+
+    @property
     def claim(self) -> str:
-        """What the view says, such as "photo 2 shows burger"."""
+        """What the view says, such as "photo 2 shows a burger"."""
         label = self.entry["label"]
         if label.lower() in _SENTIMENTS:
             verb = "looks" if self.modality == "image" else "is"
-        elif self.modality == "image" and not label.isdigit():
-            verb, label = "shows", _with_article(label)
         else:
-            verb = "is about" if self.modality == "text" and not label.isdigit() else "points to"
-        return f"{self.subject} {verb} {label}"
+            verb = "points to" if label.isdigit() else self.verb
+        return f"{self.subject} {verb} {_with_article(label)}"
 
 
 def voices(
@@ -92,12 +94,8 @@ def _conflict(views: Sequence[Voice]) -> str:
     if first.sure == second.sure:
         return f"{second.subject} does not match {first.subject}"
     if first.sure:
-        return f"{first.claim}, but {second.subject} {_something_else(second)}"
-    return f"{second.claim}, but {first.subject} {_something_else(first)}"
-
-
-def _something_else(view: Voice) -> str:
-    return {"image": "shows", "text": "is about"}.get(view.modality, "points to") + " something else"
+        return f"{first.claim}, but {second.subject} {second.verb} something else"
+    return f"{second.claim}, but {first.subject} {first.verb} something else"
 
 
 def _agreement(views: Sequence[Voice]) -> str:
@@ -108,7 +106,8 @@ def _agreement(views: Sequence[Voice]) -> str:
             if label.isdigit() or any(view.modality == "vector" for view in agreeing):
                 return f"{_listed(agreeing)} agree on {label}"
             about = "" if label.lower() in _SENTIMENTS else "about "
-            return f"{_listed(agreeing)} are {'both' if len(agreeing) == 2 else 'all'} {about}{label}"
+            each = "both" if len(agreeing) == 2 else "all"
+            return f"{_listed(agreeing)} are {each} {about}{_with_article(label)}"
     return f"no conflict was found between {_listed(views)}"
 
 

@@ -47,16 +47,16 @@ def test_the_default_model_tells_sauce_from_a_burger(serve, visit, default_pipel
     expect(answer.locator("mark")).to_have_text("The sauce is too salty.")
 
     for example, verdict in {
-        "A review that agrees": "The text and the photo are both about pizza.",
+        "A review that agrees": "The text and the photo are both about a pizza.",
         "A vague review": "The photo shows a cake, but the text says too little to check that.",
-        "One wrong photo": "The text is about burger, but photo 2 shows ice cream.",
+        "One wrong photo": "The text is about a burger, but photo 2 shows ice cream.",
         "Sauce against burger": "The text is about sauce, but the photo shows a burger.",
     }.items():
         page.get_by_role("button", name=example).click()
         expect(answer.locator("h2")).to_have_text(verdict)
 
-    page.get_by_role("button", name=re.compile(r"Labels \(")).first.click()
-    page.get_by_label(re.compile("^Labels")).first.fill("ketchup sauce, hamburger, tea")
+    page.get_by_role("button", name="Labels").first.click()
+    page.get_by_role("textbox", name="Labels").first.fill("ketchup sauce, hamburger, tea")
     page.get_by_role("button", name="Check the review").click()
     expect(answer.locator("h2")).to_contain_text("shows a hamburger")
 

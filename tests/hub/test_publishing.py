@@ -24,10 +24,11 @@ else:
     sys.exit("mmreview can be imported")
 from transformers import AutoModel, pipeline
 
-review, snippet, *models = json.loads(sys.argv[1])
+review, snippet, zero_shot, *models = json.loads(sys.argv[1])
 exec(snippet, {})
 AutoModel.from_pretrained(models[0], trust_remote_code=True).save_pretrained("saved-again")
 results = [pipeline(model=model, trust_remote_code=True)(review) for model in [*models, "saved-again"]]
+results.append(pipeline(model=zero_shot, trust_remote_code=True)(review, candidate_labels=["tea", "pie"]))
 print(json.dumps(results))
 """
 
@@ -42,20 +43,19 @@ def snippet_of(card):
 
 
 def test_saved_pushed_and_resaved_models_give_the_same_numbers_without_mmreview(
-    hub, tiny_model, tiny_pipeline, review, tmp_path
+    hub, tiny_model, tiny_pipeline, tiny_zero_shot, review, tmp_path
 ):
     tiny_pipeline.push_to_hub("me/tiny")
     snippet = snippet_of(hub.repos["me/tiny"]["files"]["README.md"].decode())
-    arguments = json.dumps([review, snippet, str(tiny_model), "me/tiny"])
+    arguments = json.dumps([review, snippet, str(tiny_zero_shot), str(tiny_model), "me/tiny"])
     run = subprocess.run(
         [sys.executable, "-c", WITHOUT_MMREVIEW, arguments], cwd=tmp_path, capture_output=True, text=True
     )
     assert run.returncode == 0, run.stderr
     printed, results = run.stdout.splitlines()
     assert printed.split()[0] in ("conflictive", "consistent", "unverified")
-    expected = tiny_pipeline(review)
-    assert len(json.loads(results)) == 3
-    for result in json.loads(results):
+    relabelled = mmreview.load_pipeline(tiny_zero_shot)(review, candidate_labels=["tea", "pie"])
+    for result, expected in zip(json.loads(results), [tiny_pipeline(review)] * 3 + [relabelled], strict=True):
         assert result["scores"] == pytest.approx(expected["scores"])
         assert result["conflict"] == pytest.approx(expected["conflict"])
 

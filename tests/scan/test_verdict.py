@@ -17,10 +17,10 @@ CASES = {
         ("image", 0, "sauce", 0.1, 0.0),
         ("image", 1, "burger", 0.1, 0.9),
     ),
-    "The text is about pizza, but the photo shows rice.": result(
+    "The text is about a pizza, but the photo shows rice.": result(
         "conflictive", ("text", 0, "pizza", 0.1, 0.9), ("image", 0, "rice", 0.1, 0.9)
     ),
-    "The text is about pizza, but the photo shows something else.": result(
+    "The text is about a pizza, but the photo shows something else.": result(
         "conflictive", ("text", 0, "pizza", 0.1, 0.9), ("image", 0, "tea", 0.9, 0.9)
     ),
     "The photo shows an omelette, but the text is about something else.": result(
@@ -32,7 +32,7 @@ CASES = {
     "The text is about tea, but the view fou points to 7.": result(
         "conflictive", ("text", 0, "tea", 0.1, 0.9), ("fou", 0, "7", 0.1, 0.9)
     ),
-    "The text and photo 2 are both about cake.": result(
+    "The text and photo 2 are both about a cake.": result(
         "consistent", ("text", 0, "cake", 0.1, 0), ("image", 0, "tea", 0.9, 0), ("image", 1, "cake", 0.1, 0)
     ),
     "The rating, the title and the text are all positive.": result(
