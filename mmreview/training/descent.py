@@ -14,7 +14,7 @@ from mmreview.training.ridge import Ridge
 
 _WEIGHT_DECAY = 1e-5
 # How far the last layer may stray from a plain multiple of the scores; more rows outweigh these.
-_MIXING_PRIOR = 3.0
+_MIXING_PRIOR = 1.0
 _BIAS_PRIOR = 3.0
 _SHARPNESS_PRIOR = 3.0
 

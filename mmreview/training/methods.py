@@ -35,13 +35,13 @@ _OURS = Method(
     head="kernel",
     detector="odd-one-out",
     fusion="auto",
-    beta=0.5,
+    beta=0.3,
     gamma=0.01,
     kl_weight=0.001,
     annealing_epochs=10,
-    epochs=100,
+    epochs=120,
     batch_size=256,
-    learning_rate=0.05,
+    learning_rate=0.08,
 )
 _PUBLISHED = (
     Method("ecml"),

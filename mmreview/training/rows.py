@@ -13,11 +13,11 @@ from torch import Tensor
 
 from mmreview.data.cells import ReviewReader, is_missing
 from mmreview.data.matlab import read_matlab
-from mmreview.data.store import FeatureStore
 from mmreview.data.tables import Table, read_table
 from mmreview.model.errors import InputError
 from mmreview.model.extraction import Extraction, Extractor
 from mmreview.model.processing import ConflictiveProcessor
+from mmreview.model.store import FeatureStore
 
 Progress = Callable[[int, int], None]
 
