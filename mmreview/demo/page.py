@@ -41,6 +41,7 @@ def add_labels_box(pipeline: Any) -> gr.Textbox:
             info=f"Up to {MAX_LABELS}, with commas between them, or a preset's name: {', '.join(PRESETS)}."
             if editable
             else "This model was trained for these labels.",
+            show_label=False,
             max_lines=6,
             lines=2,
             interactive=editable,

@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-# At this uncertainty a view's label is a guess, and no sentence should repeat it.
-_SILENT = 0.5
 _SENTIMENTS = frozenset({"very negative", "negative", "neutral", "mixed", "positive", "very positive"})
 
 
@@ -20,7 +18,9 @@ class Voice:
 
     @property
     def sure(self) -> bool:
-        return self.entry["uncertainty"] < _SILENT
+        """Whether the label is more than the nearest on the list. The less certain, the more it must lead."""
+        uncertainty = self.entry["uncertainty"]
+        return uncertainty < 0.5 and self.entry["score"] >= min(max(2 * uncertainty, 0.25), 0.6)
 
     @property
     def verb(self) -> str:

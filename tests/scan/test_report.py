@@ -11,7 +11,7 @@ MODALITIES = {"text": "text", "image": "image"}
 
 
 def entry(name, conflict, index=0, label="pizza", excerpt=None):
-    facts = {"label": label, "uncertainty": 0.1, "conflict": conflict, "excerpt": excerpt}
+    facts = {"label": label, "score": 0.9, "uncertainty": 0.1, "conflict": conflict, "excerpt": excerpt}
     return {"name": name, "index": index, **facts}
 
 

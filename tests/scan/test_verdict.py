@@ -7,7 +7,7 @@ KEYS = ("name", "index", "label", "uncertainty", "conflict")
 
 
 def result(status, *views):
-    return {"status": status, "views": [dict(zip(KEYS, view, strict=True)) for view in views]}
+    return {"status": status, "views": [dict(zip(KEYS, view, strict=True), score=0.9) for view in views]}
 
 
 CASES = {
@@ -65,6 +65,12 @@ def test_the_review_gives_the_number_of_stars(stars):
     flagged = result("conflictive", ("rating", 0, "positive", 0.1, 0.9), ("text", 0, "negative", 0.1, 0.9))
     sentence = explain(flagged, MODALITIES, {"rating": stars})
     assert sentence == "The 5-star rating is positive, but the text is negative."
+
+
+def test_a_label_that_is_only_the_nearest_is_not_repeated():
+    flagged = result("conflictive", ("text", 0, "burger", 0.35, 0.9), ("image", 0, "rice", 0.1, 0.9))
+    flagged["views"][0]["score"] = 0.4
+    assert explain(flagged, MODALITIES) == "The photo shows rice, but the text is about something else."
 
 
 def test_the_only_readable_photo_of_several_keeps_its_number():
