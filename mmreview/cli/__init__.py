@@ -35,15 +35,18 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"mmreview: {message} (see `{self.prog} --help`)\n")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status: 2 for a user's mistake, 130 if interrupted."""
+def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="mmreview", description="Find reviews whose text, photos and stars disagree.")
     parser.add_argument("--version", action="version", version=f"mmreview {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in COMMANDS:
         importlib.import_module(f"mmreview.cli.{name}").add_parser(commands)
-    arguments = parser.parse_args(argv)
+    return parser
 
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status: 2 for a user's mistake, 130 if interrupted."""
+    arguments = build_parser().parse_args(argv)
     for variable, value in _QUIET_LIBRARIES.items():
         os.environ.setdefault(variable, value)
     if isinstance(sys.stdout, io.TextIOWrapper):  # reviews hold characters that a terminal may lack

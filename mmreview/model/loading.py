@@ -2,9 +2,10 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
+import torch
 import transformers
+from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
@@ -12,10 +13,12 @@ from .configuration import TASK, ConflictiveConfig
 from .errors import InputError
 from .modeling import ConflictiveModel
 from .pipeline import ConflictivePipeline
-from .presets import Labels
+from .presets import Labels, resolve_labels
 from .processing import ConflictiveProcessor
 from .quiet import no_progress_bars
-from .zero_shot import DEFAULT_MODEL
+from .zero_shot import DEFAULT_MODEL, check_model_type
+
+_DTYPES = ("float32", "bfloat16", "float16")
 
 AutoConfig.register(ConflictiveConfig.model_type, ConflictiveConfig, exist_ok=True)
 AutoModel.register(ConflictiveConfig, ConflictiveModel, exist_ok=True)
@@ -53,15 +56,25 @@ def load_pipeline(
         device: Such as ``cpu``, ``cuda`` or ``mps``. By default, the first accelerator.
         dtype: The encoders' precision, such as ``bfloat16``. By default, float32.
     """
-    options: dict[str, Any] = {"device": device, "dtype": dtype or "float32"}
+    if dtype not in (None, *_DTYPES):
+        raise InputError(f"There is no dtype {dtype!r}; use one of {', '.join(_DTYPES)}.")
+    if device is not None:
+        try:
+            torch.empty(0, device=device)
+        except (RuntimeError, AssertionError) as error:
+            raise InputError(f"The device {device!r} isn't available here; use cpu, or name none.") from error
     name = None if model is None else str(model)
+    options = {"device": device, "dtype": dtype or "float32", "fast": fast}
+    labels = None if labels is None else resolve_labels(labels)
     try:
+        if name is not None:
+            check_model_type(AutoConfig.from_pretrained(name, trust_remote_code=False))
         with no_progress_bars():
-            return transformers.pipeline(TASK, model=name, candidate_labels=labels, fast=fast, **options)
+            return transformers.pipeline(TASK, model=name, candidate_labels=labels, **options)
     except InputError:
         raise
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().splitlines()[0]
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0]
         raise InputError(
             f"Can't load the model {name or DEFAULT_MODEL[0]!r}; give a saved folder or a Hub id. {cause}"
         ) from error

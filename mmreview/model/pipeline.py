@@ -58,8 +58,8 @@ class ConflictivePipeline(Pipeline):
         self.model.processor = processor  # so that the model alone can be saved and pushed whole
         if threshold is not None:
             self.model.config.threshold = _checked_threshold(threshold)
-        encoders = speed_up(model.encoders) if fast else model.encoders
-        self.extractor = Extractor(processor, encoders, self.device)
+        readers = speed_up(processor, model.encoders) if fast else (processor, model.encoders)
+        self.extractor = Extractor(*readers, self.device)
         self._relabelled = lru_cache(_KEPT_LABEL_LISTS)(partial(with_labels, model, processor))
 
     @property

@@ -18,26 +18,28 @@ def _words(text: str) -> tuple[str, ...]:
 PRESETS = {
     "food": _words("""
         burger, hot dog, sandwich, wrap, toast, bread, bagel, pizza, flatbread, pasta, lasagna, noodles,
-        ramen, rice, risotto, paella, grain bowl, curry, stew, soup, casserole, salad, vegetables, potatoes,
-        fries, corn, beans, mushrooms, tofu, steak, roast beef, ribs, pork, ham, lamb, meatballs, sausage,
-        bacon, kebab, chicken, fried chicken, chicken wings, roast turkey, duck, fish, salmon, shrimp, lobster,
-        crab, oysters, mussels, scallops, calamari, sushi, dumplings, spring rolls, stir-fry, taco, burrito,
-        quesadilla, nachos, falafel, fritters, hummus, dip, sauce, salsa, jam, pickles, cheese, eggs, omelette,
-        quiche, pancake, waffle, crepe, oatmeal, granola, yogurt, fruit, nuts, chips, popcorn, cake,
-        cheesecake, cupcake, brownie, cookie, muffin, scone, doughnut, croissant, pastry, baklava, pie, tart,
-        crumble, pudding, ice cream, popsicle, chocolate, candy, coffee, tea, hot chocolate, juice, smoothie,
-        milkshake, soda, beer, wine, cocktail"""),
+        ramen, rice, risotto, paella, grain bowl, curry, stew, soup, casserole, salad, vegetables,
+        potatoes, fries, corn, beans, mushrooms, tofu, steak, roast beef, ribs, pork, ham, lamb,
+        meatballs, sausage, bacon, kebab, chicken, fried chicken, chicken wings, roast turkey, duck,
+        fish, salmon, shrimp, lobster, crab, oysters, mussels, scallops, calamari, sushi, dumplings,
+        spring rolls, stir-fry, taco, burrito, quesadilla, nachos, falafel, fritters, hummus, dip,
+        sauce, salsa, jam, pickles, cheese, eggs, omelette, quiche, pancake, waffle, crepe, oatmeal,
+        granola, yogurt, fruit, nuts, chips, popcorn, cake, cheesecake, cupcake, brownie, cookie,
+        muffin, scone, doughnut, croissant, pastry, baklava, pie, tart, crumble, pudding, ice cream,
+        popsicle, chocolate, candy, coffee, tea, hot chocolate, juice, smoothie, milkshake, soda, beer,
+        wine, cocktail"""),
     "products": _words("""
-        phone, phone case, laptop, tablet, keyboard, computer mouse, monitor, television, camera, headphones,
-        speaker, microphone, cable, charger, battery, game controller, printer, watch, guitar, piano, drums,
-        amplifier, effects pedal, shirt, sweater, jacket, dress, skirt, trousers, shorts, underwear, swimsuit,
-        socks, hat, scarf, gloves, belt, shoes, boots, sandals, backpack, handbag, wallet, suitcase, umbrella,
-        glasses, necklace, ring, earrings, bracelet, sofa, chair, table, bed, pillow, blanket, curtains, rug,
-        lamp, mirror, shelf, clock, candle, towel, plant, flowers, blender, toaster, kettle, coffee maker,
-        microwave, refrigerator, pan, knife, mug, plate, water bottle, vacuum cleaner, fan, washing machine,
-        makeup, nail polish, perfume, shampoo, skin cream, razor, toothbrush, hair dryer, vitamins, drill,
-        hand tool, garden hose, tent, bicycle, helmet, ball, dumbbell, yoga mat, book, notebook, pen, toy,
-        doll, board game, stroller, pet supplies, car part, snack, drink"""),
+        phone, phone case, laptop, tablet, keyboard, computer mouse, monitor, television, camera,
+        headphones, speaker, microphone, cable, charger, battery, game controller, printer, watch,
+        guitar, piano, drums, amplifier, effects pedal, shirt, sweater, jacket, dress, skirt, trousers,
+        shorts, underwear, swimsuit, socks, hat, scarf, gloves, belt, shoes, boots, sandals, backpack,
+        handbag, wallet, suitcase, umbrella, glasses, necklace, ring, earrings, bracelet, sofa, chair,
+        table, bed, pillow, blanket, curtains, rug, lamp, mirror, shelf, clock, candle, towel, plant,
+        flowers, blender, toaster, kettle, coffee maker, microwave, refrigerator, pan, knife, mug,
+        plate, water bottle, vacuum cleaner, fan, washing machine, makeup, nail polish, perfume,
+        shampoo, skin cream, razor, toothbrush, hair dryer, vitamins, drill, hand tool, garden hose,
+        tent, bicycle, helmet, ball, dumbbell, yoga mat, book, notebook, pen, toy, doll, board game,
+        stroller, pet supplies, car part, snack, drink"""),
 }
 
 
@@ -55,9 +57,9 @@ class Topic:
 
 
 _NOTHING = _words("""
-    a receipt, a printed document, a screenshot, a logo, a qr code, a person, a selfie, a group of people,
-    a blank white image, a black image, a plain solid color, a gradient, random noise, tv static,
-    an abstract pattern, a blurry out of focus image, an empty room, a wall, a floor""")
+    a receipt, a printed document, a screenshot, a logo, a qr code, a person, a selfie, a group of
+    people, a blank white image, a black image, a plain solid color, a gradient, random noise, tv
+    static, an abstract pattern, a blurry out of focus image, an empty room, a wall, a floor""")
 
 TOPICS = {
     "food": Topic(
@@ -66,18 +68,18 @@ TOPICS = {
         backdrops=_NOTHING
         + _words("""
             a restaurant interior, a cafe interior, a dining room with tables and chairs, a bar counter,
-            a restaurant kitchen, a shop counter, a restaurant shop front, a restaurant sign, a building,
-            a street, an outdoor terrace, a garden, a sea view, a landscape, a city at night, a car park,
-            a restaurant menu, a menu board with prices, a price list, people dining in a restaurant,
-            a waiter, a live band, a toilet, an empty table, an empty plate, cutlery"""),
+            a restaurant kitchen, a shop counter, a restaurant shop front, a restaurant sign, a
+            building, a street, an outdoor terrace, a garden, a sea view, a landscape, a city at night,
+            a car park, a restaurant menu, a menu board with prices, a price list, people dining in a
+            restaurant, a waiter, a live band, a toilet, an empty table, an empty plate, cutlery"""),
     ),
     "products": Topic(
         subjects=PRESETS["products"] + _words("a meal, a dessert, a dog, a cat, a bird, an animal, a car"),
         backdrops=_NOTHING
         + _words("""
-            a cardboard shipping box, a parcel, plastic packaging, a shipping label, a barcode,
-            an instruction manual, a size chart, a shop front, a shop interior, a restaurant interior,
-            a restaurant menu, a street, a landscape, a hand"""),
+            a cardboard shipping box, a parcel, plastic packaging, a shipping label, a barcode, an
+            instruction manual, a size chart, a shop front, a shop interior, a restaurant interior, a
+            restaurant menu, a street, a landscape, a hand"""),
     ),
 }
 

@@ -14,34 +14,7 @@ _BREAK = regex.compile(
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}"
 _WORD = regex.compile(rf"[\p{{Katakana}}ー]+|[{_UNSPACED}]|[^\W{_UNSPACED}\p{{Katakana}}]+|\S")
 _KOREAN_PARTICLE = regex.compile(r"(?<=\p{Hangul}{2})(?=(?:하고|이랑|[가은는을를와과도랑]|(?<![볶구])이)\b)")
-_JOINTS = frozenset(
-    [
-        ",",
-        ";",
-        "&",
-        "+",
-        "/",
-        "、",
-        "，",
-        "and",
-        "or",
-        "y",
-        "et",
-        "und",
-        "e",
-        "en",
-        "i",
-        "ve",
-        "dan",
-        "и",
-        "و",
-        "और",
-        "和",
-        "と",
-        "와",
-        "과",
-    ]
-)
+_JOINTS = set(",;&+/、，和と와과وиyei") | {"and", "or", "et", "und", "en", "ve", "dan", "और"}
 
 
 def split_sentences(text: str) -> list[str]:

@@ -59,16 +59,23 @@ def load_tagger_network(dtype: torch.dtype, local_files_only: bool = False) -> t
     return network, AutoTokenizer.from_pretrained(name, **options)
 
 
+def check_model_type(config: Any) -> None:
+    if config.model_type not in ("siglip", ConflictiveConfig.model_type):
+        raise InputError(
+            f"{config.name_or_path} is no mmreview model and no fixed-resolution SigLIP 2; "
+            "give one of those, or use it as an encoder of `mmreview train`."
+        )
+
+
 def wrap_siglip(
     siglip: Any, siglip_processor: Any, labels: Labels, local_files_only: bool
 ) -> tuple[Any, Any]:
     """A zero-shot model and its processor, around the two towers of a loaded SigLIP 2."""
-    tokenizer = getattr(siglip_processor, "tokenizer", None)
-    if siglip.config.model_type != "siglip" or not getattr(tokenizer, "is_fast", False):
-        raise InputError(
-            f"{siglip.name_or_path!r} is no mmreview model and no fixed-resolution SigLIP 2; "
-            "give one of those, or use it as an encoder of `mmreview train`."
-        )
+    check_model_type(siglip.config)
+    tokenizer = siglip_processor.tokenizer
+    if not getattr(tokenizer, "is_fast", False):
+        raise InputError(f"The tokenizer of {siglip.name_or_path} gives no offsets; use a SigLIP 2 model.")
+    tokenizer.init_kwargs.pop("dtype", None)  # `pipeline()` leaves it there, and it can't be saved
     labels = resolve_labels(labels)
     name = siglip.name_or_path
     source = {} if Path(name).is_dir() else {"source": name}
