@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mmreview.data.store import FeatureStore
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
+from mmreview.model.store import FeatureStore
 from mmreview.scan.batches import Batch
 from mmreview.scan.columns import result_cells
 from mmreview.scan.journal import Cells

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from mmreview import InputError, read_table, scan_file
-from mmreview.data.store import FeatureStore
+from mmreview.model.store import FeatureStore
 from mmreview.scan import cluster
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:ray.data.context")

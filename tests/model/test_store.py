@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from mmreview.data.store import FeatureStore
+from mmreview.model.store import FeatureStore
 
 
 def test_vectors_come_back_exactly_and_unknown_keys_are_left_out(tmp_path):
