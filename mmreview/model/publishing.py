@@ -101,7 +101,7 @@ class Publishable:
             with hub_errors(repo_id):
                 repo_id = create_repository(api, repo_id, private=private)
                 readme = ModelCard((card or model_card(self.config)).replace(MODEL_PLACEHOLDER, repo_id))
-                readme.data.tags = list(dict.fromkeys([*(readme.data.tags or []), *(tags or [])]))
+                readme.data["tags"] = list(dict.fromkeys([*(readme.data.get("tags") or []), *(tags or [])]))
                 readme.save(Path(folder, "README.md"))
                 if revision is not None and not revision.startswith("refs/pr"):
                     api.create_branch(repo_id, branch=revision, exist_ok=True)

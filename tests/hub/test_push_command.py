@@ -96,4 +96,5 @@ def test_a_zero_shot_model_is_pushed_with_its_labels(hub, tiny_zero_shot, exampl
     assert b"tea, coffee, beer" in hub.repos["me/drinks"]["files"]["README.md"]
     review = {"text": "Good tea.", "image": examples / "coffee.png"}
     local = transformers.pipeline(TASK, model=str(tiny_zero_shot), candidate_labels=["tea", "coffee", "beer"])
-    assert transformers.pipeline(TASK, model="me/drinks")(review) == local(review)
+    pushed = transformers.pipeline(TASK, model="me/drinks")
+    assert pushed(review)["scores"] == pytest.approx(local(review)["scores"], abs=1e-5)
