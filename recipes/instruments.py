@@ -86,7 +86,7 @@ def settings(train: pd.DataFrame, held: pd.DataFrame, seed: int) -> dict:
     lists = {f"EASE, penalty {penalty}": ease(seen, penalty) for penalty in (30, 100, 300, 1000)}
     for change in ({}, {"k": 16}, {"lambda_reg": 0.05}, {"lambda_reg": 0.1}, {"learning_rate": 0.01}):
         lists[f"BPR {change}"] = bpr(train, seen, **BPR | change)
-    for change in ({}, {"penalty": 100}, {"penalty": 2000}, *({"content_weight": w} for w in (5, 30))):
+    for change in ({}, {"penalty": 200}, {"penalty": 5000}, *({"content_weight": w} for w in (6, 24))):
         lists[f"mmreview {change}"] = top_lists(mmreview.fit_recommender(train, **change), held.user)
     return {name: interval(np.mean, ndcg(found, held)) for name, found in lists.items()}
 

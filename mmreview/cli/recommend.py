@@ -78,9 +78,9 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
     add_device_options(reading)
     ranking = parser.add_argument_group("ranking")
     ranking.add_argument("--unweighted", action="store_true", help="let every review count the same")
-    ranking.add_argument("--penalty", type=float, default=500, metavar="X", help="EASE's (default: 500)")
+    ranking.add_argument("--penalty", type=float, default=1000, metavar="X", help="EASE's (default: 1000)")
     ranking.add_argument(
-        "--content-weight", type=float, default=15, metavar="X", help="of item vectors (default: 15)"
+        "--content-weight", type=float, default=12, metavar="X", help="of item vectors (default: 12)"
     )
     add_table_options(parser, ("user", "item", "rating", "time", "title", "text", "image"))
     parser.set_defaults(run=_run_fit)

@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from mmreview.data.store import FeatureStore
 from mmreview.data.tables import Table
 from mmreview.data.writing import batched
 from mmreview.model.encoders import Encoder
@@ -18,6 +17,7 @@ from mmreview.model.errors import InputError
 from mmreview.model.extraction import Extractor
 from mmreview.model.preparers import Preparer
 from mmreview.model.processing import ConflictiveProcessor
+from mmreview.model.store import FeatureStore
 from mmreview.recommend.reviews import Reviews
 
 _ROWS_AT_ONCE = 512

@@ -8,28 +8,26 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy import sparse
 
 from mmreview.data.cells import ReviewReader
-from mmreview.data.store import FeatureStore
 from mmreview.data.tables import Table, read_table
 from mmreview.model.errors import InputError
 from mmreview.model.loading import load_pipeline
 from mmreview.model.pretrained import load_encoder
-from mmreview.recommend.ease import Ease
+from mmreview.model.store import FeatureStore
 from mmreview.recommend.encoding import load_text_encoder, text_modality
 from mmreview.recommend.features import PhotoCheck, View, extract
 from mmreview.recommend.items import membership, pool_vectors, pool_words
 from mmreview.recommend.judging import judge
+from mmreview.recommend.ranking import fit_ranking, interest
 from mmreview.recommend.recommender import Recommender
 from mmreview.recommend.relevance import relevance
-from mmreview.recommend.reviews import Reviews, read_reviews
+from mmreview.recommend.reviews import read_reviews
 from mmreview.recommend.saving import Fitted, Folder
 from mmreview.recommend.verdicts import liking
 from mmreview.training.saving import check_folder, save_model
 
 _log = logging.getLogger("mmreview")
-_VECTOR_SHARE = 0.25
 
 
 def fit_recommender(
@@ -42,8 +40,8 @@ def fit_recommender(
     photo_model: Any = None,
     labels: str | Sequence[str] | None = None,
     weighted: bool = True,
-    penalty: float = 500.0,
-    content_weight: float = 15.0,
+    penalty: float = 1000.0,
+    content_weight: float = 12.0,
     device: str | None = None,
     dtype: str | None = None,
     cache: bool = True,
@@ -107,16 +105,13 @@ def fit_recommender(
     reliability = trust * np.where(np.isnan(reviews.ratings), 1 - judgement.uncertainty / 2, 1)
 
     belief = reliability if weighted else np.ones(len(reviews))
-    weights = belief * liking(judgement.preference) if weighted else belief
+    liked = liking(judgement.preference) if weighted else np.ones(len(reviews))
     members = membership(reviews.items, belief, len(reviews.item_ids))
-    pooled = {
-        name: pool_vectors(view, members)
-        for name, view in (("text", text), ("image", views.get("image")))
-        if view
-    }
-    ease = _fit_ease(
-        reviews, weights, pool_words(words, members), list(pooled.values()), penalty, content_weight
-    )
+    content = {"text": text, "image": views.get("image")}
+    pooled = {name: pool_vectors(view, members) for name, view in content.items() if view}
+    # Where a text has words, they tell items apart better than its features do.
+    ranked = [vectors for name, vectors in pooled.items() if name == "image" or not words.nnz]
+    ease = fit_ranking(reviews, belief * liked, pool_words(words, members), ranked, penalty, content_weight)
 
     counts = {
         "reviews": len(reviews),
@@ -136,7 +131,8 @@ def fit_recommender(
         "conflict": judgement.conflict,
         "relevance": related,
         "reliability": reliability,
-        "weight": weights,
+        "weight": belief * liked,
+        "interest": interest(reviews, belief, liked),
     }
     fitted = Fitted(
         reviews,
@@ -177,21 +173,3 @@ def _count_photos(table: Table, check: PhotoCheck) -> dict[str, int]:
             "%d photos can't be read and are left out; the first: %s", check.unreadable, check.first_error
         )
     return {"photos_used": check.used, "photos_wrong": check.wrong, "photos_unreadable": check.unreadable}
-
-
-def _fit_ease(
-    reviews: Reviews,
-    weights: np.ndarray,
-    words: sparse.csr_array,
-    vectors: list[np.ndarray],
-    penalty: float,
-    content_weight: float,
-) -> Ease:
-    shape = (len(reviews.item_ids), len(reviews.user_ids))
-    # The settings keep their meaning when all weights are low, as in an export without stars.
-    typical = max(float(weights @ weights / max(weights.sum(), 1e-6)), 1e-6)
-    users = sparse.csr_array((weights / typical, (reviews.items, reviews.users)), shape)
-    links = sparse.hstack([users, words * math.sqrt(content_weight)], "csr", np.float32)
-    links.eliminate_zeros()
-    dense = np.hstack([np.zeros((shape[0], 0), np.float32), *vectors])
-    return Ease.fit(links, dense * math.sqrt(content_weight * _VECTOR_SHARE), penalty)

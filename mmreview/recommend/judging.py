@@ -42,8 +42,8 @@ def judge(
     present = [~np.isnan(places)]
     for head, view in zip(model.heads[1:], views.values(), strict=True):
         verdict, ratios = cross_fit(view, liking(places), reviews.items, _anchors(view, device))
-        head.layer.weight.copy_(torch.from_numpy(verdict.weight))
-        head.layer.bias.fill_(verdict.bias)
+        weight, bias = torch.from_numpy(verdict.weight)[None], torch.tensor([verdict.bias])
+        head.load_state_dict({"layer.weight": weight, "layer.bias": bias})
         evidence.append(verdict_evidence(torch.from_numpy(ratios * view.weights)[:, None]))
         present.append(view.weights > 0)
 

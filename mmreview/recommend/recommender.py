@@ -129,7 +129,7 @@ class Recommender:
         seen = self._reviews.items[own]
         personal = _best(scores, seen, k)
         if len(personal):
-            shares = (self._interest[own, None] * self._fitted.ease.between(seen, personal)).clip(0)
+            shares = (self._judged["interest"][own, None] * self._fitted.ease.between(seen, personal)).clip(0)
             support = self._judged["reliability"][own] @ shares / shares.sum(0).clip(1e-12)
             for item, share, own_reliability in zip(personal, shares.T, support, strict=True):
                 reasons = [i for i in np.argsort(-share)[:_REASONS] if share[i] > share.max() / 10]
@@ -170,14 +170,9 @@ class Recommender:
         return order, np.searchsorted(self._reviews.users[order], np.arange(len(self.users) + 2))
 
     @cached_property
-    def _interest(self) -> np.ndarray:
-        """``[N]``: a review's weight in its own user's profile."""
-        return self._judged["weight"]
-
-    @cached_property
     def _profiles(self) -> sparse.csr_array:
         order, starts = self._by_user
-        entries = (self._interest[order], self._reviews.items[order], starts)
+        entries = (self._judged["interest"][order], self._reviews.items[order], starts)
         return sparse.csr_array(entries, (len(self.users) + 1, len(self.items)))
 
     @cached_property

@@ -98,7 +98,7 @@ def read_id(cell: Any) -> str:
     if is_missing(cell):
         raise InputError("the id is empty; fill it in or remove the row")
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
-        if abs(cell) > 2**53:
+        if abs(float(cell)) > 2**53:
             raise InputError(f"the id {cell} has lost digits as a number; save the column as text")
         cell = int(cell)
     return text_cell(cell) or ""

@@ -26,7 +26,7 @@ class Fitted:
     """All that fitting found.
 
     Attributes:
-        judged: ``[N]`` each: preference, conflict, relevance, reliability, weight and reliable.
+        judged: ``[N]`` each: preference, conflict, relevance, reliability, reliable, weight and interest.
         vectors: The items' pooled ``text`` and ``image`` vectors, where the export has them.
     """
 

@@ -95,7 +95,7 @@ def _ridge(points: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -> tu
 
 
 def _calibrate(scores: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
-    """The slope and offset that make log likelihood ratios of scores, when some stars are raised or lowered."""
+    """The slope and offset that make log likelihood ratios of scores, though some stars are false."""
 
     def loss(parameters: np.ndarray) -> float:
         slope, offset, raised, lowered = parameters
