@@ -8,7 +8,6 @@ of the package, it uses the package's internals.
 
 import argparse
 import json
-import random
 import re
 from pathlib import Path
 
@@ -22,19 +21,18 @@ from mmreview.model.store import FeatureStore
 from mmreview.model.zero_shot import MATCH_WEIGHTS
 
 TYPICAL_PHOTO = 2  # the measure that only the food topic has
-ROW_WEIGHTS = {"real": 2.0, "real-swap": 2.0, "near-swap": 0.15, "plain": 2.0}
+ROW_WEIGHTS = {"real": 2.0, "real-swap": 2.0, "near-swap": 0.15, "plain": 2.0, "plain-swap": 0.2}
 
 
 def plain_name_rows(rows: pd.DataFrame) -> pd.DataFrame:
-    """Reviews say "the soup" where recipes have long titles: each photo with its class, and with another."""
-    rng = random.Random(0)
+    """Reviews say "the soup" where recipes have long titles: each photo with its class, and with the others."""
     classes = sorted(set(rows.dish) - {""})
     made = []
     for row in rows[(rows.kind == "title") & (rows.dish != "")].itertuples():
         title = row.text.lower()
         if re.search(f"{row.dish}(e?s)?$", re.split(" with | in ", title)[0]):  # not "chicken pie"
-            other = rng.choice([name for name in classes if name not in title])
-            made += [(row.dish, row.image, "plain", 0), (other, row.image, "plain", 1)]
+            made.append((row.dish, row.image, "plain", 0))
+            made += [(name, row.image, "plain-swap", 1) for name in classes if name not in title]
     return pd.DataFrame(made, columns=["text", "image", "kind", "mismatch"])
 
 
@@ -53,8 +51,10 @@ def fit(measures: torch.Tensor, owners: torch.Tensor, rows: pd.DataFrame) -> dic
         optimiser.zero_grad()
         logits = (measures - mean) / spread @ weights + bias
         best = torch.zeros(len(rows)).scatter_reduce(0, owners, logits, "amax", include_self=False)
-        value = torch.nn.functional.binary_cross_entropy_with_logits(best, honest, importance)
-        value = value + 2e-4 * weights.square().sum()
+        value = torch.nn.functional.binary_cross_entropy_with_logits(
+            best, honest, importance, reduction="sum"
+        )
+        value = value / importance.sum() + 1e-4 * weights.square().sum()
         value.backward()
         return value
 

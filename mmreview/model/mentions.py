@@ -129,7 +129,7 @@ class MentionEncoder(Encoder):
             for slot, run in enumerate(_phrases(sentence_tags[:, FOOD:].sum(-1) > 0.5, joints[sentence])):
                 inside = _overlap(words[sentence, run], tower_offsets[sentence]).any(0)
                 places.append((sentence, slot))
-                strengths.append(sentence_tags[run, FOOD:].amax(0))
+                strengths.append(sentence_tags[run, FOOD:].mean(0))
                 phrases.append(tuple(tower_ids[sentence, inside].tolist()))
 
         features = torch.zeros(len(tags), max((slot for _, slot in places), default=0) + 1, self.dim)

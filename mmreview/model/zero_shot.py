@@ -41,9 +41,9 @@ _PROMPT = "a photo of"
 _THRESHOLD = 0.6
 _SAME_PHRASE = 0.96  # the similarity from which two phrases name the same thing
 _HEAD = {"kind": "prototypes", "max_belief": 0.98, "coverage": {"shortfall": 0.65, "sharpness": 12}}
-_PHOTO = {"sharpness": 100, "gate": {"margin": 200, "bias": -1.2}}
+_PHOTO = {"sharpness": 100, "gate": {"margin": 150, "bias": 0.3}}
 _TEXT_GATES = {  # "tags" weighs the tagger's probabilities of a food and of another thing
-    "food": {"margin": 110, "tags": [5, -10], "bias": -7},
+    "food": {"margin": 110, "tags": [5, -8], "bias": -6.2},
     "products": {"margin": 60, "tags": [4, 4], "bias": -2.5},
 }
 
