@@ -49,7 +49,9 @@ def fit_ridge(features: Tensor, targets: Tensor, classes: int) -> Ridge:
     size = int(groups.max()) + 1
     features = mean_by_review(groups, features, size)[0]
     shares = mean_by_review(groups, one_hot(targets, classes).float(), size)[0]
-    wanted = shares - shares.mean(0)
+    # The penalty shrinks a small class's scores most, so its targets are raised.
+    wanted = shares / (classes * shares.mean(0)).clamp_min(0.01).sqrt()
+    wanted -= wanted.mean(0)
 
     head = _placing_head(features, classes)
     points = head.place(features)

@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=list(DATA_SETS), default=list(DATA_SETS))
     parser.add_argument("--methods", nargs="+", choices=list(CONTENDERS), default=list(CONTENDERS))
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--gammas", nargs="+", type=float, default=[0, 0.25, 0.5, 1, 2])
+    parser.add_argument("--gammas", nargs="+", type=float, default=[0, 0.5, 1, 2])
     parser.add_argument("--gamma-seeds", type=int, default=3)
     arguments = parser.parse_args()
 
