@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -208,7 +208,8 @@ class _Run:
             }
             model = self.fit(unheld, method, ~held)
         else:
-            model = self.fit(frozen.views, method, held)
+            # Heads that already know the rows by heart would leave the encoders nothing to learn.
+            model = self.fit(frozen.views, replace(method, epochs=method.epochs // 20), held)
 
         reviews = _readable_reviews(self.rows, frozen, self.encoders)
         chosen = [row for row, review in enumerate(reviews) if review and not held[row]]
