@@ -11,7 +11,7 @@ import json
 import logging
 import math
 import os
-import tempfile
+import shutil
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -58,7 +58,7 @@ def write_table(
         if kind == "parquet":
             _write_parquet(rows, columns, file, types or {})
         elif kind == "xlsx":
-            _write_xlsx(rows, columns, file, path.parent)
+            _write_xlsx(rows, columns, file)
         elif path.suffix.lower() == ".gz":
             with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
                 _write_text(rows, columns, packed, kind)
@@ -172,26 +172,31 @@ def _write_text(rows: Rows, columns: Sequence[str], binary: Any, kind: str) -> N
     file.detach()
 
 
-def _write_xlsx(rows: Rows, columns: Sequence[str], file: IO[bytes], folder: Path) -> None:
+def _write_xlsx(rows: Rows, columns: Sequence[str], file: IO[bytes]) -> None:
     import xlsxwriter
 
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".mmreview-") as scratch:
-        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        book = xlsxwriter.Workbook(file, {**options, "default_date_format": "yyyy-mm-dd hh:mm:ss"})
-        book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same rows give the same bytes.
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        try:
-            for number, row in enumerate(itertools.chain([dict(zip(columns, columns, strict=True))], rows)):
+    # Beside the output, as /tmp may be in memory, and under one name, so that a killed run's is cleared.
+    scratch = Path(f"{file.name}-sheets")
+    scratch.mkdir(exist_ok=True)
+    options = {"constant_memory": True, "tmpdir": scratch, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+    try:
+        with xlsxwriter.Workbook(file, options) as book:
+            book.use_zip64()
+            book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same bytes every time.
+            sheet = book.add_worksheet()
+            sheet.freeze_panes(1, 0)
+            for number, row in enumerate(itertools.chain([{name: name for name in columns}], rows)):
                 for position, name in enumerate(columns):
                     if _write_cell(sheet, number, position, row.get(name)):
                         raise _past_xlsx(number, name)
-        finally:
-            try:
-                book.close()
-            except xlsxwriter.exceptions.FileCreateError as error:
-                traceback.clear_frames(error.args[0].__traceback__)  # Closes its archive before the file.
-                raise error.args[0] from None
+    except xlsxwriter.exceptions.FileCreateError as error:
+        # XlsxWriter leaves its archive open on a full disk. Given room, that closes without a second error.
+        for part in scratch.iterdir():
+            os.truncate(part, 0)
+        traceback.clear_frames(error.args[0].__traceback__)
+        raise error.args[0] from None
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: Any) -> int:
