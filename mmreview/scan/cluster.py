@@ -36,7 +36,9 @@ def connected() -> Iterator[None]:
         try:
             import ray
         except ImportError:
-            raise InputError("the Ray engine needs `pip install 'mmreview[ray]'`") from None
+            raise InputError(
+                "the Ray engine needs the ray extra: `pip install '.[ray]'` in the checkout"
+            ) from None
         if not ray.is_initialized():
             stack.callback(ray.shutdown)
             quiet = {"logging_level": logging.ERROR, "log_to_driver": False}

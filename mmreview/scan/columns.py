@@ -10,6 +10,7 @@ from mmreview.scan.batches import Item
 from mmreview.scan.verdict import explain
 
 _DECIMALS = 6
+_NO_EVIDENCE = 0.99  # the uncertainty from which a label would be an accident
 _NUMBERS = ("conflict", "score", "uncertainty", "reliability", "conflictive_degree")
 _VERDICT = {
     "status": "string",
@@ -64,7 +65,7 @@ def result_cells(
     cells = {
         # An unreadable part hides no conflict among the others, but nor can the row be called consistent.
         "status": "error" if errors and not flagged else result["status"],
-        "predicted_label": result["label"],
+        "predicted_label": _label(result),
         **{name: _rounded(result[name]) for name in _NUMBERS},
         "error": "; ".join(errors) or None,
         "views": entries,
@@ -73,7 +74,8 @@ def result_cells(
     for entry in sorted(
         entries, key=lambda entry: (entry["conflict"], -entry["uncertainty"], -entry["index"])
     ):
-        cells |= {_view_column(entry["name"], field): entry[field] for field in (*_OPINION, "excerpt")}
+        opinion = entry | {"label": _label(entry)}
+        cells |= {_view_column(entry["name"], field): opinion[field] for field in (*_OPINION, "excerpt")}
     suspects = [entry for entry in entries if entry["name"] in item.photos]
     if flagged:
         cells["reason"] = explain(result, views, item.review)
@@ -83,6 +85,10 @@ def result_cells(
             cells["suspect_photo"] = item.photos[suspect["name"]][suspect["index"]]
             cells["suspect_photo_index"] = suspect["index"]
     return {name: value for name, value in cells.items() if value is not None}
+
+
+def _label(opinion: Mapping[str, Any]) -> str | None:
+    return opinion["label"] if opinion["uncertainty"] < _NO_EVIDENCE else None
 
 
 def _view_column(view: str, field: str) -> str:

@@ -27,7 +27,7 @@ def test_presets_are_broad_and_repeat_nothing(name):
         (["soup"], "from 2"),
         ([], "from 2"),
         ([1, 2], "strings"),
-        (map(str, range(2001)), "2,001"),
+        ([str(n) for n in range(2001)], "2,001"),
     ],
 )
 def test_unusable_labels_are_refused(labels, cause):
