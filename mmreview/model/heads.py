@@ -78,8 +78,11 @@ class KernelHead(nn.Module):
         return 1 / (1 + excess.square()) ** 4
 
     def forward(self, features: Tensor) -> Tensor:
-        squared = squared_distances(self.place(features), self.centres)
-        evidence = capped_exp(self.layer(gaussian_kernel(squared)))
+        # The layer's large weights nearly cancel, so in float32 a score would depend on its batch.
+        precise = torch.float32 if features.device.type == "mps" else torch.float64
+        squared = squared_distances(self.place(features).to(precise), self.centres.to(precise))
+        logits = gaussian_kernel(squared) @ self.layer.weight.to(precise).T
+        evidence = capped_exp(logits.float() + self.layer.bias)
         if self.training:  # an encoder that is being fine-tuned moves its features away from the centres
             return evidence
-        return evidence * self.familiarity(squared.amin(-1, keepdim=True))
+        return evidence * self.familiarity(squared.float().amin(-1, keepdim=True))

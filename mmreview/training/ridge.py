@@ -101,8 +101,9 @@ def _group_copies(features: Tensor, targets: Tensor) -> Tensor:
 
     Copies stay apart where they are a common value, or all that their class has.
     """
-    signatures = features.double() @ torch.randn(features.shape[1], dtype=torch.float64)
-    _, groups, counts = signatures.float().unique(return_inverse=True, return_counts=True)
+    direction = torch.randn(features.shape[1], 1, dtype=torch.float64)
+    signatures = (features.double() @ torch.cat([direction, direction.flip(0)], 1)).float()
+    _, groups, counts = signatures.unique(dim=0, return_inverse=True, return_counts=True)
     apart = (counts[groups] > _COMMON) | (counts[groups] >= targets.bincount()[targets])
     alone = len(features) + torch.arange(len(features))
     numbers, groups = torch.where(apart, alone, groups).unique(return_inverse=True)

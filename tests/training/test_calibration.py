@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from mmreview import InputError, calibrate, load_pipeline, read_table, train
+from mmreview import InputError, calibrate, load_pipeline, read_table, scan_file, train
 from mmreview.training.selection import conformal_threshold, rows_needed
 from tests.training.blobs import VIEWS, blob_rows
 
@@ -55,14 +55,10 @@ def test_a_rate_that_is_no_share_is_refused(trained, rate):
         calibrate(trained, blob_rows(50), false_flag_rate=rate)
 
 
-def test_a_zero_shot_model_keeps_its_threshold_and_labels(tiny_zero_shot, examples, tmp_path):
-    file = examples / "reviews.csv"
-    threshold = calibrate(
-        tiny_zero_shot, file, tmp_path / "model", false_flag_rate=0.25
-    ).model.config.threshold
-    saved = load_pipeline(tmp_path / "model")
-    rows = [
-        row | {"image": examples / row["image"]} for row in read_table(file) if row["text"] and row["image"]
-    ]
-    assert saved.model.config.threshold == threshold
-    assert sum(result["conflict"] > threshold + 1e-5 for result in saved(rows)) <= 0.25 * len(rows)
+def test_a_calibrated_zero_shot_model_scans_with_its_threshold(tiny_zero_shot, examples, tmp_path):
+    file, folder = examples / "reviews.csv", tmp_path / "model"
+    threshold = calibrate(tiny_zero_shot, file, folder, false_flag_rate=0.25).model.config.threshold
+    assert scan_file(file, tmp_path / "out.csv", model=folder).threshold == threshold
+    rows = [row for row in read_table(tmp_path / "out.csv") if row["text"] and row["image"]]
+    conflicts = torch.tensor([float(row["conflict"]) for row in rows])
+    assert conformal_threshold(conflicts, 0.25) == pytest.approx(threshold, abs=1e-3)

@@ -51,6 +51,13 @@ def test_swapped_views_are_survived_found_and_pointed_at(model):
     assert (output.conflict[~rows] > model.config.threshold).float().mean() < 0.08
 
 
+def test_a_rows_evidence_does_not_depend_on_its_batch(model):
+    features, head = blobs(30, seed=1)[0]["c"], model.heads[2]
+    torch.testing.assert_close(
+        torch.cat([head(row[None]) for row in features]), head(features), rtol=5e-5, atol=0
+    )
+
+
 @pytest.mark.parametrize("distance", [10, 1e3, 1e30])
 def test_a_view_far_from_the_training_data_is_uncertain(model, distance):
     features, _ = blobs(100, seed=1)
