@@ -25,6 +25,7 @@ from .encoders import (
 )
 from .errors import InputError
 from .preparers import PhotoPreparer, Preparer, TextPreparer, TimmPhotoPreparer, VectorPreparer, is_missing
+from .quiet import no_progress_bars
 from .sentence_modules import read_sentence_modules
 from .torchvision_encoder import is_torchvision_name, load_torchvision
 
@@ -119,9 +120,9 @@ def _loading(name: str | Path) -> Iterator[None]:
     """One-line errors, and no report of the checkpoint's unused heads and towers."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
-    hook = logging.set_tqdm_hook(lambda factory, args, kwargs: factory(*args, **{**kwargs, "disable": True}))
     try:
-        yield
+        with no_progress_bars():
+            yield
     except InputError:
         raise
     except (OSError, ValueError, TypeError, LookupError, RuntimeError, ImportError, SafetensorError) as error:
@@ -132,7 +133,6 @@ def _loading(name: str | Path) -> Iterator[None]:
         ) from error
     finally:
         logging.set_verbosity(verbosity)
-        logging.set_tqdm_hook(hook)
 
 
 def _load_network(checkpoint: str, tower: str, dtype: torch.dtype) -> tuple[Any, dict[str, Any]]:

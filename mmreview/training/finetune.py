@@ -17,6 +17,7 @@ from mmreview.model.errors import InputError
 from mmreview.model.losses import annealing_coefficient, ecml_loss
 from mmreview.model.modeling import ConflictiveModel
 from mmreview.model.processing import ConflictiveProcessor, Review
+from mmreview.model.quiet import no_progress_bars
 
 _HEAD_LEARNING_RATE = 1e-3
 _STEPS_BETWEEN_CHECKPOINTS = 500
@@ -97,7 +98,8 @@ def finetune_model(
         callbacks=[_Progress, _Checkpoints(run)],
     )
     trainer.remove_callback(PrinterCallback)
-    trainer.train(resume_from_checkpoint=last)
+    with no_progress_bars():
+        trainer.train(resume_from_checkpoint=last)
     trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval().zero_grad()
     trainer.accelerator.end_training()
     del model.config.use_cache  # Trainer's addition
