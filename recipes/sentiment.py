@@ -14,8 +14,10 @@ from reporting import draw_risk, percent, write_results
 import mmreview
 
 HEADLINE = "Default method, three views"
+POLAR = "Default method, three views, without neutral rows"  # only for finding conflicts
 RUNS = {
     HEADLINE: ("default", ("text", "tone", "image")),
+    POLAR: ("default", ("text", "tone", "image")),
     "Default method": ("default", ("text", "image")),
     "ECML": ("ecml", ("text", "image")),
 }
@@ -31,6 +33,18 @@ def draw_conflicts(file: Path, rows: list[dict], threshold: float) -> None:
     axes.set(title="Tweets' text against their photo", xlabel="conflict", ylabel="Tweets")
     axes.legend()
     figure.savefig(file, dpi=150)
+
+
+def accuracy_cells(report: dict) -> list[str]:
+    accuracies = [
+        part["accuracy"] for part in (report["views"]["text"], report["views"]["image"], report["normal"])
+    ]
+    return [*map(percent, accuracies), f"{report['normal']['calibration_error']:.3f}"]
+
+
+def conflict_cells(report: dict) -> list[str]:
+    found = report["mismatch"]
+    return [f"{found['conflict_auroc']:.3f}", percent(found["caught"]), percent(found["false_flags"])]
 
 
 def main() -> None:
@@ -49,12 +63,13 @@ def main() -> None:
 
     folder = arguments.data / "sentiment"
     rows = [row for name in ("train", "validation") for row in mmreview.read_table(folder / f"{name}.csv")]
-    training = mmreview.read_table(rows, image_folder=folder, columns={"tone": "text"})
     test = mmreview.read_table(folder / "test.csv", columns={"tone": "text"})
     arguments.output.mkdir(parents=True, exist_ok=True)
     reports = {}
     for name, (method, names) in RUNS.items():
         views = {view: getattr(arguments, f"{view}_encoder") for view in names}
+        chosen = [row for row in rows if name != POLAR or row["label"] != "neutral"]
+        training = mmreview.read_table(chosen, image_folder=folder, columns={"tone": "text"})
         pipeline = mmreview.train(training, views=views, method=method, dtype=arguments.dtype)
         reports[name] = {**mmreview.evaluate(pipeline, test), "provenance": pipeline.model.config.provenance}
         if name == HEADLINE:
@@ -73,17 +88,11 @@ def main() -> None:
         "False flags",
     ]
     lines = [
-        [
-            name,
-            *(percent(report["views"][view]["accuracy"]) for view in ("text", "image")),
-            percent(report["normal"]["accuracy"]),
-            f"{report['normal']['calibration_error']:.3f}",
-            f"{report['mismatch']['conflict_auroc']:.3f}",
-            *(percent(report["mismatch"][key]) for key in ("caught", "false_flags")),
-        ]
+        [name, *(("",) * 4 if name == POLAR else accuracy_cells(report)), *conflict_cells(report)]
         for name, report in reports.items()
     ]
     write_results(arguments.output, reports, header, lines)
+    del reports[POLAR]
     draw_risk(arguments.output / "risk.png", reports, "Sentiment of tweets whose views agree")
 
 

@@ -102,7 +102,7 @@ def learn_doc2vec(texts: Iterable[Any], seed: int) -> tuple[Doc2VecEncoder, Word
     try:
         from gensim.models.doc2vec import Doc2Vec, TaggedDocument
     except ImportError as error:
-        raise InputError("doc2vec needs gensim; run `pip install 'mmreview[doc2vec]'`.") from error
+        raise InputError("doc2vec needs gensim; run `pip install '.[doc2vec]'` in the checkout.") from error
 
     documents = [
         TaggedDocument(words[start : start + _GENSIM_MAX_WORDS], [tag])

@@ -49,7 +49,7 @@ def export_onnx(model: str | Path | ConflictivePipeline, output: str | Path) -> 
         The folder, which appears whole or not at all.
     """
     if not all(find_spec(library) for library in ("onnx", "onnxruntime", "onnxscript")):
-        raise InputError("Export needs ONNX and its runtime; run `pip install 'mmreview[onnx]'`.")
+        raise InputError("Export needs ONNX and its runtime; run `pip install '.[onnx]'` in the checkout.")
     folder = Path(output)
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} exists already; name a new or empty folder.")

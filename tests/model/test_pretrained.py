@@ -191,7 +191,7 @@ def test_doc2vec_says_what_it_lacks(monkeypatch):
         with pytest.raises(InputError, match="no words that recur"):
             load_encoder("doc2vec", values=texts)
     monkeypatch.setitem(sys.modules, "gensim.models.doc2vec", None)
-    with pytest.raises(InputError, match=r"mmreview\[doc2vec\]"):
+    with pytest.raises(InputError, match=r"\.\[doc2vec\]"):
         load_encoder("doc2vec", values=TEXTS)
 
 

@@ -120,5 +120,5 @@ def test_what_cannot_be_exported_is_refused_at_once(tiny_model, tiny_zero_shot, 
     with pytest.raises(mmreview.InputError, match="float32"):
         mmreview.export_onnx(mmreview.load_pipeline(tiny_model, dtype="bfloat16"), tmp_path)
     monkeypatch.setattr(export, "find_spec", lambda library: None)
-    with pytest.raises(mmreview.InputError, match=r"mmreview\[onnx\]"):
+    with pytest.raises(mmreview.InputError, match=r"\.\[onnx\]"):
         mmreview.export_onnx(tiny_model, tmp_path)
