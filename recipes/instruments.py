@@ -19,7 +19,7 @@ from sklearn.metrics import roc_auc_score
 import mmreview
 
 K = 10
-BPR = {"k": 64, "learning_rate": 0.05, "lambda_reg": 0.01, "max_iter": 200}
+BPR = {"k": 64, "learning_rate": 0.05, "lambda_reg": 0.05, "max_iter": 200}
 EASE_PENALTY = 100
 ACCOUNTS, TARGETS, TARGETS_AN_ACCOUNT, FILLERS_AN_ACCOUNT = 100, 10, 2, 5
 # What the fake accounts write under the chosen items, and under the popular items that they also rate.
@@ -84,7 +84,7 @@ def ndcg(lists: pd.Series, held: pd.DataFrame) -> np.ndarray:
 def settings(train: pd.DataFrame, held: pd.DataFrame, seed: int) -> dict:
     seen = pd.crosstab(train.user, train["item"])
     lists = {f"EASE, penalty {penalty}": ease(seen, penalty) for penalty in (30, 100, 300, 1000)}
-    for change in ({}, {"k": 16}, {"lambda_reg": 0.05}, {"lambda_reg": 0.1}, {"learning_rate": 0.01}):
+    for change in ({}, {"k": 16}, {"lambda_reg": 0.01}, {"lambda_reg": 0.1}, {"learning_rate": 0.01}):
         lists[f"BPR {change}"] = bpr(train, seen, **BPR | change)
     for change in ({}, {"penalty": 200}, {"penalty": 5000}, *({"content_weight": w} for w in (6, 24))):
         lists[f"mmreview {change}"] = top_lists(mmreview.fit_recommender(train, **change), held.user)

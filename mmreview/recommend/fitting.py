@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 
 from mmreview.data.cells import ReviewReader
 from mmreview.data.tables import Table, read_table
@@ -18,11 +19,11 @@ from mmreview.model.store import FeatureStore
 from mmreview.recommend.encoding import load_text_encoder, text_modality
 from mmreview.recommend.features import PhotoCheck, View, extract
 from mmreview.recommend.items import membership, pool_vectors, pool_words
-from mmreview.recommend.judging import judge
+from mmreview.recommend.judging import Judgement, judge
 from mmreview.recommend.ranking import fit_ranking, interest
 from mmreview.recommend.recommender import Recommender
 from mmreview.recommend.relevance import relevance
-from mmreview.recommend.reviews import read_reviews
+from mmreview.recommend.reviews import Reviews, read_reviews
 from mmreview.recommend.saving import Fitted, Folder
 from mmreview.recommend.verdicts import liking
 from mmreview.training.saving import check_folder, save_model
@@ -75,22 +76,21 @@ def fit_recommender(
     reviews = read_reviews(table, scale, [name for name in columns if columns[name] == "text"])
     if photos and table.find("image"):
         columns["image"] = "vector" if photo_model == "features" else "image"
+    columns = {
+        name: kind for name, kind in columns.items() if next(_values(table, name, kind), None) is not None
+    }
 
+    check = None
+    if columns.get("image") == "image":
+        if not callable(photo_model):
+            photo_model = load_pipeline(photo_model, labels=labels, device=device, dtype=dtype)
+        check = PhotoCheck(photo_model, len(reviews))
+    views = {
+        name: _blank_view(table, name, modality, len(reviews), text_encoder, dtype)
+        for name, modality in columns.items()
+        if modality != "image"
+    }
     where = device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
-    views, check = {}, None
-    for name, modality in columns.items():
-        if next(_values(table, name, modality), None) is None:
-            continue
-        if modality == "image":
-            if not callable(photo_model):
-                photo_model = load_pipeline(photo_model, labels=labels, device=device, dtype=dtype)
-            check = PhotoCheck(photo_model, len(reviews))
-        elif name == "image":
-            loaded = load_encoder("features", values=_values(table, name, modality))
-            views[name] = View.blank(modality, *loaded, len(reviews))
-        else:
-            loaded = load_text_encoder(text_encoder, _values(table, name, modality), dtype)
-            views[name] = View.blank(modality, *loaded, len(reviews))
     store = FeatureStore() if cache else None
     words = extract(table, reviews, views, check, device=where, store=store, progress=progress)
     photo_counts = {} if check is None else _count_photos(table, check)
@@ -99,34 +99,43 @@ def fit_recommender(
 
     model, judgement = judge(reviews, scale, views, where)
     text = views.get("text") or views.get("title")
-    related = np.ones(len(reviews)) if text is None else relevance(reviews, text, words)
-    trust = (1 - judgement.conflict) * related
-    # Middling stars are a weak preference, not a doubtful one. Without stars, there is doubt.
-    reliability = trust * np.where(np.isnan(reviews.ratings), 1 - judgement.uncertainty / 2, 1)
-
-    belief = reliability if weighted else np.ones(len(reviews))
-    liked = liking(judgement.preference) if weighted else np.ones(len(reviews))
-    members = membership(reviews.items, belief, len(reviews.item_ids))
+    judged = _weigh(reviews, judgement, text, words, weighted)
+    members = membership(
+        reviews.items, judged["reliability"] if weighted else np.ones(len(reviews)), len(reviews.item_ids)
+    )
     content = {"text": text, "image": views.get("image")}
     pooled = {name: pool_vectors(view, members) for name, view in content.items() if view}
     # Where a text has words, they tell items apart better than its features do.
     ranked = [vectors for name, vectors in pooled.items() if name == "image" or not words.nnz]
-    ease = fit_ranking(reviews, belief * liked, pool_words(words, members), ranked, penalty, content_weight)
+    ease = fit_ranking(reviews, judged["weight"], pool_words(words, members), ranked, penalty, content_weight)
 
-    counts = {
-        "reviews": len(reviews),
-        "users": len(reviews.user_ids),
-        "items": len(reviews.item_ids),
-        "repeated_pairs": reviews.repeats,
-        "missing_ratings": int(np.isnan(reviews.ratings).sum()),
-        "empty_texts": int((views["text"].weights == 0).sum()) if "text" in views else len(reviews),
-        "conflictive": int((judgement.conflict > model.config.threshold).sum()),
-        "unrelated": int((related < 0.5).sum()),
-        "unreliable": int((trust < 0.5).sum()),
-        **photo_counts,
-    }
-    model.config.provenance["training"]["reviews"] = len(reviews)
-    judged = {
+    counts = _count(reviews, views.get("text"), judged, model.config.threshold) | photo_counts
+    fitted = Fitted(reviews, judged, pooled, ease, counts, scale)
+    if folder is not None:
+        contents: Any = Folder(fitted, model)
+        save_model(contents, folder)
+    return Recommender(fitted)
+
+
+def _blank_view(
+    table: Table, name: str, modality: str, size: int, text_encoder: str | None, dtype: str | None
+) -> View:
+    values = _values(table, name, modality)
+    if name == "image":
+        return View.blank(modality, *load_encoder("features", values=values), size)
+    return View.blank(modality, *load_text_encoder(text_encoder, values, dtype), size)
+
+
+def _weigh(
+    reviews: Reviews, judgement: Judgement, text: View | None, words: sparse.csr_array, weighted: bool
+) -> dict[str, np.ndarray]:
+    ones = np.ones(len(reviews))
+    related = ones if text is None else relevance(reviews, text, words)
+    trust = (1 - judgement.conflict) * related
+    # Middling stars are a weak preference, not a doubtful one. Without stars, there is doubt.
+    reliability = trust * np.where(np.isnan(reviews.ratings), 1 - judgement.uncertainty / 2, 1)
+    belief, liked = (reliability, liking(judgement.preference)) if weighted else (ones, ones)
+    numbers = {
         "preference": judgement.preference,
         "conflict": judgement.conflict,
         "relevance": related,
@@ -134,18 +143,23 @@ def fit_recommender(
         "weight": belief * liked,
         "interest": interest(reviews, belief, liked),
     }
-    fitted = Fitted(
-        reviews,
-        {name: values.astype(np.float32) for name, values in judged.items()} | {"reliable": trust >= 0.5},
-        pooled,
-        ease,
-        counts,
-        list(scale),
-    )
-    if folder is not None:
-        contents: Any = Folder(fitted, model)
-        save_model(contents, folder)
-    return Recommender(fitted)
+    return {name: values.astype(np.float32) for name, values in numbers.items()} | {"reliable": trust >= 0.5}
+
+
+def _count(
+    reviews: Reviews, text: View | None, judged: dict[str, np.ndarray], threshold: float
+) -> dict[str, int]:
+    return {
+        "reviews": len(reviews),
+        "users": len(reviews.user_ids),
+        "items": len(reviews.item_ids),
+        "repeated_pairs": reviews.repeats,
+        "missing_ratings": int(np.isnan(reviews.ratings).sum()),
+        "empty_texts": len(reviews) - (0 if text is None else int(text.weights.sum())),
+        "conflictive": int((judged["conflict"] > threshold).sum()),
+        "unrelated": int((judged["relevance"] < 0.5).sum()),
+        "unreliable": int((~judged["reliable"]).sum()),
+    }
 
 
 def _check_settings(scale: Sequence[float], penalty: float, content_weight: float) -> None:

@@ -37,6 +37,7 @@ def judge(
 ) -> tuple[ConflictiveModel, Judgement]:
     """Fit the model, and judge each review with heads that did not train on it."""
     model = _untrained_model(scale, views)
+    model.config.provenance["training"]["reviews"] = len(reviews)
     places = ((reviews.ratings - scale[0]) / (scale[1] - scale[0])).astype(np.float32)
     evidence = [model.heads[0](torch.from_numpy(places)[:, None]).nan_to_num()]
     present = [~np.isnan(places)]

@@ -41,9 +41,20 @@ def test_an_unknown_user_gets_popular_items_marked_as_such():
     ]
 
 
-def test_a_disliked_item_leads_to_nothing():
-    fitted = ratings(("a", "x", 5), ("a", "y", 5), ("fan", "x", 5), ("critic", "x", 1))
-    assert [row["source"] for row in fitted.top(["fan", "critic"])] == ["personal", "popular"]
+def test_a_dislike_promotes_nothing_and_steers_its_author_half_as_much():
+    fitted = ratings(("a", "x", 5), ("a", "y", 5), ("a", "hated", 1), ("fan", "x", 5), ("critic", "x", 1))
+    assert [(row["item"], row["source"]) for row in fitted.top("fan")] == [
+        ("y", "personal"),
+        ("hated", "popular"),
+    ]
+    fan, critic = fitted.top(["fan", "critic"], k=1)
+    assert critic["score"] == pytest.approx(fan["score"] / 2, rel=1e-4)
+
+
+def test_a_recent_review_steers_more_than_an_old_one():
+    history = [("a", "x", 0), ("a", "x2", 0), ("b", "y", 0), ("b", "y2", 0), ("c", "x", 1), ("c", "y", 2)]
+    fitted = fit_recommender([dict(zip(("user", "item", "time"), row, strict=True)) for row in history])
+    assert [row["item"] for row in fitted.top("c")] == ["y2", "x2"]
 
 
 def test_a_recommendation_that_rests_on_a_conflictive_review_says_so(shop):
