@@ -1,7 +1,7 @@
 """``mmreview recommend``."""
 
 import argparse
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -125,7 +125,7 @@ def _check_output(arguments: argparse.Namespace) -> None:
 
 
 def _run_ranking(arguments: argparse.Namespace) -> None:
-    from mmreview.data.writing import batched
+    from mmreview.data.writing import batched, write_table
 
     _check_output(arguments)
     recommender = _open(arguments)
@@ -138,21 +138,18 @@ def _run_ranking(arguments: argparse.Namespace) -> None:
 
     columns = _COLUMNS[arguments.step]
     with progress_bar(columns[0]) as progress:
-        _write(rows(progress), arguments.output, columns)
+        write_table(rows(progress), arguments.output, columns=columns)
+    print(f"Wrote {arguments.output}")
 
 
 def _run_listing(arguments: argparse.Namespace) -> None:
+    from mmreview.data.writing import write_table
+
     _check_output(arguments)
-    _write(getattr(_open(arguments), arguments.step)(), arguments.output)
+    write_table(getattr(_open(arguments), arguments.step)(), arguments.output)
+    print(f"Wrote {arguments.output}")
 
 
 def _run_export(arguments: argparse.Namespace) -> None:
     _open(arguments).export(arguments.output)
     print(f"Wrote {arguments.output}")
-
-
-def _write(rows: Iterable[dict[str, Any]], output: str, columns: Sequence[str] | None = None) -> None:
-    from mmreview.data.writing import write_table
-
-    write_table(rows, output, columns=columns)
-    print(f"Wrote {output}")
