@@ -37,7 +37,9 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps(report, indent=2))
         return
-    sets = {name: report[name] for name in ("normal", "conflictive", "mismatch") if name in report}
+    sets: dict[str, Any] = {
+        name: report[name] for name in ("normal", "conflictive", "mismatch") if name in report
+    }
     print("\n".join(_table(sets)))
     if "views" in report:
         print("", *_table(report["views"]), sep="\n")

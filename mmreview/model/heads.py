@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 _MAX_LOG_EVIDENCE = 12.0
 _KERNEL_SHARPNESS = 0.25  # for points whose mean squared norm is 1
-_ACTIVATIONS = {"softplus": nn.functional.softplus, "relu": nn.functional.relu}
+_ACTIVATIONS: dict[str, Any] = {"softplus": nn.functional.softplus, "relu": nn.functional.relu}
 
 
 def capped_exp(logits: Tensor) -> Tensor:

@@ -63,8 +63,8 @@ def fit_linear_heads(
             optimiser.step()
     with torch.no_grad():
         for head, (shift, scale) in zip(heads, scalings, strict=True):
-            head.layer.weight /= scale
-            head.layer.bias -= head.layer.weight @ shift
+            head.layer.weight.div_(scale)
+            head.layer.bias.sub_(head.layer.weight @ shift)
     return heads
 
 

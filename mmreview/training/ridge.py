@@ -75,7 +75,8 @@ def fit_ridge(features: Tensor, targets: Tensor, classes: int) -> Ridge:
         leverage = (coordinates.square() @ gains).clamp_max(0.9999)[:, None]
         return (coordinates @ (gains[:, None] * moments) - leverage * wanted[chunk]) / (1 - leverage)
 
-    scores, nearest = [], []
+    scores: list[Tensor] = []
+    nearest = []
     for chunk in chunks:
         squared = squared_distances(points[chunk], head.centres)
         coordinates = gaussian_kernel(squared) @ basis

@@ -78,8 +78,8 @@ def train(
         dtype: The encoders' precision, such as ``bfloat16``.
         progress: Called with the numbers of rows encoded and of all rows.
     """
-    loss = {"fusion": fusion, "beta": beta, "gamma": gamma, "kl_weight": kl_weight}
-    schedule = {
+    loss: dict[str, Any] = {"fusion": fusion, "beta": beta, "gamma": gamma, "kl_weight": kl_weight}
+    schedule: dict[str, Any] = {
         "annealing_epochs": annealing_epochs,
         "epochs": epochs,
         "batch_size": batch_size,
