@@ -24,6 +24,7 @@ from mmreview.training.selection import (
     choose_fusion,
     conformal_threshold,
     hold_out,
+    log_loss,
     rows_needed,
 )
 
@@ -169,11 +170,20 @@ def _fit_kernel(
         parts = (Parts(v["rows"], v["features"], e) for v, e in zip(views.values(), evidence, strict=True))
         return [view[validation[view.rows]] for view in parts]
 
+    def loss(held_out: list[Parts], rule: str) -> float:
+        evidence, present = stack_views(held_out, len(targets))
+        return log_loss(evidence[validation], present[validation], targets[validation], rule)
+
     fusion = PREFERRED_FUSION if method.fusion == "auto" else method.fusion
     held_out = finish(fusion)
-    if method.fusion == "auto":
-        fusion = _best_fusion(held_out, targets, seed)
-        held_out = held_out if fusion in ROBUST_RULES else finish(fusion)
+    if method.fusion == "auto" and (fusion := _best_fusion(held_out, targets, seed)) not in ROBUST_RULES:
+        # A more accurate rule must also give good probabilities, once the last layers are fitted to it.
+        fallback = min(ROBUST_RULES, key=lambda rule: loss(held_out, rule))
+        refitted = finish(fusion)
+        if loss(refitted, fusion) <= loss(held_out, fallback):
+            held_out = refitted
+        else:
+            held_out, fusion = finish(PREFERRED_FUSION), fallback
     return [ridge.head for ridge in ridges], held_out, fusion
 
 

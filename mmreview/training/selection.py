@@ -49,12 +49,15 @@ def choose_fusion(evidence: Tensor, present: Tensor, targets: Tensor, seed: int)
         for rule, gain in gains.items()
         if gain.mean() > 2 * gain.std(correction=0) / math.sqrt(len(gain))
     }
+    if clear:
+        return max(clear, key=clear.__getitem__)
+    return min(ROBUST_RULES, key=lambda rule: log_loss(evidence, present, targets, rule))
 
-    def likelihood(rule: str) -> float:
-        probability = Opinion.from_evidence(fuse(evidence, present, rule=rule)).probability
-        return float(probability.gather(1, targets[:, None]).log().sum())
 
-    return max(clear, key=clear.__getitem__) if clear else max(ROBUST_RULES, key=likelihood)
+def log_loss(evidence: Tensor, present: Tensor, targets: Tensor, rule: str) -> float:
+    """The mean negative log probability that the fused opinion gives the true class."""
+    probability = Opinion.from_evidence(fuse(evidence, present, rule=rule)).probability
+    return float(-probability.gather(1, targets[:, None]).log().mean())
 
 
 def rows_needed(rate: float) -> int:

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from mmreview import InputError, Opinion, corrupt, fit_heads
-from mmreview.training import ridge
+from mmreview.training import fitting, ridge
 from mmreview.training.fitting import fit_model
 from mmreview.training.metrics import auroc, classification_metrics
 from mmreview.training.selection import choose_fusion, hold_out
@@ -131,6 +131,13 @@ def test_auto_tempers_views_that_repeat_each_other():
     features, targets = blobs(400, spread=2)
     assert fit_heads(features, targets).config.fusion == "robust"
     assert fit_heads(dict.fromkeys("abc", features["a"]), targets).config.fusion == "tempered"
+
+
+def test_auto_turns_down_a_rule_whose_probabilities_are_worse(monkeypatch):
+    monkeypatch.setattr(fitting, "choose_fusion", lambda *arguments: "discounted")
+    config = fit_heads(*blobs(300, spread=2)).config
+    assert config.fusion in ("robust", "tempered")
+    assert config.provenance["metrics"]["calibration_error"] < 0.08
 
 
 def test_holding_out_leaves_every_class_a_row_to_train_on():
