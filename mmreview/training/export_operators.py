@@ -6,10 +6,10 @@ The exporter reads each signature: an annotated ``bool`` is a constant, and the 
 from typing import Any
 
 import torch
-from onnxscript import INT64
-from onnxscript import opset18 as op
+from onnxscript import INT64, opset18
 
 OPSET = 18
+op: Any = opset18  # its annotations refuse the Python constants that it converts
 
 
 def _searchsorted(ordered: INT64, values: INT64, right: bool = False) -> INT64:

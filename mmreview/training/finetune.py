@@ -83,7 +83,12 @@ def finetune_model(
         **_hardware(device, dtype),
     )
     arguments._n_gpu = min(arguments.n_gpu, 1)  # DataParallel would part a review from its views
-    run = {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, "seed": seed}
+    run: dict[str, Any] = {
+        "epochs": epochs,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "seed": seed,
+    }
     run |= {"processes": arguments.world_size, **loss, **schedule}
     run |= {"views": _digest(model.config.views), "rows": _digest(_contents(rows, processor))}
     last = _starting_point(Path(checkpoints), run, resume)
