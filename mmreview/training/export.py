@@ -161,6 +161,7 @@ def _export(module: nn.Module, batches: Sequence[Tensors], outputs: list[str], f
                 output_names=outputs,
                 opset_version=OPSET,
                 custom_translation_table=TRANSLATIONS,
+                optimize=False,  # the optimiser drops the tiny constants that guard against division by 0
                 verbose=False,
             )
         assert program is not None

@@ -52,19 +52,25 @@ def assert_same_as_torch(folder, pipeline, reviews):
 def exported(tmp_path_factory, tiny_bert, tiny_vit):
     folder = tmp_path_factory.mktemp("export")
     rows = [
-        {"text": f"{dish} {n}", "image": photo(dish, n), "shape": [len(dish), ord(dish[0]), n], "label": dish}
+        {
+            "text": f"{dish} {n}",
+            "image": photo(dish, n),
+            "shape": [len(dish), ord(dish[0]), n**4],
+            "label": dish,
+        }
         for dish in COLOURS
         for n in range(12)
     ]
     views = {"text": tiny_bert, "image": tiny_vit, "shape": "features"}
     pipeline = mmreview.train(rows, folder / "model", views=views)
+    assert pipeline.model.heads[2].spec["root"]  # so a feature of 0 tests the guard in its square root
     assert main(["export", str(folder / "model"), "-o", str(folder / "onnx")]) == 0
     return folder / "onnx", pipeline
 
 
 REVIEWS = [
     {"text": "sauce 3", "image": [photo("sauce"), photo("burger", 2), photo("sauce", 5)]},
-    {"text": "pizza " * 100, "shape": [5, 112, 4]},
+    {"text": "pizza " * 100, "shape": [5, 112, 0]},
     {},
     {"image": photo("pizza", 3), "shape": [6, 98, 1]},
     {"text": "burger 2", "image": photo("burger"), "shape": [6, 98, 7]},
