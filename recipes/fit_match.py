@@ -18,14 +18,14 @@ from tqdm import tqdm
 import mmreview
 from mmreview.model.detectors import pair_up
 from mmreview.model.store import FeatureStore
-from mmreview.model.zero_shot import MATCH_WEIGHTS
+from mmreview.model.zero_shot import MATCH_WEIGHTS, signature
 
 TYPICAL_PHOTO = 2  # the measure that only the food topic has
 ROW_WEIGHTS = {"real": 2.0, "real-swap": 2.0, "near-swap": 0.15, "plain": 2.0, "plain-swap": 0.2}
 
 
 def plain_name_rows(rows: pd.DataFrame) -> pd.DataFrame:
-    """Reviews say "the soup" where recipes have long titles: each photo with its class, and with the others."""
+    """Reviews say "the soup", not a long title: each photo with its class, and with the others."""
     classes = sorted(set(rows.dish) - {""})
     made = []
     for row in rows[(rows.kind == "title") & (rows.dish != "")].itertuples():
@@ -93,8 +93,12 @@ def main() -> None:
     measures[:, TYPICAL_PHOTO] = 0
     fitted["products"] = fit(measures, owners, rows)
     print(json.dumps(fitted))
-    typical = [round(value, 5) for value in detector.typical_photo.tolist()]
-    arguments.output.write_text(json.dumps({**fitted, "typical_photo": typical}) + "\n")
+    vectors = {
+        "signature": signature(classify.model.encoders[1].network),
+        "typical_photo": detector.typical_photo,
+    }
+    fitted |= {name: [round(value, 5) for value in vector.tolist()] for name, vector in vectors.items()}
+    arguments.output.write_text(json.dumps(fitted) + "\n")
 
 
 if __name__ == "__main__":

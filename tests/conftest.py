@@ -145,3 +145,21 @@ def tiny_zero_shot(tmp_path_factory, tiny_siglip, tiny_tokenizer):
 def default_pipeline():
     """The real zero-shot model."""
     return transformers.pipeline("conflictive-multiview-classification")
+
+
+def leaves(value):
+    if isinstance(value, dict | list):
+        return [
+            leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in leaves(item)
+        ]
+    return [value]
+
+
+@pytest.fixture(scope="session")
+def assert_same():
+    """Compares results value by value, with a tolerance for the numbers."""
+
+    def assert_same(first, second, tolerance=1e-4):
+        assert leaves(first) == pytest.approx(leaves(second), abs=tolerance)
+
+    return assert_same

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from .errors import InputError
+from .onednn import WideLinears
 from .processing import ConflictiveProcessor, Review
 
 _SAMPLED_WEIGHTS = 4096
@@ -172,7 +173,8 @@ class Extractor:
     @torch.no_grad()
     def _run(self, name: str, parts: list[Any]) -> list[np.ndarray]:
         tensors = self.processor.preparers[name].collate(parts)
-        features = self.encoders[name](**{key: tensor.to(self.device) for key, tensor in tensors.items()})
+        with WideLinears():
+            features = self.encoders[name](**{key: tensor.to(self.device) for key, tensor in tensors.items()})
         arrays = features.float().cpu().numpy()
         # Empty rows are dropped: most sentences name nothing, and would fill the store with zeros.
         return [rows[rows.any(-1)] for rows in arrays] if arrays.ndim == 3 else list(arrays)

@@ -17,12 +17,12 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from .errors import InputError
 from .extraction import fingerprint
-from .int8 import input_levels, quantise
+from .onednn import input_levels, quantise
 from .processing import ConflictiveProcessor
 
 _VERSION = 1  # of the arithmetic here; it is part of the keys of cached weights and features
 _MERGED_SHARE = 0.5  # of a photo's tokens, over all layers
-_TOKENS_AT_ONCE = 800  # on a CPU; more fall out of its cache
+_TOKENS_AT_ONCE = 1024  # on a CPU; more fall out of its cache
 
 
 def speed_up(processor: Any, encoders: Sequence[Any]) -> tuple[ConflictiveProcessor, list[Any]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -122,7 +123,7 @@ class ConflictiveModel(Publishable, PreTrainedModel):
 
     def _weigh(self, position: int, inputs: Mapping[str, Tensor] | None) -> Parts:
         """One view's features and evidence."""
-        encoder = self.encoders[position]
+        encoder: Any = self.encoders[position]
         if inputs is None:
             rows = torch.zeros(0, dtype=torch.long, device=self.device)
             inputs = {"rows": rows, "features": torch.zeros(0, encoder.dim, device=self.device)}

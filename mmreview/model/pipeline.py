@@ -49,17 +49,16 @@ class ConflictivePipeline(Pipeline):
         **kwargs: Any,
     ) -> None:
         if model.config.model_type != ConflictiveConfig.model_type:
-            model, processor = wrap_siglip(
-                model, processor, "food" if candidate_labels is None else candidate_labels, local_files_only
-            )
+            labels = "food" if candidate_labels is None else candidate_labels
+            model, processor = wrap_siglip(model, processor, labels, local_files_only)
         elif candidate_labels is not None:
             model = with_labels(model, processor, candidate_labels)
         super().__init__(model=model.eval(), processor=processor, **kwargs)
         self.model.processor = processor  # so that the model alone can be saved and pushed whole
         if threshold is not None:
             self.model.config.threshold = _checked_threshold(threshold)
-        readers = speed_up(processor, model.encoders) if fast else (processor, model.encoders)
-        self.extractor = Extractor(*readers, self.device)
+        reader, encoders = speed_up(processor, model.encoders) if fast else (processor, model.encoders)
+        self.extractor = Extractor(reader, encoders, self.device)
         self._relabelled = lru_cache(_KEPT_LABEL_LISTS)(partial(with_labels, model, processor))
 
     @property
@@ -76,19 +75,23 @@ class ConflictivePipeline(Pipeline):
         return fingerprint(self.model, settings)
 
     def __call__(
-        self, inputs: Review | Iterable[Review], *, batch_size: int | None = None, **options: Any
+        self,
+        inputs: Any,
+        *,
+        candidate_labels: Labels | None = None,
+        threshold: float | None = None,
+        batch_size: int | None = None,
     ) -> Any:
-        _, forward, postprocess = self._sanitize_parameters(**options)
+        options = {"candidate_labels": candidate_labels, "threshold": threshold}
         size = next(size for size in (batch_size, self._batch_size, _BATCH_SIZE) if size is not None)
         if size < 1:
             raise InputError(f"The batch size must be at least 1, not {size}.")
-        if hasattr(inputs, "to_dict") and hasattr(inputs, "iterrows"):
+        if hasattr(inputs, "iterrows"):  # a DataFrame
             inputs = inputs.to_dict("records")
-        if isinstance(inputs, Mapping | str | bytes) or not hasattr(inputs, "__getitem__") | hasattr(
-            inputs, "__iter__"
-        ):
-            return next(self._stream(iter([inputs]), 1, {**forward, **postprocess}))
-        results = self._stream(iter(inputs), size, {**forward, **postprocess})
+        iterable = isinstance(inputs, Iterable) or hasattr(inputs, "__getitem__")
+        if isinstance(inputs, Mapping | str | bytes) or not iterable:
+            return next(self._stream(iter([inputs]), 1, options))
+        results = self._stream(iter(inputs), size, options)
         return list(results) if isinstance(inputs, list | tuple) else results
 
     def _stream(self, reviews: Iterator[Any], size: int, options: dict[str, Any]) -> Iterator[Result]:
@@ -119,10 +122,9 @@ class ConflictivePipeline(Pipeline):
         judged = self.forward(extraction, candidate_labels=candidate_labels)
         return self.postprocess(judged, threshold=threshold), extraction.errors
 
-    def _sanitize_parameters(
-        self, candidate_labels: Labels | None = None, threshold: float | None = None
-    ) -> tuple[dict[str, Any], ...]:
-        return {}, {"candidate_labels": candidate_labels}, {"threshold": threshold}
+    def _sanitize_parameters(self) -> tuple[dict[str, Any], ...]:
+        """Takes nothing, so that an option which the constructor doesn't know is an error."""
+        return {}, {}, {}
 
     def preprocess(self, reviews: Sequence[Review], store: Store | None = None) -> Extraction:
         return self.extractor(reviews, store)

@@ -20,10 +20,10 @@ from .errors import InputError
 from .extraction import fingerprint
 from .mentions import FOOD, TAG_FEATURES, TAGGER_INPUTS, THING, MentionEncoder, SentencePreparer
 from .modeling import ConflictiveModel
+from .onednn import WideLinears
 from .preparers import PhotoPreparer
 from .presets import PRESETS, TOPICS, Labels, resolve_labels
 from .processing import ConflictiveProcessor
-from .prototypes import Anchors
 from .quiet import no_progress_bars
 from .sentences import normalise
 from .store import FeatureStore
@@ -40,9 +40,14 @@ MATCH_WEIGHTS = Path(__file__).with_name("match.json")  # from recipes/fit_match
 _PROMPT = "a photo of"
 _THRESHOLD = 0.6
 _SAME_PHRASE = 0.96  # the similarity from which two phrases name the same thing
-_HEAD = {"kind": "prototypes", "max_belief": 0.98, "coverage": {"shortfall": 0.65, "sharpness": 12}}
-_PHOTO = {"sharpness": 100, "gate": {"margin": 150, "bias": 0.3}}
-_TEXT_GATES = {  # "tags" weighs the tagger's probabilities of a food and of another thing
+_HEAD: dict[str, Any] = {
+    "kind": "prototypes",
+    "max_belief": 0.98,
+    "coverage": {"shortfall": 0.65, "sharpness": 12},
+}
+_PHOTO: dict[str, Any] = {"sharpness": 100, "gate": {"margin": 150, "bias": 0.3}}
+# "tags" weighs the tagger's probabilities of a food and of another thing.
+_TEXT_GATES: dict[str, dict[str, Any]] = {
     "food": {"margin": 110, "tags": [5, -8], "bias": -6.2},
     "products": {"margin": 60, "tags": [4, 4], "bias": -2.5},
 }
@@ -97,9 +102,10 @@ def wrap_siglip(
     encoders = {"text": text.eval(), "image": VisionEncoder(photo_spec | source, siglip.vision_model)}
 
     fitted = json.loads(MATCH_WEIGHTS.read_bytes())
-    typical_photo = fitted.pop("typical_photo")
-    if name != DEFAULT_MODEL[0]:  # the typical photo is a point in that model's space
-        fitted["food"], typical_photo = fitted["products"], [0.0] * width
+    typical_photo, fitted_on = (torch.tensor(fitted.pop(key)) for key in ("typical_photo", "signature"))
+    if not torch.allclose(signature(siglip.vision_model), fitted_on, rtol=0.01):
+        # The typical photo is a point in another checkpoint's space.
+        fitted["food"], typical_photo = fitted["products"], torch.zeros(width)
     config = ConflictiveConfig(
         views=[{"name": view, "modality": view, "encoder": part.spec} for view, part in encoders.items()],
         detector={"kind": "match", "related_sharpness": 25, "fitted": fitted},
@@ -112,9 +118,12 @@ def wrap_siglip(
             "image": PhotoPreparer({"kind": "photo"}, siglip_processor.image_processor),
         }
     )
-    return _assemble(
-        config, list(encoders.values()), processor, labels, torch.tensor(typical_photo)
-    ), processor
+    return _assemble(config, list(encoders.values()), processor, labels, typical_photo), processor
+
+
+def signature(vision_tower: Any) -> Tensor:
+    """A few weights, by which a checkpoint is known under any name and in any precision."""
+    return vision_tower.post_layernorm.weight.detach()[:8].float().cpu()
 
 
 def with_labels(model: Any, processor: Any, labels: Labels) -> Any:
@@ -138,9 +147,9 @@ def _assemble(
     anchors = {name: _embed(group, text, preparer) for name, group in phrases.items()}
     # What the user names as a label is no backdrop. Two stay in any case, for the gate to compare with.
     closeness = (anchors["backdrops"] @ anchors["labels"].T).amax(-1)
-    anchors["backdrops"] = anchors["backdrops"][closeness <= max(_SAME_PHRASE, closeness.sort()[0][1])]
+    anchors["backdrops"] = anchors["backdrops"][closeness <= closeness.kthvalue(2)[0].clamp_min(_SAME_PHRASE)]
 
-    shape = {
+    shape: dict[str, Any] = {
         "width": anchors["labels"].shape[1],
         "counts": {name: len(rows) for name, rows in anchors.items()},
     }
@@ -152,10 +161,9 @@ def _assemble(
     config.id2label = dict(enumerate(labels))
     config.label2id = {label: index for index, label in enumerate(labels)}
 
-    model = ConflictiveModel(config, encoders)
+    model: Any = ConflictiveModel(config, encoders)
     model.detector.typical_photo.copy_(typical_photo)
     for module in (*model.heads, *model.detector.children()):
-        assert isinstance(module, Anchors)
         module.load_state_dict(anchors)
     return model.to(text.network.device).eval()
 
@@ -182,7 +190,8 @@ def _embed(phrases: Sequence[str], encoder: Any, preparer: Any) -> Tensor:
     if missing := {
         key: tuple(ids) for key, ids in zip(keys, tokens["input_ids"], strict=True) if key not in known
     }:
-        new = dict(zip(missing, encoder.embed(list(missing.values())).numpy(), strict=True))
+        with WideLinears():
+            new = dict(zip(missing, encoder.embed(list(missing.values())).numpy(), strict=True))
         with contextlib.suppress(OSError):
             FeatureStore().put_many(new)
         known |= new

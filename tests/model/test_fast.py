@@ -4,7 +4,7 @@ import transformers
 from torch.testing import assert_close
 
 import mmreview
-from mmreview.model import fast, int8
+from mmreview.model import fast, onednn
 
 
 @pytest.fixture(scope="module")
@@ -30,16 +30,24 @@ def test_merging_joins_the_most_alike_tokens_and_keeps_their_weight():
     assert merged.tolist() == [[[-1, 0], [0, 1], [1.5, 0]]] and sizes.tolist() == [[1, 1, 4]]
 
 
-@pytest.mark.skipif(not int8.input_levels(), reason="this CPU has no 8-bit kernels")
+@pytest.mark.skipif(not onednn.input_levels(), reason="this CPU has no 8-bit kernels")
 def test_8_bit_layers_survive_an_outlying_token_and_are_converted_once():
     torch.manual_seed(0)
     layer, inputs = torch.nn.Linear(64, 32).requires_grad_(False), torch.randn(5, 64)
     inputs[0] *= 1e4
     expected = layer(inputs)[1:]
-    first = int8.quantise([[layer]], "outlier-test")[0](inputs)
+    first = onednn.quantise([[layer]], "outlier-test")[0](inputs)
     assert_close(first[1:], expected, atol=0.04, rtol=0)
     layer.weight.zero_()
-    assert int8.quantise([[layer]], "outlier-test")[0](inputs).equal(first)
+    assert onednn.quantise([[layer]], "outlier-test")[0](inputs).equal(first)
+
+
+def test_wide_layers_give_torchs_own_results():
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(1024, 512).requires_grad_(False), torch.randn(2, 9, 1024)[:, ::2]
+    with onednn.WideLinears():
+        outputs = layer(inputs)
+    assert_close(outputs, layer(inputs), atol=1e-5, rtol=0)
 
 
 def test_fast_features_are_kept_apart_and_a_fast_pipeline_saves_the_full_model(tiny_zero_shot, tmp_path):

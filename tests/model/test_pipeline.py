@@ -28,18 +28,6 @@ REVIEWS = [
 ]
 
 
-def leaves(value):
-    if isinstance(value, dict | list):
-        return [
-            leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in leaves(item)
-        ]
-    return [value]
-
-
-def assert_same(first, second, tolerance=1e-4):
-    assert leaves(first) == pytest.approx(leaves(second), abs=tolerance)
-
-
 @pytest.fixture(scope="module", params=["tiny_model", "tiny_zero_shot"])
 def folder(request):
     return request.getfixturevalue(request.param)
@@ -70,11 +58,11 @@ def test_every_result_has_the_same_plain_json_shape(classify):
 
 
 @pytest.mark.parametrize("batch_size", [2, 32])
-def test_batches_of_0_1_and_5_photos_equal_single_calls(classify, batch_size):
+def test_batches_of_0_1_and_5_photos_equal_single_calls(classify, batch_size, assert_same):
     assert_same(classify(REVIEWS, batch_size=batch_size), [classify(review) for review in REVIEWS])
 
 
-def test_the_model_on_the_processors_tensors_agrees_with_the_pipeline(classify):
+def test_the_model_on_the_processors_tensors_agrees_with_the_pipeline(classify, assert_same):
     with torch.no_grad():
         output = classify.model(**classify.processor(REVIEWS))
     assert_same(output.probabilities.tolist(), [result["scores"] for result in classify(REVIEWS)])
@@ -98,7 +86,7 @@ def test_an_empty_review_has_no_label_and_no_reliability(classify):
     )
 
 
-def test_lists_give_lists_and_other_iterables_stream(classify):
+def test_lists_give_lists_and_other_iterables_stream(classify, assert_same):
     reviews = [{"text": f"Review {number}", "id": number} for number in range(3)]
     expected = classify(reviews)
     assert classify([]) == [] and classify(tuple(reviews)) == classify(pd.DataFrame(reviews)) == expected
@@ -108,7 +96,7 @@ def test_lists_give_lists_and_other_iterables_stream(classify):
     assert list(source) == reviews[1:]
 
 
-def test_a_photo_scores_the_same_in_every_form(classify, tmp_path):
+def test_a_photo_scores_the_same_in_every_form(classify, tmp_path, assert_same):
     picture, buffer = Image.fromarray(PHOTOS[0]), io.BytesIO()
     picture.save(buffer, "png")
     (path := tmp_path / "photo.png").write_bytes(buffer.getvalue())

@@ -1,10 +1,11 @@
-"""Linear layers in 8-bit integers on x86 CPUs, through the oneDNN kernels that torch ships."""
+"""Linear layers on x86 CPUs, in float32 and in 8 bits, through the oneDNN kernels that torch ships."""
 
 import contextlib
 import functools
 import platform
 import uuid
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -12,6 +13,23 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from .store import cache_folder
+
+_AVAILABLE = platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
+_LEAST_WEIGHTS = 500_000  # below this, preparing a kernel for each new shape costs more than it saves
+
+
+class WideLinears(torch.overrides.TorchFunctionMode):
+    """Inside this context, large float32 layers use oneDNN. It is for inference, and as exact as before.
+
+    torch's default for them, MKL, leaves the widest instructions of AMD processors unused.
+    """
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if _AVAILABLE and function is nn.functional.linear and len(args) == 3:
+            inputs, weight, bias = args
+            if weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= _LEAST_WEIGHTS:
+                return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+        return function(*args, **(kwargs or {}))
 
 
 class Int8Linear:
@@ -53,7 +71,7 @@ class Int8Linear:
 @functools.cache
 def input_levels() -> int:
     """The largest input magnitude that this CPU multiplies exactly, or 0 if it has no 8-bit kernels."""
-    if platform.machine().lower() not in ("x86_64", "amd64") or not torch.backends.mkldnn.is_available():
+    if not _AVAILABLE:
         return 0
     # Without VNNI instructions, sums of full-range products overflow 16 bits.
     probe = Int8Linear(torch.full((64, 64), 127, dtype=torch.int8), torch.ones(64), torch.zeros(64), 127)
