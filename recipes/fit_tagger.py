@@ -16,7 +16,8 @@ from pathlib import Path
 import torch
 from safetensors.torch import save_file
 
-from mmreview.model.mentions import FOOD, NOTHING, TAGGER_INPUTS, THING, SentencePreparer, Tagger
+from mmreview.model.mentions import FOOD, FOREIGN, NOTHING, TAGGER_INPUTS, THING, SentencePreparer, Tagger
+from mmreview.model.presets import PRESETS
 from mmreview.model.sentences import normalise
 from mmreview.model.zero_shot import TAGGER_HIDDEN, TAGGER_WEIGHTS, load_tagger_network
 
@@ -106,14 +107,22 @@ def tagged_words(
     return torch.cat(states), torch.tensor(tags)
 
 
-def fit(classifier: torch.nn.Module, states: torch.Tensor, tags: torch.Tensor, steps: int = 2500) -> None:
+def fit(
+    classifier: torch.nn.Module,
+    states: torch.Tensor,
+    tags: torch.Tensor,
+    foreign: torch.Tensor,
+    steps: int = 3000,
+) -> None:
     optimiser = torch.optim.AdamW(classifier.parameters(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps)
     for _ in range(steps):
         rows = torch.randint(len(states), (128,))
         logits = classifier(torch.nn.functional.dropout(states[rows], 0.3))
         optimiser.zero_grad()
-        torch.nn.functional.cross_entropy(logits, tags[rows], label_smoothing=0.005).backward()
+        kind = torch.nn.functional.cross_entropy(logits[:, :FOREIGN], tags[rows], label_smoothing=0.005)
+        language = torch.nn.functional.binary_cross_entropy_with_logits(logits[:, FOREIGN], foreign[rows])
+        (kind + language / 2).backward()
         optimiser.step()
         schedule.step()
 
@@ -125,15 +134,22 @@ def main() -> None:
     rng = random.Random(0)
     torch.manual_seed(0)
 
-    sentences = generate(as_lists(tomllib.loads((CORPUS / "english.toml").read_text("utf-8"))), 2800, rng)
-    for table in tomllib.loads((CORPUS / "languages.toml").read_text("utf-8")).values():
-        sentences += generate(as_lists(table), 50, rng)
+    words = as_lists(tomllib.loads((CORPUS / "english.toml").read_text("utf-8")))
+    words["foods"] += PRESETS["food"] * 2  # the commonest names, often enough to be sure of them
+    words["things"] += [
+        name for name in PRESETS["products"] if name not in ("coffee maker", "snack", "drink")
+    ]
+    english = generate(words, 3200, rng)
+    tables = tomllib.loads((CORPUS / "languages.toml").read_text("utf-8")).values()
+    others = [sentence for table in tables for sentence in generate(as_lists(table), 60, rng)]
+
     network, tokenizer = load_tagger_network(torch.float32)
-    tagger = Tagger(network, TAGGER_HIDDEN)
-    states, tags = tagged_words(tagger, SentencePreparer({}, tokenizer, tokenizer), sentences)
-    fit(tagger.classifier, states, tags)
+    tagger, preparer = Tagger(network, TAGGER_HIDDEN), SentencePreparer({}, tokenizer, tokenizer)
+    groups = [tagged_words(tagger, preparer, sentences) for sentences in (english, others)]
+    states, tags = (torch.cat(column) for column in zip(*groups, strict=True))
+    fit(tagger.classifier, states, tags, (torch.arange(len(tags)) >= len(groups[0][1])).float())
     save_file(tagger.classifier.state_dict(), output)
-    print(f"Fitted on {len(tags):,} words of {len(sentences):,} sentences; wrote {output}.")
+    print(f"Fitted on {len(tags):,} words of {len(english + others):,} sentences; wrote {output}.")
 
 
 if __name__ == "__main__":

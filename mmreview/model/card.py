@@ -12,7 +12,7 @@ from .configuration import TASK
 # Stands in a saved card's snippet until a push knows the repository's name.
 MODEL_PLACEHOLDER = "path/to/this/model"
 
-_PACKAGES = '"transformers>=5.27,<6" torch torchvision timm pillow pillow-heif'
+_PACKAGES = '"transformers>=5.27.1,<6" torch torchvision timm pillow pillow-heif'
 _CARD = """\
 ---
 {metadata}

@@ -50,7 +50,7 @@ def load_pipeline(
     """``transformers.pipeline`` for this task, with one-line errors and no progress bars for loading.
 
     Args:
-        model: A saved folder, a Hub id, or a SigLIP model to use zero-shot. By default, SigLIP 2.
+        model: A saved folder, a Hub id, or a SigLIP 2 to use zero-shot. ``default`` is the same as none.
         labels: For a zero-shot model: a preset's name, a comma-separated list, a file or a list.
         fast: Trade a little accuracy for speed.
         device: Such as ``cpu``, ``cuda`` or ``mps``. By default, the first accelerator.
@@ -63,7 +63,7 @@ def load_pipeline(
             torch.empty(0, device=device)
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"The device {device!r} isn't available here; use cpu, or name none.") from error
-    name = None if model is None else str(model)
+    name = None if model in (None, "default") else str(model)
     options = {"device": device, "dtype": dtype or "float32", "fast": fast}
     labels = None if labels is None else resolve_labels(labels)
     try:

@@ -19,9 +19,9 @@ from .encoders import Encoder, build_network
 from .preparers import Preparer, checked_text
 from .sentences import joints, normalise, split_sentences, word_spans
 
-NOTHING, FOOD, THING = range(3)
+NOTHING, FOOD, THING, FOREIGN = range(4)  # a word is one of the first three, and may be not English
 TAGGER_INPUTS = ("input_ids", "attention_mask", "offsets", "words")
-TAG_FEATURES = 2  # a mention's features start with its probabilities of FOOD and THING
+TAG_FEATURES = 3  # a mention's features start with its probabilities of FOOD, THING and FOREIGN
 
 _PHRASES_PER_STEP = 16
 
@@ -85,13 +85,13 @@ class SentencePreparer(Preparer):
 
 
 class Tagger(nn.Module):
-    """Tags each word as NOTHING, FOOD or THING from its own embedding and its state in context."""
+    """Tags each word from its own embedding and its state in context."""
 
     def __init__(self, network: Any, hidden: int) -> None:
         super().__init__()
         self.network = network
         self.classifier = nn.Sequential(
-            nn.Linear(2 * network.config.hidden_size, hidden), nn.GELU(), nn.Linear(hidden, 3)
+            nn.Linear(2 * network.config.hidden_size, hidden), nn.GELU(), nn.Linear(hidden, 4)
         ).to(network.dtype)
 
     def word_states(
@@ -103,9 +103,10 @@ class Tagger(nn.Module):
         return shares @ torch.cat([layers[0], layers[-1]], -1) / shares.sum(-1, keepdim=True).clamp_min(1)
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, offsets: Tensor, words: Tensor) -> Tensor:
-        """``[N, words, 3]``: probabilities, all zero for padding."""
+        """``[N, words, 4]``: probabilities, all zero for padding."""
         logits = self.classifier(self.word_states(input_ids, attention_mask, offsets, words))
-        return logits.float().softmax(-1) * (words[..., 1:] > 0)
+        kind, language = logits.float().split(FOREIGN, -1)
+        return torch.cat([kind.softmax(-1), language.sigmoid()], -1) * (words[..., 1:] > 0)
 
 
 class MentionEncoder(Encoder):
@@ -126,7 +127,9 @@ class MentionEncoder(Encoder):
         tower_ids, tower_offsets, joints = tower_ids.cpu(), tower_offsets.cpu(), joints.cpu()
         places, strengths, phrases = [], [], []
         for sentence, sentence_tags in enumerate(tags):
-            for slot, run in enumerate(_phrases(sentence_tags[:, FOOD:].sum(-1) > 0.5, joints[sentence])):
+            for slot, run in enumerate(
+                _phrases(sentence_tags[:, FOOD:FOREIGN].sum(-1) > 0.5, joints[sentence])
+            ):
                 inside = _overlap(words[sentence, run], tower_offsets[sentence]).any(0)
                 places.append((sentence, slot))
                 strengths.append(sentence_tags[run, FOOD:].mean(0))

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from .detectors import Finding, Parts, largest, pair_up
+from .mentions import TAG_FEATURES
 
 
 class Anchors(nn.Module):
@@ -97,18 +98,35 @@ class MatchDetector(nn.Module):
         ]
         return torch.stack(columns, -1)
 
+    def _match(self, mentions: Tensor, photos: Tensor) -> Tensor:
+        """``[P]``: the probability that each photo shows its mention.
+
+        SigLIP matches other languages more weakly than English. So a foreign mention may also match
+        through the subjects nearest to it, at a cost in log odds that grows with their distance.
+        """
+        fitted, translation = self.spec["fitted"][self.spec["topic"]], self.spec["translation"]
+        weights = photos.new_tensor(fitted["weights"])
+
+        def probability(phrases: Tensor, cost: Tensor | float) -> Tensor:
+            return (self.measures(phrases, photos) @ weights + fitted["bias"] - cost).sigmoid()
+
+        own = best = probability(mentions, 0)
+        nearest = (self.text.embeddings(mentions) @ self.text.subjects.T).topk(translation["candidates"])
+        costs = translation["sharpness"] * (nearest.values[:, :1] - nearest.values)
+        for subjects, cost in zip(nearest.indices.T, costs.T, strict=True):
+            best = torch.maximum(best, probability(self.text.subjects[subjects], cost))
+        return torch.lerp(own, best, mentions[:, TAG_FEATURES - 1])
+
     def forward(self, views: Sequence[Parts]) -> list[Finding]:
         text, photos = views
         named, shown = self.text.relevance(text.features), self.photo.relevance(photos.features)
         mention, photo = pair_up(text.rows, photos.rows)
-        measures = self.measures(text.features[mention], photos.features[photo])
-        fitted = self.spec["fitted"][self.spec["topic"]]
-        logit = measures @ measures.new_tensor(fitted["weights"]) + fitted["bias"]
+        match = self._match(text.features[mention], photos.features[photo])
 
         # How far each mention accounts for each photo, and how far the text names anything at all.
         size = int(torch.cat([text.rows, photos.rows, text.rows.new_zeros(1)]).max()) + 1
         claim = largest(named, text.rows, size)
-        support = named[mention] / claim[text.rows[mention]].clamp_min(1e-9) * logit.sigmoid()
+        support = named[mention] / claim[text.rows[mention]].clamp_min(1e-9) * match
         explained = largest(support, photo, len(shown))
         conflict = claim[photos.rows] * shown * (1 - explained)
 

@@ -45,11 +45,12 @@ _HEAD: dict[str, Any] = {
     "max_belief": 0.98,
     "coverage": {"shortfall": 0.65, "sharpness": 12},
 }
+_TRANSLATION = {"candidates": 3, "sharpness": 200}
 _PHOTO: dict[str, Any] = {"sharpness": 100, "gate": {"margin": 150, "bias": 0.3}}
-# "tags" weighs the tagger's probabilities of a food and of another thing.
+# "tags" weighs the tagger's probabilities of a food, of another thing, and of another language than English.
 _TEXT_GATES: dict[str, dict[str, Any]] = {
-    "food": {"margin": 110, "tags": [5, -8], "bias": -6.2},
-    "products": {"margin": 60, "tags": [4, 4], "bias": -2.5},
+    "food": {"margin": 110, "tags": [5, -8, 1], "bias": -6.2},
+    "products": {"margin": 60, "tags": [4, 4, 0], "bias": -2.5},
 }
 
 
@@ -108,8 +109,7 @@ def wrap_siglip(
         fitted["food"], typical_photo = fitted["products"], torch.zeros(width)
     config = ConflictiveConfig(
         views=[{"name": view, "modality": view, "encoder": part.spec} for view, part in encoders.items()],
-        detector={"kind": "match", "related_sharpness": 25, "fitted": fitted},
-        threshold=_THRESHOLD,
+        detector={"kind": "match", "related_sharpness": 25, "translation": _TRANSLATION, "fitted": fitted},
         provenance={"base_models": [*source.values(), TAGGER_NETWORK[0]]},
     )
     processor = ConflictiveProcessor(
@@ -157,6 +157,9 @@ def _assemble(
     text_view, photo_view = {**shape, "sharpness": 80, "gate": gate}, {**shape, **_PHOTO}
     for view, settings in zip(config.views, (text_view, photo_view), strict=True):
         view["head"] = {**_HEAD, **settings}
+    if config.detector.get("topic") != topic:  # conflict hardly depends on the labels, but on the topic
+        config.threshold = _THRESHOLD
+        config.provenance.pop("calibration", None)
     config.detector |= {"topic": topic, "text": text_view, "photo": photo_view}
     config.id2label = dict(enumerate(labels))
     config.label2id = {label: index for index, label in enumerate(labels)}

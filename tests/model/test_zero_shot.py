@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+import torch
 
 import mmreview
-from mmreview.model.mentions import MentionEncoder
+from mmreview.model.mentions import TAG_FEATURES, MentionEncoder
+from mmreview.model.presets import PRESETS
 
 NOISE = np.random.default_rng(0).integers(0, 256, (256, 256, 3), dtype="uint8")
 FILLER = "We came on a rainy evening and the staff found us a seat at once. "
@@ -86,7 +88,21 @@ def test_letter_case_changes_nothing(judge):
     ],
 )
 def test_other_languages_are_read(judge, text):
-    assert [judge(text, photo)["status"] for photo in ("pizza", "coffee")] == ["consistent", "conflictive"]
+    assert [judge(text, photo)["status"] for photo in ("pizza", "burger")] == ["consistent", "conflictive"]
+
+
+def test_a_foreign_name_matches_through_its_english_neighbour(judge):
+    assert judge("Der Kuchen war saftig und frisch.", "cake")["conflict"] < 0.4
+
+
+@pytest.mark.parametrize("template", ["The {} was very good.", "We ordered {}."])
+def test_the_tagger_finds_every_food_label_in_a_plain_sentence(default_pipeline, monkeypatch, template):
+    monkeypatch.setattr(MentionEncoder, "embed", lambda self, phrases: torch.ones(len(phrases), 768))
+    found = default_pipeline.extractor([{"text": template.format(name)} for name in PRESETS["food"]]).views[
+        "text"
+    ]
+    tagged = set(found["rows"][found["features"][:, 0] > 0.5].tolist())
+    assert [name for row, name in enumerate(PRESETS["food"]) if row not in tagged] == []
 
 
 def test_one_wrong_photo_among_five_is_flagged_and_named(judge):
@@ -121,13 +137,21 @@ def test_a_phrase_is_embedded_as_siglip_embeds_it_at_full_padding(default_pipeli
     features = default_pipeline.extractor([{"text": "Ice cream is what we came for."}]).views["text"][
         "features"
     ]
-    assert float(features[0, 2:] @ expected / expected.norm()) == pytest.approx(1, abs=1e-5)
+    assert float(features[0, TAG_FEATURES:] @ expected / expected.norm()) == pytest.approx(1, abs=1e-5)
 
 
 def test_labels_are_not_encoded_again_at_the_next_start(tiny_zero_shot, monkeypatch):
     first = mmreview.load_pipeline(tiny_zero_shot, labels="tea,toast")
     monkeypatch.setattr(MentionEncoder, "embed", None)
     assert mmreview.load_pipeline(tiny_zero_shot, labels="tea,toast").fingerprint == first.fingerprint
+
+
+def test_a_threshold_holds_for_other_labels_of_its_topic_only(tiny_zero_shot):
+    classify = mmreview.load_pipeline(tiny_zero_shot, labels="food")
+    classify.model.config.threshold = 0.2
+    for labels, threshold in [("food", 0.2), ("products", 0.6)]:
+        other = mmreview.ConflictivePipeline(classify.model, classify.processor, candidate_labels=labels)
+        assert other.model.config.threshold == threshold
 
 
 def test_fast_mode_gives_nearly_the_same_conflict(judge, default_pipeline):
