@@ -19,7 +19,7 @@ _COLUMNS = {
     "similar": ("item", "similar_item", "rank", "score", "reliability"),
 }
 _IDS_AT_ONCE = 1000
-_SETTINGS_FILES = ("recommender.json", "config.json", "processor_config.json")
+_RECOMMENDER_FILES = ("recommender.json", "config.json", "processor_config.json")
 
 
 def add_parser(commands: Any) -> None:
@@ -120,7 +120,7 @@ def _check_output(arguments: argparse.Namespace) -> None:
     from mmreview.data.writing import check_output
 
     output = check_output(arguments.output).resolve()
-    if output.parent == Path(arguments.folder).resolve() and output.name in _SETTINGS_FILES:
+    if output.parent == Path(arguments.folder).resolve() and output.name in _RECOMMENDER_FILES:
         raise InputError(f"{arguments.output} is part of the recommender; name another output")
 
 

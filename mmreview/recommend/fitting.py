@@ -70,7 +70,7 @@ def fit_recommender(
     """
     _check_settings(scale, penalty, content_weight)
     scale = [float(end) for end in scale]
-    folder = None if output is None else check_folder(output)
+    folder = None if output is None else check_folder(output, recommender=True)
     table = read_table(source)
     columns = {name: text_modality(text_encoder) for name in ("title", "text") if table.find(name)}
     reviews = read_reviews(table, scale, [name for name in columns if columns[name] == "text"])

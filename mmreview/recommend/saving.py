@@ -13,9 +13,9 @@ from scipy import sparse
 from mmreview.model.errors import InputError
 from mmreview.recommend.ease import Ease
 from mmreview.recommend.reviews import Reviews
+from mmreview.training.saving import RECOMMENDER_FILE
 
 FORMAT_VERSION = 1
-SETTINGS_FILE = "recommender.json"
 _ARRAYS_FILE = "recommender.safetensors"
 _REVIEW_ARRAYS = ("rows", "users", "items", "ratings", "times")
 _SPARSE_ARRAYS = ("data", "indices", "indptr")
@@ -66,14 +66,14 @@ class Folder:
             "users": reviews.user_ids,
             "items": reviews.item_ids,
         }
-        (folder / SETTINGS_FILE).write_text(json.dumps(settings), encoding="utf-8")
+        (folder / RECOMMENDER_FILE).write_text(json.dumps(settings), encoding="utf-8")
 
 
 def load(folder: Path) -> Fitted:
-    if not (folder / SETTINGS_FILE).is_file():
+    if not (folder / RECOMMENDER_FILE).is_file():
         raise InputError(f"{folder} holds no recommender; make one with `mmreview recommend fit FILE -o DIR`")
     try:
-        settings = json.loads((folder / SETTINGS_FILE).read_bytes())
+        settings = json.loads((folder / RECOMMENDER_FILE).read_bytes())
         if settings["format_version"] <= FORMAT_VERSION:
             return _assemble(settings, load_file(folder / _ARRAYS_FILE))
     except (ValueError, KeyError, TypeError, FileNotFoundError, SafetensorError) as error:

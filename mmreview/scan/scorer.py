@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mmreview.data.tables import Table
+from mmreview.data.tables import DEFAULT_COLUMNS, Table
 from mmreview.model.errors import InputError
 from mmreview.model.store import FeatureStore
 from mmreview.scan.batches import Batch
@@ -36,10 +36,12 @@ def check_columns(table: Table, model: Any) -> None:
     views = _view_names(model)
     for name in views:
         table.column(name)
+    if views and (strays := sorted(table.renames.keys() - {*views, *DEFAULT_COLUMNS})):
+        raise InputError(f"the model has no view {strays[0]!r}; its views are {', '.join(views)}")
 
 
 def _view_names(model: Any) -> Iterable[str]:
-    if model is None:
+    if model in (None, "default"):
         return _ZERO_SHOT_VIEWS
     if is_pipeline(model):
         return model.model.config.view_names

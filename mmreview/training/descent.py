@@ -10,7 +10,7 @@ from mmreview.model.errors import InputError
 from mmreview.model.heads import LinearHead, capped_exp
 from mmreview.model.losses import annealing_coefficient, ecml_loss
 from mmreview.training.methods import Method
-from mmreview.training.ridge import Ridge
+from mmreview.training.ridge import LEAST_SHARPNESS, Ridge
 
 _WEIGHT_DECAY = 1e-5
 # How far the last layer may stray from a plain multiple of the scores; more rows outweigh these.
@@ -101,13 +101,16 @@ def fit_last_layers(
 
     start = torch.tensor([ridge.sharpness for ridge in ridges])[:, None, None]
     spread = torch.stack([ridge.scores.square().mean().sqrt().clamp_min(1e-3) for ridge in ridges])
+    # Leaving a row out lowers its own class's score. In a view without signal, mixing the scores would
+    # find the label in that, and report an accuracy that new rows don't have.
+    informative = start > LEAST_SHARPNESS
     sharpness, level = (torch.zeros(views, 1, 1, requires_grad=True) for _ in range(2))
     mixing = torch.zeros(views, classes, classes, requires_grad=True)
     bias = torch.zeros(views, 1, classes, requires_grad=True)
 
     def layers() -> tuple[Tensor, Tensor]:
         diagonal = start * sharpness.exp() * torch.eye(classes)
-        return diagonal + mixing / (spread[:, None, None] * classes**0.5), level + bias
+        return diagonal + informative * mixing / (spread[:, None, None] * classes**0.5), level + bias
 
     optimiser = torch.optim.Adam([sharpness, level, mixing, bias], method.learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, method.epochs)

@@ -19,9 +19,9 @@ _KEPT = ("probabilities", "conflict", "reliability", "evidence", "present")
 
 
 def as_pipeline(model: Model, **options: Any) -> ConflictivePipeline:
-    """A pipeline as it is, or a model by name, where ``default`` is the zero-shot one."""
+    """A pipeline as it is, or a model by name."""
     if model is None or isinstance(model, str | os.PathLike):
-        return load_pipeline(None if model in (None, "default") else str(model), **options)
+        return load_pipeline(None if model is None else str(model), **options)
     if given := [name for name, value in options.items() if value]:
         raise InputError(f"{given[0]} applies to loading a model by name; give it to the pipeline instead.")
     return model

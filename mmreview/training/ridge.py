@@ -20,7 +20,8 @@ _NEIGHBOURS = 3  # a centre is the mean of this many rows
 _MAX_AXES = 48
 _WHITENING = 0.6  # 0 leaves the principal axes as they are, and 1 makes them equally long
 _PENALTIES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
-_SHARPNESSES = (0.5, 1.0, 2.0, 3.0, 4.5, 6.5, 9.0, 13.0, 18.0, 26.0, 40.0)
+LEAST_SHARPNESS = 0.5  # chosen where the scores are no better than chance
+_SHARPNESSES = (LEAST_SHARPNESS, 1.0, 2.0, 3.0, 4.5, 6.5, 9.0, 13.0, 18.0, 26.0, 40.0)
 _COMMON = 10  # a vector that occurs more often than this is a common value, not a copy
 _CHUNK = 8192
 

@@ -12,11 +12,15 @@ from mmreview.model.configuration import ConflictiveConfig
 from mmreview.model.errors import InputError
 from mmreview.model.pipeline import ConflictivePipeline
 
+RECOMMENDER_FILE = "recommender.json"
 _OLD_MODEL_FILES = ("model*.safetensors", "model.safetensors.index.json", "view_[0-9]*")
 
 
-def check_folder(output: str | os.PathLike[str]) -> Path:
-    """Refuse, before any long work, a folder that can't be written or that holds something else."""
+def check_folder(output: str | os.PathLike[str], *, recommender: bool | None = None) -> Path:
+    """Refuse, before any long work, a folder that can't be written or that holds something else.
+
+    ``recommender`` says whether a recommender or a plain model is to be saved; neither replaces the other.
+    """
     folder = Path(output).resolve()
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{output} is a file; name a folder to save the model in.")
@@ -24,6 +28,9 @@ def check_folder(output: str | os.PathLike[str]) -> Path:
         raise InputError(f"{output} is the working folder or a mount point; name a new folder inside it.")
     if folder.exists() and any(folder.iterdir()) and not _holds_model(folder):
         raise InputError(f"{output} holds files that are no mmreview model; name a new or empty folder.")
+    if _holds_model(folder) and recommender not in (None, (folder / RECOMMENDER_FILE).exists()):
+        held = "a model that is no recommender" if recommender else "a recommender"
+        raise InputError(f"{output} holds {held}; name another folder, or delete this one.")
     parent = next(parent for parent in folder.parents if parent.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise InputError(f"{output} can't be written, as {parent} is no writable folder; name another.")

@@ -86,7 +86,7 @@ def train(
         "learning_rate": learning_rate,
     }
     settings = choose_method(method, **loss, **schedule)
-    folder = None if output is None else check_folder(output)
+    folder = None if output is None else check_folder(output, recommender=False)
     if resume and not fine_tune:
         raise InputError("Only fine-tuning has checkpoints to resume from; add --fine-tune.")
     if not 0 <= seed < 2**32:

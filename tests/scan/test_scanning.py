@@ -162,3 +162,9 @@ def test_new_labels_encode_no_photo_again(scanned, tiny_zero_shot):
 def test_a_ready_pipelines_labels_are_not_silently_ignored(scanned):
     with pytest.raises(InputError, match="labels can't be changed"):
         scanned([{"text": "Cake.", "image": None}], labels="a,b")
+
+
+def test_a_column_for_a_misspelt_view_is_refused(export, tiny_pipeline):
+    table = read_table(export, columns={"txet": "text"})
+    with pytest.raises(InputError, match="no view 'txet'"):
+        scan_file(table, export.with_name("out.csv"), model=tiny_pipeline)

@@ -159,3 +159,10 @@ def test_holding_out_leaves_every_class_a_row_to_train_on():
 def test_unusable_arrays_are_refused(features, targets, cause):
     with pytest.raises(InputError, match=cause):
         fit_heads({"a": features}, targets)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_views_of_pure_noise_are_not_reported_as_accurate(seed):
+    noise = torch.randn(2, 60, 768, generator=torch.Generator().manual_seed(seed))
+    model = fit_heads({"a": noise[0], "b": noise[1]}, torch.arange(60) % 3)
+    assert model.config.provenance["metrics"]["accuracy"] < 0.55

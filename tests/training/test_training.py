@@ -179,3 +179,12 @@ def test_a_trained_folder_scans_as_it_is(tmp_path, capsys):
     )
     assert main(["scan", file, "--model", model, "-o", str(tmp_path / "out.csv")]) == 0
     assert all(row["predicted_label"] == row["dish"] for row in read_table(tmp_path / "out.csv"))
+
+
+def test_a_model_and_a_recommender_do_not_replace_each_other(tmp_path, examples, tiny_model):
+    ratings = [{"user": user, "item": item, "rating": 5} for user in "ab" for item in "xy"]
+    mmreview.fit_recommender(ratings, tmp_path / "shop")
+    with pytest.raises(InputError, match="holds a recommender"):
+        mmreview.train(examples / "reviews.csv", tmp_path / "shop")
+    with pytest.raises(InputError, match="no recommender"):
+        mmreview.fit_recommender(ratings, tiny_model)
