@@ -1,8 +1,8 @@
 """``fast=True``: SigLIP's towers with less work, for scoring only.
 
-The large matrix products run in 8-bit integers on an x86 CPU and in half precision on a GPU. A photo
-loses similar tokens layer by layer (Bolya et al., "Token Merging", 2023), and large JPEGs are decoded
-at a reduced size.
+The large matrix products run in 8-bit integers on an x86 CPU and in half precision on a GPU. Photos and
+phrases lose similar tokens layer by layer (Bolya et al., "Token Merging", 2023), and large JPEGs are
+decoded at a reduced size.
 """
 
 import copy
@@ -21,7 +21,8 @@ from .onednn import input_levels, quantise
 from .processing import ConflictiveProcessor
 
 _VERSION = 1  # of the arithmetic here; it is part of the keys of cached weights and features
-_MERGED_SHARE = 0.5  # of a photo's tokens, over all layers
+_MERGED_PHOTO_SHARE = 0.56  # of a photo's tokens, over all layers
+_MERGED_TEXT_SHARE = 0.6  # of a phrase's positions, most of which are padding
 _TOKENS_AT_ONCE = 1024  # on a CPU; more fall out of its cache
 
 
@@ -83,13 +84,12 @@ class _QuickTower(nn.Module):
     def _pool(self, inputs: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def _attend(
-        self, block: Any, states: Tensor, bias: Tensor | None, start: int = 0
-    ) -> tuple[Tensor, Tensor]:
+    def _attend(self, block: Any, states: Tensor, sizes: Tensor, start: int = 0) -> tuple[Tensor, Tensor]:
         """The states from position ``start`` on after attention, and the keys of all positions."""
         layer, project, mix, _, _ = block
         heads = project(layer.layer_norm1(states)).unflatten(-1, (3, self.config.num_attention_heads, -1))
         queries, keys, values = heads.permute(2, 0, 3, 1, 4)
+        bias = sizes.log()[:, None, None]  # a merged token counts for all that it stands for
         attended = functional.scaled_dot_product_attention(queries[:, :, start:], keys, values, bias)
         return states[:, start:] + mix(attended.transpose(1, 2).flatten(2)), heads[:, :, 1].flatten(2)
 
@@ -104,9 +104,16 @@ class QuickTextTower(_QuickTower):
 
     def _pool(self, inputs: Tensor) -> Tensor:
         states = self.tower.embeddings(input_ids=inputs)
-        for block in self.blocks:
-            start = -1 if block is self.blocks[-1] else 0  # only the last position is read
-            states = self._feed_forward(block, self._attend(block, states, None, start)[0])
+        sizes = torch.ones_like(states[..., 0])
+        count = int(states.shape[1] * _MERGED_TEXT_SHARE / len(self.blocks))
+        for block in self.blocks[:-1]:
+            states, keys = self._attend(block, states, sizes)
+            # The last position is the one that is read, so it stays as it is.
+            merged, weights = merge_tokens(states[:, :-1], sizes[:, :-1], keys[:, :-1], count)
+            states, sizes = torch.cat([merged, states[:, -1:]], 1), torch.cat([weights, sizes[:, -1:]], 1)
+            states = self._feed_forward(block, states)
+        last = self.blocks[-1]
+        states = self._feed_forward(last, self._attend(last, states, sizes, -1)[0])
         return self.tower.head(self.tower.final_layer_norm(states[:, -1]))
 
 
@@ -117,9 +124,9 @@ class QuickVisionTower(_QuickTower):
     def _pool(self, inputs: Tensor) -> Tensor:
         states = self.tower.embeddings(inputs).contiguous()
         sizes = torch.ones_like(states[..., 0])  # how many patches each token stands for
-        count = int(states.shape[1] * _MERGED_SHARE / len(self.blocks))
+        count = int(states.shape[1] * _MERGED_PHOTO_SHARE / len(self.blocks))
         for block in self.blocks:
-            states, keys = self._attend(block, states, sizes.log()[:, None, None])
+            states, keys = self._attend(block, states, sizes)
             states, sizes = merge_tokens(states, sizes, keys, count)
             states = self._feed_forward(block, states)
         states, head = self.tower.post_layernorm(states), self.tower.head

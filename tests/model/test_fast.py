@@ -14,7 +14,8 @@ def siglip(tiny_siglip):
 
 def test_without_rounding_and_merging_the_quick_towers_are_exact(siglip, monkeypatch):
     monkeypatch.setattr(fast, "input_levels", lambda: 0)
-    monkeypatch.setattr(fast, "_MERGED_SHARE", 0)
+    monkeypatch.setattr(fast, "_MERGED_PHOTO_SHARE", 0)
+    monkeypatch.setattr(fast, "_MERGED_TEXT_SHARE", 0)
     torch.manual_seed(0)
     cases = [
         (fast.QuickVisionTower, siglip.vision_model, torch.randn(3, 3, 64, 64)),
