@@ -83,14 +83,16 @@ def worst_conflicts(views: Sequence[Parts], measure: Callable[[Opinion, Opinion]
 
 
 class DegreeDetector(nn.Module):
-    """Conflict as ECML defines it: the conflictive degree."""
+    """Conflict as ECML defines it: the conflictive degree. A subclass may name another measure."""
+
+    measure = staticmethod(conflictive_degree)
 
     def __init__(self, spec: dict[str, Any]) -> None:
         super().__init__()
 
     def forward(self, views: Sequence[Parts]) -> list[Finding]:
         findings = []
-        for view, conflict in zip(views, worst_conflicts(views, conflictive_degree), strict=True):
+        for view, conflict in zip(views, worst_conflicts(views, self.measure), strict=True):
             speaks = Opinion.from_evidence(view.evidence).uncertainty < MAX_SPEAKING_UNCERTAINTY
             findings.append(Finding(conflict, speaks, torch.ones_like(speaks)))
         return findings

@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from .configuration import TASK, ConflictiveConfig
+from .encoders import checked_dtype
 from .errors import InputError
 from .modeling import ConflictiveModel
 from .pipeline import ConflictivePipeline
@@ -17,8 +18,6 @@ from .presets import Labels, resolve_labels
 from .processing import ConflictiveProcessor
 from .quiet import no_progress_bars
 from .zero_shot import DEFAULT_MODEL, check_model_type
-
-_DTYPES = ("float32", "bfloat16", "float16")
 
 AutoConfig.register(ConflictiveConfig.model_type, ConflictiveConfig, exist_ok=True)
 AutoModel.register(ConflictiveConfig, ConflictiveModel, exist_ok=True)
@@ -56,15 +55,14 @@ def load_pipeline(
         device: Such as ``cpu``, ``cuda`` or ``mps``. By default, the first accelerator.
         dtype: The encoders' precision, such as ``bfloat16``. By default, float32.
     """
-    if dtype not in (None, *_DTYPES):
-        raise InputError(f"There is no dtype {dtype!r}; use one of {', '.join(_DTYPES)}.")
+    precision = checked_dtype(dtype)
     if device is not None:
         try:
             torch.empty(0, device=device)
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"The device {device!r} isn't available here; use cpu, or name none.") from error
     name = None if model in (None, "default") else str(model)
-    options = {"device": device, "dtype": dtype or "float32", "fast": fast}
+    options = {"device": device, "dtype": precision, "fast": fast}
     labels = None if labels is None else resolve_labels(labels)
     try:
         if name is not None:

@@ -19,6 +19,7 @@ from .encoders import (
     FeaturesEncoder,
     TextEncoder,
     VisionEncoder,
+    checked_dtype,
     describe_network,
     network_class,
     without_dense_pooler,
@@ -29,7 +30,6 @@ from .quiet import no_progress_bars
 from .sentence_modules import read_sentence_modules
 from .torchvision_encoder import is_torchvision_name, load_torchvision
 
-_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 _TWO_TOWERS = ("siglip", "clip")
 _INPUTS = {"input_ids": "text", "pixel_values": "image"}
 _LONGEST_WINDOW = 512
@@ -71,9 +71,7 @@ def load_encoder(
         seed: For ``doc2vec``.
         dtype: A network's precision. By default, ``float32``.
     """
-    precision = _DTYPES.get(dtype or "float32")
-    if precision is None:
-        raise InputError(f"There is no dtype {dtype!r}; use one of {', '.join(_DTYPES)}.")
+    precision = checked_dtype(dtype)
     readable = encoder_modalities(name)
     if modality is None and len(readable) > 1:
         raise InputError(f"The encoder {name} reads both texts and images; say which the view holds.")

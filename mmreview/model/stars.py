@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .detectors import MAX_SPEAKING_UNCERTAINTY, Finding, Parts, worst_conflicts
+from .detectors import DegreeDetector
 from .errors import InputError
 from .opinion import Opinion
 from .preparers import Preparer, TextPreparer, checked_text
@@ -87,20 +87,10 @@ def opposition(first: Opinion, second: Opinion) -> Tensor:
     return (first.belief * second.belief.flip(-1)).sum(-1)
 
 
-class OppositionDetector(nn.Module):
+class OppositionDetector(DegreeDetector):
     """A part's conflict is its largest `opposition` to a part of another view."""
 
-    def __init__(self, spec: dict[str, Any]) -> None:
-        super().__init__()
-
-    def forward(self, views: Sequence[Parts]) -> list[Finding]:
-        speaking = [
-            Opinion.from_evidence(view.evidence).uncertainty < MAX_SPEAKING_UNCERTAINTY for view in views
-        ]
-        return [
-            Finding(conflict, speaks, torch.ones_like(speaks))
-            for conflict, speaks in zip(worst_conflicts(views, opposition), speaking, strict=True)
-        ]
+    measure = staticmethod(opposition)
 
 
 class TextEndsPreparer(TextPreparer):
