@@ -28,8 +28,17 @@ def check(page, text, *photos):
     return page.locator("#answer")
 
 
+def reveal(opener, field):
+    """Open a tab or an accordion. Gradio resets its fields two frames after it first shows them."""
+    opener.click()
+    expect(field).to_be_visible()
+    for _ in range(5):
+        field.page.evaluate("new Promise(requestAnimationFrame)")
+    return field
+
+
 def scan(page, *files):
-    page.get_by_role("tab", name="A file").click()
+    reveal(page.get_by_role("tab", name="A file"), page.locator("#files"))
     page.locator("#files input[type=file]").set_input_files(files)
     expect(page.locator("#files .file-preview tr")).to_have_count(len(files))
     page.get_by_role("button", name="Scan the file").click()
@@ -55,8 +64,8 @@ def test_the_default_model_tells_sauce_from_a_burger(serve, visit, default_pipel
         page.get_by_role("button", name=example).click()
         expect(answer.locator("h2")).to_have_text(verdict)
 
-    page.get_by_role("button", name="Labels").first.click()
-    page.get_by_role("textbox", name="Labels").first.fill("ketchup sauce, hamburger, tea")
+    labels = reveal(page.get_by_role("button", name="Labels"), page.get_by_role("textbox", name="Labels"))
+    labels.fill("ketchup sauce, hamburger, tea")
     page.get_by_role("button", name="Check the review").click()
     expect(answer.locator("h2")).to_contain_text("shows a hamburger")
 
