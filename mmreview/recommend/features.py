@@ -18,7 +18,7 @@ from mmreview.model.extraction import Extractor
 from mmreview.model.preparers import Preparer
 from mmreview.model.processing import ConflictiveProcessor
 from mmreview.model.store import FeatureStore
-from mmreview.recommend.reviews import Reviews
+from mmreview.recommend.reviews import Reviews, read_views
 
 _ROWS_AT_ONCE = 512
 _WORDS = HashingVectorizer(
@@ -110,7 +110,8 @@ def extract(
     modalities = {name: view.modality for name, view in views.items()}
     texts = [name for name, modality in modalities.items() if modality == "text"]
     extractor = make_extractor(views, device)
-    contents = reviews.contents(table, modalities | ({"image": "image"} if photos else {}))
+    columns = modalities | ({"image": "image"} if photos else {})
+    contents = read_views(table, columns, set(reviews.rows.tolist()))
     counts, start = [], 0
     progress = progress or (lambda done, total: None)
     progress(0, len(reviews))

@@ -3,14 +3,12 @@
 import logging
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 from scipy import sparse
 
-from mmreview.data.cells import ReviewReader
 from mmreview.data.tables import Table, read_table
 from mmreview.model.errors import InputError
 from mmreview.model.loading import load_pipeline
@@ -23,10 +21,11 @@ from mmreview.recommend.judging import Judgement, judge
 from mmreview.recommend.ranking import fit_ranking, interest
 from mmreview.recommend.recommender import Recommender
 from mmreview.recommend.relevance import relevance
-from mmreview.recommend.reviews import Reviews, read_reviews
+from mmreview.recommend.reviews import Reviews, read_reviews, read_views
 from mmreview.recommend.saving import Fitted, Folder
 from mmreview.recommend.verdicts import liking
 from mmreview.training.saving import check_folder, save_model
+from mmreview.training.training import _checked_device
 
 _log = logging.getLogger("mmreview")
 
@@ -69,7 +68,7 @@ def fit_recommender(
         progress: Called with the number of reviews that are encoded, and of all reviews.
     """
     _check_settings(scale, penalty, content_weight)
-    scale = [float(end) for end in scale]
+    scale, where = [float(end) for end in scale], _checked_device(device)
     folder = None if output is None else check_folder(output, recommender=True)
     table = read_table(source)
     columns = {name: text_modality(text_encoder) for name in ("title", "text") if table.find(name)}
@@ -90,7 +89,6 @@ def fit_recommender(
         for name, modality in columns.items()
         if modality != "image"
     }
-    where = device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
     store = FeatureStore() if cache else None
     words = extract(table, reviews, views, check, device=where, store=store, progress=progress)
     photo_counts = {} if check is None else _count_photos(table, check)
@@ -169,14 +167,9 @@ def _check_settings(scale: Sequence[float], penalty: float, content_weight: floa
         raise InputError("The penalty must be above 0, and the content weight at least 0.")
 
 
-def _values(table: Table, name: str, modality: str) -> Any:
+def _values(table: Table, name: str, modality: str) -> Iterator[Any]:
     """A view's values that are not empty, read lazily."""
-    reader = ReviewReader(table, {name: modality})
-    for number, row in enumerate(table, 1):
-        review, problems = reader.lenient(row)
-        if problems:
-            raise InputError(f"{table.name}, row {number}, column {problems[0]}")
-        yield from review.values()
+    return (review[name] for review in read_views(table, {name: modality}) if review)
 
 
 def _count_photos(table: Table, check: PhotoCheck) -> dict[str, int]:

@@ -41,12 +41,14 @@ def judge(
     places = ((reviews.ratings - scale[0]) / (scale[1] - scale[0])).astype(np.float32)
     evidence = [model.heads[0](torch.from_numpy(places)[:, None]).nan_to_num()]
     present = [~np.isnan(places)]
-    for head, view in zip(model.heads[1:], views.values(), strict=True):
+    for head, (name, view) in zip(model.heads[1:], views.items(), strict=True):
         verdict, ratios = cross_fit(view, liking(places), reviews.items, _anchors(view, device))
         weight, bias = torch.from_numpy(verdict.weight)[None], torch.tensor([verdict.bias])
         head.load_state_dict({"layer.weight": weight, "layer.bias": bias})
         evidence.append(verdict_evidence(torch.from_numpy(ratios * view.weights)[:, None]))
         present.append(view.weights > 0)
+        if name == "image":  # it may be a wrong photo that no check caught, so it never outvotes the stars
+            evidence[-1] *= evidence[0].flip(-1) == 0
 
     stacked = torch.stack(evidence, 1)
     fused = Opinion.from_evidence(

@@ -1,11 +1,14 @@
 """Who reviewed what, when and with how many stars: the quick first pass over an export."""
 
+import contextlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import Any
 
+import dateutil.parser
 import numpy as np
 
 from mmreview.data.cells import ReviewReader, is_missing, rating_cell, text_cell
@@ -13,6 +16,9 @@ from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
 from mmreview.model.preparers import checked_text
 from mmreview.model.stars import parse_rating
+
+_ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")  # what a spreadsheet saves of a barcode
+_DAY_OR_MONTH = re.compile(r"\d\d?[/ -]\d\d?\b")  # with dots, the day is always first
 
 
 @dataclass(frozen=True)
@@ -39,15 +45,18 @@ class Reviews:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def contents(self, table: Table, views: Mapping[str, str]) -> Iterator[dict[str, Any]]:
-        """A second pass: each review's views. A photo that is refused stays in its list, as an error."""
-        reader, kept = ReviewReader(table, views), set(self.rows.tolist())
-        for number, row in enumerate(table, 1):
-            if number in kept:
-                review, problems = reader.lenient(row)
-                if problems:
-                    raise InputError(f"{table.name}, row {number}, column {problems[0]}")
-                yield review
+
+def read_views(
+    table: Table, views: Mapping[str, str], rows: Container[int] | None = None
+) -> Iterator[dict[str, Any]]:
+    """The views of these rows, or of all. A photo that is refused stays in its list, as an error."""
+    reader = ReviewReader(table, views)
+    for number, row in enumerate(table, 1):
+        if rows is None or number in rows:
+            review, problems = reader.lenient(row)
+            if problems:
+                raise InputError(f"{table.name}, row {number}, column {problems[0]}")
+            yield review
 
 
 def read_reviews(table: Table, scale: Sequence[float], texts: Sequence[str]) -> Reviews:
@@ -97,23 +106,34 @@ def read_id(cell: Any) -> str:
     """An id as text. The 7.0 that a spreadsheet or a data frame makes of 7 is ``7``."""
     if is_missing(cell):
         raise InputError("the id is empty; fill it in or remove the row")
-    if isinstance(cell, float | np.floating) and float(cell).is_integer():
-        if abs(float(cell)) > 2**53:
-            raise InputError(f"the id {cell} has lost digits as a number; save the column as text")
-        cell = int(cell)
-    return text_cell(cell) or ""
+    whole = isinstance(cell, float | np.floating) and float(cell).is_integer()
+    name = text_cell(int(cell) if whole else cell) or ""
+    if (whole and abs(float(cell)) > 2**53) or _ROUNDED_NUMBER.fullmatch(name):
+        raise InputError(f"the id {cell} has lost digits as a number; save the column as text")
+    return name
 
 
 def _read_time(cell: Any) -> float:
-    if is_missing(cell):
+    if rating_cell(cell) is None:  # as for a rating, a word such as NULL is no value
         return -math.inf
-    try:
-        if not isinstance(cell, date) and math.isfinite(number := float(cell)):
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if math.isfinite(number := float(cell)):
             return number
-    except (TypeError, ValueError, OverflowError):
-        pass
+    text = str(cell).strip()
+    if _DAY_OR_MONTH.match(text):
+        raise InputError(f"{text[:40]!r} may start with the day or the month; write dates as 2024-03-31")
+    with contextlib.suppress(ValueError, OverflowError):
+        if (moment := _parse_date(text)).year > datetime.min.year:
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    raise InputError(f"{text[:40]!r} is not a time; write a number or 2024-03-31 18:30")
+
+
+def _parse_date(text: str) -> datetime:
+    """Without a year, it is in the year 1. A time zone's name counts only by the offset beside it."""
     try:
-        moment = datetime.fromisoformat(str(cell).strip())
+        return datetime.fromisoformat(text)  # far quicker, which a million rows notice
     except ValueError:
-        raise InputError(f"{str(cell)[:40]!r} is not a time; write a number or 2024-03-31 18:30") from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        dotted = "." in text[:3]
+        return dateutil.parser.parse(
+            text, default=datetime.min, dayfirst=dotted, tzinfos=lambda _, shift: shift
+        )

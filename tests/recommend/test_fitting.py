@@ -101,6 +101,10 @@ def test_repeats_empty_texts_and_missing_ratings_are_counted(shop):
         ("2024-03-01", "2023-12-31 23:00"),
         (datetime.date(2024, 1, 2), None),
         ("2024-01-01T12:00Z", "2024-01-01T13:00+02:00"),
+        ("2024-01-01 12:00:00 UTC", "Mon, 01 Jan 2024 13:00:00 +0200"),
+        ("2024/03/01", "February 3, 2024"),
+        ("01.03.2024 18:30", "03.02.2024"),
+        ("2024-03-01", "NULL"),
     ],
 )
 def test_of_a_repeated_pair_the_latest_counts(times):
@@ -129,7 +133,9 @@ def test_another_scale_gives_the_same_recommendations(shop):
         ({"rating": "great"}, "row 601, column rating: 'great' is not a rating"),
         ({"user": ""}, "row 601, column user: the id is empty"),
         ({"item": 1.0234e20}, "lost digits"),
-        ({"time": "03/04/2024"}, "row 601, column time: .* is not a time"),
+        ({"item": "4.00638E+12"}, "lost digits"),
+        ({"time": "03/04/2024"}, "row 601, column time: .* the day or the month"),
+        ({"time": "March 4"}, "row 601, column time: .* is not a time"),
         ({"text": [1, 2]}, "row 601, text: .* give 16 numbers"),
         ({"text": "words"}, "row 601, column text: .* not a vector"),
     ],
@@ -186,3 +192,22 @@ def test_memory_is_far_below_items_squared():
     finally:
         tracemalloc.stop()
     assert peak < size * size * 4 / 5
+
+
+def test_a_photo_that_no_check_catches_cannot_outvote_the_stars(shop):
+    def photo(stars):
+        return shop.text(0, 0, stars)
+
+    rows = [{**row, "image": photo(row["rating"])} for row in shop.rows]
+    more = [
+        {"user": "x", "item": f"0-{place}", "rating": stars, "image": photo(looks)}
+        for place, (stars, looks) in enumerate([(4, 1), (2, 5), (None, 1), (None, 5)])
+    ]
+    liked, disliked, *unrated = shop.fit(*more, rows=rows, photo_model="features").reviews("x")
+    assert liked["weight"] == liked["reliability"] > 0.95 and disliked["weight"] == 0
+    assert unrated[0]["preference"] < 0.3 < 0.7 < unrated[1]["preference"]
+
+
+def test_a_device_that_is_not_there_is_refused(shop):
+    with pytest.raises(InputError, match="cuda:99"):
+        shop.fit(device="cuda:99")
