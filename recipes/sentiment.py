@@ -14,12 +14,11 @@ from reporting import draw_risk, percent, write_results
 import mmreview
 
 HEADLINE = "Default method, three views"
-POLAR = "Default method, three views, without neutral rows"  # only for finding conflicts
 RUNS = {
     HEADLINE: ("default", ("text", "tone", "image")),
-    POLAR: ("default", ("text", "tone", "image")),
-    "Default method": ("default", ("text", "image")),
-    "ECML": ("ecml", ("text", "image")),
+    "Default method, two views": ("default", ("text", "image")),
+    "ECML, two views": ("ecml", ("text", "image")),
+    "Train with no option": ("default", ()),
 }
 
 
@@ -63,13 +62,12 @@ def main() -> None:
 
     folder = arguments.data / "sentiment"
     rows = [row for name in ("train", "validation") for row in mmreview.read_table(folder / f"{name}.csv")]
+    training = mmreview.read_table(rows, image_folder=folder, columns={"tone": "text"})
     test = mmreview.read_table(folder / "test.csv", columns={"tone": "text"})
     arguments.output.mkdir(parents=True, exist_ok=True)
     reports = {}
     for name, (method, names) in RUNS.items():
         views = {view: getattr(arguments, f"{view}_encoder") for view in names}
-        chosen = [row for row in rows if name != POLAR or row["label"] != "neutral"]
-        training = mmreview.read_table(chosen, image_folder=folder, columns={"tone": "text"})
         pipeline = mmreview.train(training, views=views, method=method, dtype=arguments.dtype)
         reports[name] = {**mmreview.evaluate(pipeline, test), "provenance": pipeline.model.config.provenance}
         if name == HEADLINE:
@@ -87,12 +85,8 @@ def main() -> None:
         "Caught",
         "False flags",
     ]
-    lines = [
-        [name, *(("",) * 4 if name == POLAR else accuracy_cells(report)), *conflict_cells(report)]
-        for name, report in reports.items()
-    ]
+    lines = [[name, *accuracy_cells(report), *conflict_cells(report)] for name, report in reports.items()]
     write_results(arguments.output, reports, header, lines)
-    del reports[POLAR]
     draw_risk(arguments.output / "risk.png", reports, "Sentiment of tweets whose views agree")
 
 

@@ -14,6 +14,7 @@ from .opinion import Opinion, conflictive_degree
 MAX_SPEAKING_UNCERTAINTY = 0.5
 _FADING_UNCERTAINTY = 0.35
 _MISMATCH_ODDS = 0.5
+_UNCLEARED_CONFLICT = 0.2
 
 
 @dataclass(frozen=True)
@@ -102,14 +103,20 @@ class OddOneOutDetector(nn.Module):
     """The probability, at prior odds of 1 to 2, that a part is of another class than the other views.
 
     Unlike the conflictive degree, it tells "a different class" from "the same class, less surely", and
-    among three or more views it singles out the one that the rest contradict. It is 0 unless both
-    the part and some other view speak, that is, have an uncertainty below one half.
+    among three or more views it singles out the one that the rest contradict. It is 0 unless two views
+    speak, that is, have an uncertainty below one half. Where two do, a silent third keeps a small
+    conflict, since nothing has cleared it.
+
+    ``spec["places"]``, if given, puts each label on a scale. A mismatch is then expected mostly between
+    far ends of it, so "negative" against "positive" counts for much more than against "neutral".
     """
 
     def __init__(self, spec: dict[str, Any]) -> None:
         super().__init__()
+        self.places = spec.get("places")
 
     def forward(self, views: Sequence[Parts]) -> list[Finding]:
+        mismatches = self._mismatches(views[0].evidence)
         findings = []
         for view in views:
             others = torch.stack(
@@ -119,17 +126,31 @@ class OddOneOutDetector(nn.Module):
                 ],
                 1,
             )
-            own = Opinion.from_evidence(view.evidence)
-            same = (own.probability * Opinion.from_evidence(fuse(others, rule="robust")).probability).sum(-1)
-            different = _MISMATCH_ODDS * (1 - same).clamp_min(0) / (others.shape[-1] - 1)
-            uncertainty = torch.maximum(own.uncertainty, Opinion.from_evidence(others).uncertainty.amin(1))
+            own, rest = map(Opinion.from_evidence, (view.evidence, fuse(others, rule="robust")))
+            same = (own.probability * rest.probability).sum(-1)
+            different = _MISMATCH_ODDS * (own.probability @ mismatches * rest.probability).sum(-1)
+            uncertainties = Opinion.from_evidence(others).uncertainty
+            heard = _heard(torch.maximum(own.uncertainty, uncertainties.amin(1)))
+            uncleared = _UNCLEARED_CONFLICT * (_heard(uncertainties).sum(1) - 1).clamp(0, 1)
+            conflict = heard * different / (different + same) + (1 - heard) * uncleared
             speaks = own.uncertainty < MAX_SPEAKING_UNCERTAINTY
-            heard = (MAX_SPEAKING_UNCERTAINTY - uncertainty) / (
-                MAX_SPEAKING_UNCERTAINTY - _FADING_UNCERTAINTY
-            )
-            conflict = different / (different + same) * heard.clamp(0, 1)
             findings.append(Finding(conflict, speaks, torch.ones_like(speaks)))
         return findings
+
+    def _mismatches(self, evidence: Tensor) -> Tensor:
+        """``[K, K]``: how likely each pair of labels is in a mismatch, with rows that sum to 1 on average."""
+        if self.places is None:
+            weights = 1 - torch.eye(evidence.shape[-1]).to(evidence)
+        else:
+            places = evidence.new_tensor(self.places)
+            weights = (places[:, None] - places) ** 4
+        return weights / weights.sum(1).mean()
+
+
+def _heard(uncertainty: Tensor) -> Tensor:
+    """1 for a sure opinion, fading to 0 at the uncertainty where a view stops speaking."""
+    fading = MAX_SPEAKING_UNCERTAINTY - _FADING_UNCERTAINTY
+    return ((MAX_SPEAKING_UNCERTAINTY - uncertainty) / fading).clamp(0, 1)
 
 
 def _beside(view: Parts, other: Parts) -> Tensor:

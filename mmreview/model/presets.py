@@ -111,3 +111,14 @@ def _read_labels(path: Path) -> list[str]:
     except UnicodeDecodeError as error:
         raise InputError(f"The labels file {path} is not UTF-8; save it as UTF-8.") from error
     return lines[0].split(",") if len(lines) == 1 else lines
+
+
+# Labels that are verdicts and not subjects, each with its place on a scale.
+SENTIMENTS = {
+    "very negative": -2,
+    "negative": -1,
+    "neutral": 0,
+    "mixed": 0,
+    "positive": 1,
+    "very positive": 2,
+}

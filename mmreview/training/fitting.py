@@ -14,6 +14,7 @@ from mmreview.model.errors import InputError
 from mmreview.model.fusion import fuse
 from mmreview.model.modeling import ConflictiveModel
 from mmreview.model.opinion import Opinion
+from mmreview.model.presets import SENTIMENTS
 from mmreview.training.descent import fit_last_layers, fit_linear_heads
 from mmreview.training.methods import Method, choose_method
 from mmreview.training.metrics import classification_metrics
@@ -251,11 +252,18 @@ def _assemble(
         ],
         id2label=dict(enumerate(labels)),
         fusion=method.fusion,
-        detector={"kind": method.detector},
+        detector=_detector(method, labels),
     )
     model = ConflictiveModel(config, [encoder for _, encoder in encoders.values()])
     model.heads = nn.ModuleList(heads)
     return model.eval()
+
+
+def _detector(method: Method, labels: Sequence[str]) -> dict[str, Any]:
+    """The detector's settings. Ours is told the order of labels that are sentiments."""
+    places = [SENTIMENTS.get(label.lower().replace("_", " ")) for label in labels]
+    ordered = method.detector == "odd-one-out" and None not in places and len(set(places)) > 2
+    return {"kind": method.detector} | ({"places": places} if ordered else {})
 
 
 @torch.no_grad()

@@ -23,11 +23,11 @@ def robust(request):
     return partial(fuse, rule=request.param)
 
 
-def conflicts(*views):
+def conflicts(*views, **spec):
     """Each view is a list of one review's parts."""
     evidence = [torch.tensor(view).reshape(-1, 3) for view in views]
     parts = [Parts(torch.zeros(len(view), dtype=torch.long), view, view) for view in evidence]
-    return [finding.conflict.tolist() for finding in OddOneOutDetector({})(parts)]
+    return [finding.conflict.tolist() for finding in OddOneOutDetector(spec)(parts)]
 
 
 @given(EVIDENCE, st.randoms())
@@ -80,3 +80,15 @@ def test_the_same_class_less_surely_is_no_conflict():
 @pytest.mark.parametrize("other", [[], [NOTHING], [[0, 2.9, 0]]])
 def test_nothing_conflicts_on_the_word_of_an_uncertain_view(other):
     assert not any(sum(conflicts([A], other, other, other), []))
+
+
+def test_a_silent_view_is_not_cleared_by_two_that_agree():
+    [first], [second], [silent] = conflicts([A], [A], [NOTHING])
+    assert max(first, second) < 0.01 and silent == pytest.approx(0.2)
+
+
+def test_on_a_scale_the_far_ends_conflict_more_than_neighbours():
+    low, middle, high = ([60.0 * (k == place) for k in range(3)] for place in range(3))
+    far, near = (conflicts([low], [other], places=[-1, 0, 1])[0][0] for other in (high, middle))
+    assert far > conflicts([low], [high])[0][0] == conflicts([low], [middle])[0][0] > near
+    assert far > 0.9 and near < 0.7

@@ -51,6 +51,18 @@ def test_swapped_views_are_survived_found_and_pointed_at(model):
     assert (output.conflict[~rows] > model.config.threshold).float().mean() < 0.08
 
 
+@pytest.mark.parametrize(
+    ("labels", "places"),
+    [
+        (["Negative", "neutral", "positive", "very_positive"], [-1, 0, 1, 2]),
+        (["negative", "neutral", "positive", "spam"], None),
+        (["1", "2", "3", "4"], None),
+    ],
+)
+def test_only_sentiment_labels_are_put_on_a_scale(labels, places):
+    assert fit_heads(*blobs(16), labels=labels, epochs=1).config.detector.get("places") == places
+
+
 def test_a_rows_evidence_does_not_depend_on_its_batch(model):
     features, head = blobs(30, seed=1)[0]["c"], model.heads[2]
     torch.testing.assert_close(
@@ -64,7 +76,7 @@ def test_a_view_far_from_the_training_data_is_uncertain(model, distance):
     output = run(model, features | {"a": distance * features["a"]})
     uncertainty = Opinion.from_evidence(output.evidence).uncertainty
     assert uncertainty[:, 0].min() > 0.95 > 0.2 > uncertainty[:, 1].median()
-    assert not output.parts["a"]["conflict"].any()
+    assert output.parts["a"]["conflict"].max() < 0.25 < model.config.threshold
 
 
 @pytest.mark.parametrize("copies", [1, 3])
