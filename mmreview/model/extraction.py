@@ -38,6 +38,22 @@ def fingerprint(module: nn.Module, settings: Any) -> str:
     return digest.hexdigest()
 
 
+def _settings(held: Any) -> Any:
+    """What a preparer holds, as JSON: its spec, and any tokenizer, image processor or vocabulary."""
+    if isinstance(held, dict):
+        return {key: _settings(value) for key, value in held.items()}
+    if backend := getattr(held, "backend_tokenizer", None):
+        # Not `to_str`, which takes a second and changes with the padding of the last call.
+        steps = (backend.normalizer, backend.pre_tokenizer, backend.post_processor)
+        return [
+            [None if step is None else step.__getstate__().decode() for step in steps],
+            [backend.id_to_token(number) for number in range(backend.get_vocab_size(False))],
+            held.get_added_vocab(),
+            held.pad_token_id,
+        ]
+    return json.loads(held.to_json_string()) if hasattr(held, "to_json_string") else held
+
+
 def filled_rows(features: Tensor) -> Tensor:
     """``[N, M]``: the rows that count where an encoder gives each part several, padded with zeros.
 
@@ -86,7 +102,7 @@ class Extractor:
     def fingerprints(self) -> dict[str, str]:
         """By view, what tells its features from those of any other encoder."""
         return {
-            name: fingerprint(encoder, [encoder.spec, self.processor.preparers[name].spec])
+            name: fingerprint(encoder, [encoder.spec, _settings(vars(self.processor.preparers[name]))])
             for name, encoder in self.encoders.items()
         }
 

@@ -25,7 +25,6 @@ class FeatureStore:
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         self.path = Path(folder or cache_folder()) / _FILE_NAME
-        self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._transaction() as database:
             database.execute(
                 "CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, vector BLOB NOT NULL)"
@@ -51,9 +50,10 @@ class FeatureStore:
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
             with contextlib.closing(sqlite3.connect(self.path, timeout=120)) as database, database:
                 yield database
-        except sqlite3.DatabaseError as error:
+        except (OSError, sqlite3.DatabaseError) as error:
             raise OSError(
                 f"the feature cache {self.path} can't be used ({error}); "
                 "free some space, delete it, or set MMREVIEW_CACHE to another folder"

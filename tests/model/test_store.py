@@ -1,8 +1,11 @@
+import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
+from mmreview import load_pipeline
 from mmreview.model.store import FeatureStore
 
 
@@ -29,3 +32,38 @@ def test_a_damaged_store_says_how_to_mend_it(tmp_path, monkeypatch):
     FeatureStore().path.write_bytes(b"not a database" * 100)
     with pytest.raises(OSError, match="delete it"):
         FeatureStore()
+
+
+def test_a_folder_that_can_not_be_made_says_how_to_mend_it(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(OSError, match="MMREVIEW_CACHE"):
+        FeatureStore(tmp_path / "file" / "cache")
+
+
+@pytest.mark.parametrize(
+    ("file", "change"),
+    [
+        ("view_0/tokenizer_config.json", lambda saved: saved.update(do_lower_case=False)),
+        ("view_0/tokenizer.json", lambda saved: saved["model"]["vocab"].update(c=8, d=7)),
+        ("view_1/preprocessor_config.json", lambda saved: saved.update(image_mean=[0, 0, 0])),
+    ],
+    ids=["letter case", "vocabulary", "normalisation"],
+)
+def test_equal_weights_with_other_preprocessing_share_no_features(
+    tiny_model, tiny_pipeline, examples, tmp_path, file, change
+):
+    folder = shutil.copytree(tiny_model, tmp_path / "model")
+    change(saved := json.loads((folder / file).read_bytes()))
+    (folder / file).write_text(json.dumps(saved))
+    other, store = load_pipeline(folder), FeatureStore(tmp_path)
+    reviews = [{"text": "Cold cake", "image": examples / "cake.png"}]
+    assert tiny_pipeline.score(reviews, store=store) != other.score(reviews, store=store)
+    assert other.score(reviews, store=store) == other.score(reviews)
+
+
+@pytest.mark.parametrize("model", ["tiny_model", "tiny_zero_shot"])
+def test_a_model_keeps_its_keys_through_use_saving_and_loading(model, request, tmp_path):
+    fresh, used = (load_pipeline(request.getfixturevalue(model)) for _ in range(2))
+    used({"text": "Cake."})
+    used.save_pretrained(tmp_path)
+    assert fresh.fingerprint == used.fingerprint == load_pipeline(tmp_path).fingerprint
