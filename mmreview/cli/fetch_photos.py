@@ -1,6 +1,7 @@
 """``mmreview fetch-photos``."""
 
 import argparse
+import shlex
 from typing import Any
 
 from mmreview.cli.options import add_table_options, positive_integer, progress_bar, table_options
@@ -48,4 +49,8 @@ def run(arguments: argparse.Namespace) -> None:
             progress=progress,
             **limits,
         )
+    # The output is UTF-8 and its paths start from its own folder, so the other options must be dropped.
+    options = ["--format", arguments.format] if arguments.format else []
+    options += [word for pair in table.renames.items() for word in ("--column", "=".join(pair))]
     print(summary)
+    print("Next:", shlex.join(["mmreview", "scan", arguments.output, *options, "-o", "flags.csv"]))

@@ -111,13 +111,7 @@ class Downloader:
         except SSLError as error:
             raise DownloadError(f"no secure connection ({error})") from error
         except (HTTPError, OSError) as error:
-            slow = isinstance(error, TimeoutError | urllib3.exceptions.ReadTimeoutError)
-            reason = (
-                f"timed out after {self.timeout:g} seconds"
-                if slow
-                else f"no answer ({error.__cause__ or error})"
-            )
-            raise DownloadError(reason, passing=True) from error
+            raise DownloadError(f"no answer ({error.__cause__ or error})", passing=True) from error
         raise DownloadError(f"more than {_REDIRECTS} redirects")
 
     def _request(self, url: Url) -> bytes | str:
@@ -129,6 +123,14 @@ class Downloader:
                 raise DownloadError(f"the host asks for a wait of {seconds:.0f} seconds; fetch again later")
             self._wait(seconds)
         deadline = time.monotonic() + self.timeout
+        try:
+            return self._exchange(url, deadline)
+        except (HTTPError, OSError) as error:
+            if time.monotonic() < deadline:
+                raise
+            raise DownloadError(f"timed out after {self.timeout:g} seconds", passing=True) from error
+
+    def _exchange(self, url: Url, deadline: float) -> bytes | str:
         response = self._open(url)
         try:
             if location := response.get_redirect_location():
@@ -150,7 +152,8 @@ class Downloader:
         except socket.gaierror as error:
             raise DownloadError(f"{host} was not found", passing=error.errno == socket.EAI_AGAIN) from error
         addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
-        if not (self.allow_private or host in self.allow_hosts or all(map(is_public, addresses))):
+        allowed = self.allow_private or self.allow_hosts & {host, f"{host}:{port}"}
+        if not (allowed or all(map(is_public, addresses))):
             raise DownloadError(f"{host} is a private address; allow it with --allow-host or --allow-private")
         tls = {"server_hostname": host} if url.scheme == "https" else {}
         for address in addresses:

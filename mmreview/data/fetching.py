@@ -41,7 +41,7 @@ class FetchSummary:
     def __str__(self) -> str:
         lines = [
             f"Photos: {self.downloaded:,} downloaded, {self.reused:,} already here, {self.failed:,} failed.",
-            f"Wrote {self.output}, which `mmreview scan` reads with the same options.",
+            f"Wrote {self.output}.",
         ]
         if self.failures:
             lines.append(f"The failures are listed in {self.failures}; fetching again retries only those.")
@@ -84,6 +84,7 @@ def fetch_photos(
     output = check_output(output, source=table.path)
     check_fits(table, output)
     rows = _LocalRows(table, output.parent.resolve())
+    rows.check_reachable()
     downloader = Downloader(
         connections=concurrency,
         timeout=timeout,
@@ -125,6 +126,17 @@ class _LocalRows:
             photos = [self._local(source) for source in sources]
             is_single = isinstance(cell, str) and sources == [cell.strip()]
             yield {**row, self.column: photos[0] if is_single else photos or cell, self.kept: cell}
+
+    def check_reachable(self) -> None:
+        """Refuse a folder from which a scan would not be allowed to open the table's local photos."""
+        for number, row in enumerate(self.table, start=1):
+            for photo in map(self._reader.photo, self._sources(row)):
+                is_file = isinstance(photo, str) and os.path.isfile(photo)  # noqa: PTH113 (never raises)
+                if is_file and not Path(photo).resolve().is_relative_to(self.folder):
+                    raise InputError(
+                        f"row {number} names the local photo {photo}, which a scan can't open from "
+                        f"{self.folder}; write the output into the photos' folder or one above it"
+                    )
 
     def urls(self, row: Mapping[str, Any]) -> list[str]:
         return [source for source in self._sources(row) if is_url(source)]

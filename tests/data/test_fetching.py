@@ -2,6 +2,7 @@
 
 import gzip
 import http.server
+import shlex
 import socket
 import ssl
 import threading
@@ -11,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 import trustme
 
-from mmreview import fetch_photos, read_table, scan_file, write_table
+from mmreview import InputError, fetch_photos, read_table, scan_file, write_table
 from mmreview.cli import main
 from mmreview.data.downloads import is_public
 
@@ -24,12 +25,13 @@ class Handler(http.server.BaseHTTPRequestHandler):
         status, headers, body = answers.pop(0) if len(answers) > 1 else answers[0]
         site.open.append(self)
         site.most_open = max(site.most_open, len(site.open))
-        time.sleep(site.delay)
+        site.hold()
         site.open.remove(self)
-        self.send_response(status)
+        if status:
+            self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)
-        self.end_headers() if "Unfinished" not in headers else self.flush_headers()
+        self.end_headers() if status and "Unfinished" not in headers else self.flush_headers()
         try:
             self.wfile.writelines([body] if isinstance(body, bytes) else body())
         except OSError:
@@ -59,7 +61,7 @@ def site(monkeypatch, examples):
             answers={},
             requests=[],
             looked_up=looked_up,
-            delay=0,
+            hold=lambda: None,
             open=[],
             most_open=0,
         )
@@ -126,8 +128,34 @@ def test_a_local_path_still_names_its_photo_from_the_outputs_folder(tmp_path):
     assert [row["image"] for row in read_table(tmp_path / "out.jsonl")] == ["export/a.png"]
 
 
+def test_an_output_from_which_a_scan_could_not_reach_the_local_photos_is_refused_first(site, tmp_path):
+    (tmp_path / "a.png").write_bytes(site.photo)
+    write_table([{"image": f"{site.url}/a"}, {"image": "a.png"}], tmp_path / "in.csv")
+    with pytest.raises(InputError, match="row 2.*a.png"):
+        fetch_photos(tmp_path / "in.csv", tmp_path / "other" / "out.csv", allow_private=True)
+    assert not site.requests
+
+
+def test_the_printed_command_scans_what_was_fetched(site, tiny_model, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "photos").mkdir()
+    (tmp_path / "photos" / "a.png").write_bytes(site.photo)
+    (tmp_path / "in.csv").write_text(f"text;My pics\nCafé;{site.url}/a\nThé;a.png\n", encoding="cp1252")
+    options = "--encoding cp1252 --image-folder photos --image-column 'My pics' --allow-private"
+    assert main(shlex.split(f"fetch-photos in.csv -o 'my photos.csv' {options}")) == 0
+    command = shlex.split(capsys.readouterr().out.splitlines()[-1].partition("mmreview")[2])
+    assert main([*command, "--model", str(tiny_model)]) == 0
+    assert [(row["text"], row["error"]) for row in read_table("flags.csv")] == [("Café", ""), ("Thé", "")]
+
+
+def test_a_host_may_be_allowed_with_its_port(site, fetch):
+    assert fetch([f"{site.url}/a"], allow_hosts=["cdn.test:1"]).failed == 1
+    assert fetch([f"{site.url}/a"], allow_hosts=[site.url.removeprefix("http://")]).downloaded == 1
+
+
 def test_downloads_overlap_up_to_the_limit(site, fetch):
-    site.delay = 0.2
+    # Three requests must be open together. The pause lets a fourth show itself, if there is one.
+    site.hold = threading.Barrier(3, action=lambda: time.sleep(0.1), timeout=30).wait
     assert fetch([f"{site.url}/{number}" for number in range(9)], concurrency=3).downloaded == 9
     assert site.most_open == 3
 
@@ -166,6 +194,7 @@ def drip():
         ((200, {}, bytes(300_000)), "over the limit"),
         ((200, {"Content-Encoding": "gzip"}, gzip.compress(bytes(10**7))), "over the limit"),
         ((200, {}, drip), "timed out"),
+        ((None, {}, drip), "timed out"),
         ((200, {"Unfinished": "headers"}, drip), "timed out"),
         ((200, {"Content-Length": 5000}, b"short"), "no answer"),
         ((200, {}, b"<html>Sign in</html>"), "not a JPEG"),
@@ -175,7 +204,7 @@ def drip():
 )
 def test_a_bad_answer_is_listed_and_leaves_no_file(site, fetch, tmp_path, answer, cause):
     site.answers["/a"] = [answer]
-    summary = fetch([f"{site.url}/a"], max_bytes=200_000, timeout=2)
+    summary = fetch([f"{site.url}/a"], max_bytes=200_000, timeout=0.5 if cause == "timed out" else 30)
     assert cause in reasons(summary)[0]
     assert not (tmp_path / "fetched-photos").exists()
     assert next(iter(read_table(summary.output)))["image"] == f"{site.url}/a"
@@ -207,7 +236,12 @@ def test_https_checks_the_certificate_against_the_hosts_name(site, fetch, tmp_pa
     authority.issue_cert("cdn.test").configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
-    site.server.socket = context.wrap_socket(site.server.socket, server_side=True)
+
+    def accept():
+        link, address = site.server.socket.accept()
+        return context.wrap_socket(link, server_side=True), address
+
+    site.server.get_request = accept
     url = site.url.replace("http", "https")
     summary = fetch([url, url.replace("cdn", "inner")], allow_private=True)
     assert (summary.downloaded, reasons(summary)[0][:20]) == (1, "no secure connection")
