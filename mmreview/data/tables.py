@@ -139,15 +139,21 @@ class Table:
         """Like ``find``, but a missing column is an error that lists the real ones."""
         real = self.find(name)
         if real is None:
-            mend = f" (name one with --{name}-column)" if name in DEFAULT_COLUMNS else ""
-            for format, export in EXPORTS.items():
-                if export is not self.export and name in export.aliases and export.describes(self.columns):
-                    mend = f" (it looks like --format {format})"
-            raise InputError(
-                f"{self.name} has no column {self.renames.get(name, name)!r}; "
-                f"its columns are {_listed(self.columns)}{mend}"
-            )
+            raise self.lacks(name)
         return real
+
+    def lacks(self, name: str) -> InputError:
+        """The error for a missing column."""
+        # Only `recommend` has --title-column and --rating-column, but any command may need those views.
+        option = "--column" if name in ("title", "rating") else f"--{name}-column"
+        mend = f" (name one with {option})" if name in DEFAULT_COLUMNS else ""
+        for format, export in EXPORTS.items():
+            if export is not self.export and name in export.aliases and export.describes(self.columns):
+                mend = f" (it looks like --format {format})"
+        return InputError(
+            f"{self.name} has no column {self.renames.get(name, name)!r}; "
+            f"its columns are {_listed(self.columns)}{mend}"
+        )
 
     def _open_file(self, path: Path) -> list[str]:
         self._records: Any

@@ -17,8 +17,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
+from PIL import Image
+
 from mmreview.data.tables import file_type
 from mmreview.model.errors import InputError
+from mmreview.model.photos import load_photo
 
 XLSX_ROWS = 1_048_575
 XLSX_CELL_CHARACTERS = 32_767
@@ -39,7 +42,7 @@ def write_table(
 ) -> None:
     """Write ``rows`` as CSV, TSV, JSON, JSON Lines (each may add ``.gz``), Parquet or xlsx.
 
-    Where a format has no lists, records or bytes, they are written as JSON text and ``data:`` URIs,
+    Where a format has no lists, records, bytes or images, they are written as JSON text and ``data:`` URIs,
     which the reader understands. In xlsx, text is never a formula and long numbers are text.
 
     Args:
@@ -131,6 +134,10 @@ def _plain(value: Any) -> Any:
         return [_plain(part) for part in value]
     if isinstance(value, bytes | bytearray):
         return data_uri(value)
+    if isinstance(value, Image.Image):
+        with contextlib.suppress(InputError):  # A scan records that in the row's error.
+            load_photo(value).save(file := io.BytesIO(), "PNG")
+            return data_uri(file.getvalue())
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     return _plain(value.tolist()) if hasattr(value, "tolist") else str(value)

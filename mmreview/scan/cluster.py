@@ -15,7 +15,8 @@ import numpy as np
 from mmreview.model.errors import InputError
 from mmreview.scan.batches import Batch
 from mmreview.scan.journal import Cells
-from mmreview.scan.scorer import ModelFacts, Scorer, is_pipeline
+from mmreview.scan.scorer import ModelFacts, Scorer
+from mmreview.scan.views import is_pipeline
 
 _CPUS_A_WORKER = 4
 # The table goes to Ray one window at a time, which bounds memory. Workers load the model once a window.

@@ -12,10 +12,10 @@ from mmreview.data.cells import ReviewReader, is_missing
 from mmreview.data.tables import Table
 from mmreview.scan.columns import result_column
 from mmreview.scan.pages import Case, clip, describe
+from mmreview.scan.summary import STATUSES
 
 BINS = 20
-STATUSES = ("conflictive", "consistent", "unverified", "error")
-_GROUPS = ("item", "user")
+_GROUPS = {"item": ("item", "item_id", "product_id"), "user": ("user", "user_id")}
 _GROUPS_SHOWN = 15
 _FAILURES_SHOWN = 100
 
@@ -65,7 +65,8 @@ def gather(table: Table, modalities: Mapping[str, str], threshold: float, *, kee
     """Read a scan's output, and keep its ``keep`` worst rows."""
     findings = Findings(modalities, threshold)
     ours = {name: result_column(table.columns, name) for name in ("status", "conflict", "error", "views")}
-    groups = {name: column for name in _GROUPS if (column := table.find(name))}
+    columns = {kind: next(filter(None, map(table.find, names)), None) for kind, names in _GROUPS.items()}
+    groups = {kind: column for kind, column in columns.items() if column}
     worst: list[tuple[float, int, dict[str, Any]]] = []
     # There may be as many users as rows, so they are counted on disk.
     with contextlib.closing(sqlite3.connect("")) as tally:
@@ -87,7 +88,7 @@ def gather(table: Table, modalities: Mapping[str, str], threshold: float, *, kee
         usual = findings.counts["conflictive"] / max(findings.rows, 1)
         findings.rates = {kind: _outliers(tally, kind, usual) for kind in groups}
 
-    reader = ReviewReader(table, modalities)
+    reader = ReviewReader(table, {name: kind for name, kind in modalities.items() if table.find(name)})
     for conflict, place, cells in sorted(worst, reverse=True):
         views = cells[ours["views"]] or []
         result = {

@@ -6,33 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from mmreview import __version__
-from mmreview.data.tables import Table
 from mmreview.data.writing import replacing
-from mmreview.scan.findings import gather
+from mmreview.scan.findings import Findings
 from mmreview.scan.pages import STYLE, templates
 
 REVIEWS_SHOWN = 100
 _NEAREST_SHOWN = 5
 
 
-def write_report(
-    table: Table,
-    path: str | os.PathLike[str],
-    *,
-    modalities: Mapping[str, str],
-    threshold: float,
-    settings: Mapping[str, Any],
-) -> None:
-    """Write the page. Every list and text on it is cut to a length, which keeps it under 20 MB.
+def write_report(findings: Findings, path: str | os.PathLike[str], settings: Mapping[str, Any]) -> None:
+    """Write the page, from findings with `REVIEWS_SHOWN` rows.
 
-    Args:
-        table: A scan's finished output, opened with the scan's image folder, format and column names.
-        path: The HTML file.
-        modalities: Each of the model's views, with its modality.
-        threshold: The scan's threshold.
-        settings: What to list as the scan's settings.
+    Every list and text on it is cut to a length, which keeps it under 20 MB.
     """
-    findings = gather(table, modalities, threshold, keep=REVIEWS_SHOWN)
     flagged = [row for row in findings.worst if row.result["status"] == "conflictive"]
     nearest = [row for row in findings.worst[:_NEAREST_SHOWN] if row.result["conflict"] > 0]
     page = templates().get_template("report.html")

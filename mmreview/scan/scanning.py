@@ -15,8 +15,9 @@ from mmreview.model.errors import InputError
 from mmreview.scan.batches import read_batches
 from mmreview.scan.columns import output_names, result_types
 from mmreview.scan.journal import Journal, sole_writer
-from mmreview.scan.scorer import ModelFacts, Scorer, check_columns, is_pipeline
+from mmreview.scan.scorer import ModelFacts, Scorer
 from mmreview.scan.summary import ScanSummary, summarise
+from mmreview.scan.views import check_columns, is_pipeline, present_views
 
 ENGINES = ("local", "ray")
 BATCH_SIZE = 32
@@ -82,7 +83,7 @@ def scan_file(
         facts = scorer.facts
         settings = {"model": facts.fingerprint, "threshold": facts.threshold, "batch size": batch_size}
         journal = Journal(output, {"mmreview": __version__, **settings})
-        batches = journal.resume(read_batches(table, facts.views, batch_size))
+        batches = journal.resume(read_batches(table, present_views(table, facts.views), batch_size))
         resumed = journal.rows
         progress = progress or (lambda done, total: None)
         progress(resumed, total)
@@ -91,11 +92,7 @@ def scan_file(
             progress(journal.rows, total)
         columns = _write_output(table, journal, facts, output, stamp)
         summary = summarise(
-            journal,
-            output=output,
-            resumed=resumed,
-            columns=columns,
-            threshold=facts.threshold,
+            journal, output=output, resumed=resumed, columns=columns, threshold=facts.threshold
         )
         if report is not None:
             _write_report(table, output, report, facts, model)
@@ -123,18 +120,23 @@ def _check_report(path: Path) -> None:
 def _write_report(
     table: Table, output: Path, path: str | os.PathLike[str], facts: ModelFacts, model: Any
 ) -> None:
-    from mmreview.scan.report import write_report
+    from mmreview.scan.findings import Findings, gather
+    from mmreview.scan.report import REVIEWS_SHOWN, write_report
 
+    present = present_views(table, facts.views)
     settings = {
         "Input": Path(table.name).name,
         "Output": output.name,
         "Model": "a loaded pipeline" if is_pipeline(model) else Path(model or "zero-shot").name,
         "Fingerprint": facts.fingerprint[:12],
+        "Views": [name if name in present else f"{name} (no column)" for name in facts.views],
         "Labels": facts.labels,
     }
-    write_report(
-        table.like(output), path, modalities=facts.views, threshold=facts.threshold, settings=settings
-    )
+    if len(table):
+        findings = gather(table.like(output), present, facts.threshold, keep=REVIEWS_SHOWN)
+    else:  # JSON without rows has no columns either, and can't be read back.
+        findings = Findings(present, facts.threshold)
+    write_report(findings, path, settings)
 
 
 def _stamp(table: Table) -> tuple[int, int] | None:

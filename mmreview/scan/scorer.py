@@ -1,20 +1,15 @@
 """Score batches with one pipeline. Every engine runs this."""
 
-import json
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from mmreview.data.tables import DEFAULT_COLUMNS, Table
 from mmreview.model.errors import InputError
 from mmreview.model.store import FeatureStore
 from mmreview.scan.batches import Batch
 from mmreview.scan.columns import result_cells
 from mmreview.scan.journal import Cells
-
-_ZERO_SHOT_VIEWS = ("text", "image")
+from mmreview.scan.views import is_pipeline
 
 
 @dataclass(frozen=True)
@@ -25,36 +20,6 @@ class ModelFacts:
     fingerprint: str
     threshold: float
     labels: list[str]
-
-
-def is_pipeline(model: Any) -> bool:
-    return not isinstance(model, str | os.PathLike | None)
-
-
-def check_columns(table: Table, model: Any) -> None:
-    """Refuse a table that lacks one of the model's views, from the model's settings alone."""
-    views = _view_names(model)
-    for name in views:
-        table.column(name)
-    if views and (strays := sorted(table.renames.keys() - {*views, *DEFAULT_COLUMNS})):
-        raise InputError(f"the model has no view {strays[0]!r}; its views are {', '.join(views)}")
-
-
-def _view_names(model: Any) -> Iterable[str]:
-    if model in (None, "default"):
-        return _ZERO_SHOT_VIEWS
-    if is_pipeline(model):
-        return model.model.config.view_names
-    try:
-        path = Path(model, "config.json")
-        if not Path(model).is_dir():
-            from huggingface_hub import hf_hub_download
-
-            path = Path(hf_hub_download(str(model), "config.json"))
-        views = json.loads(path.read_bytes()).get("views")
-    except (OSError, ValueError):
-        return ()  # Loading the model says what is wrong with it.
-    return [view["name"] for view in views] if views else _ZERO_SHOT_VIEWS
 
 
 class Scorer:

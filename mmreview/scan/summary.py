@@ -1,6 +1,8 @@
 """What a finished scan found."""
 
+import errno
 import heapq
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ from typing import Any
 
 from mmreview.data.cells import NOT_FETCHED
 
-_STATUSES = {
+STATUSES = {
     "conflictive": "the parts disagree",
     "consistent": "the parts agree",
     "unverified": "fewer than two parts had something to say",
@@ -52,13 +54,14 @@ class ScanSummary:
         lines = [f"Wrote {plural(self.rows, 'row')} to {self.output} (threshold {self.threshold:.3g})."]
         width = len(f"{self.rows:,}")
         lines += [
-            f"  {count:{width},} {status:11}  {_STATUSES[status]}" for status, count in self.counts.items()
+            f"  {count:{width},} {status:11}  {STATUSES[status]}" for status, count in self.counts.items()
         ]
         if self.worst:
             lines += ["", "Most conflictive:", *(line for row in self.worst for line in _flagged_lines(row))]
         if self.first_error:
             lines += ["", f"{plural(self.errors, 'row')} had a part that could not be read. The first:"]
             lines += [f"  row {self.first_error['row']}: {self.first_error['error'][:300]}"]
+            lines += folder_hint([self.first_error["error"]])
         if self.unfetched:
             lines += [
                 f"{plural(self.unfetched, 'row')} had photo URLs. A scan stays off the network: "
@@ -93,13 +96,20 @@ def summarise(results: Iterable[Mapping[str, Any]], **facts: Any) -> ScanSummary
                 _ROWS_SHOWN, [*worst, {**cells, "row": number}], key=lambda row: row["conflict"]
             )
     return ScanSummary(
-        counts={status: counts[status] for status in _STATUSES},
+        counts={status: counts[status] for status in STATUSES},
         errors=counts["errors"],
         unfetched=counts["unfetched"],
         worst=worst,
         first_error=first_error,
         **facts,
     )
+
+
+def folder_hint(faults: Iterable[str]) -> list[str]:
+    """A line about the usual cause, if a photo was not found."""
+    if any(os.strerror(errno.ENOENT) in fault for fault in faults):
+        return ["Photo paths start from the file's folder, or from the one that --image-folder names."]
+    return []
 
 
 def plural(count: int, noun: str) -> str:

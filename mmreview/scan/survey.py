@@ -16,8 +16,9 @@ from mmreview.model.errors import InputError
 from mmreview.model.photos import load_photo
 from mmreview.scan.batches import Batch, Item, is_unfetched, read_item
 from mmreview.scan.scanning import BATCH_SIZE, Progress
-from mmreview.scan.scorer import Scorer, check_columns
-from mmreview.scan.summary import plural, printable
+from mmreview.scan.scorer import Scorer
+from mmreview.scan.summary import folder_hint, plural, printable
+from mmreview.scan.views import check_columns, present_views
 
 _PHOTOS_TIMED = 8
 _FAULTS_SHOWN = 5
@@ -62,6 +63,7 @@ class Survey:
             f"{plural(self.photos, 'photo')}: {self.broken:,} broken, {plural(self.urls, 'URL')}.",
             *([f"{plural(self.bad_cells, 'cell')} can't be used."] if self.bad_cells else []),
             *(f"  {fault}" for fault in self.faults),
+            *folder_hint(self.faults),
             *(["A scan stays off the network: run `mmreview fetch-photos` first."] if self.urls else []),
             f"Estimated time, with nothing cached: {datetime.timedelta(seconds=round(self.seconds))}.",
         ]
@@ -101,11 +103,11 @@ def survey_file(
     check_columns(table, model)
     total = len(table)
     scorer = Scorer(model, {"labels": labels, "fast": fast, "device": device, "dtype": dtype}, None, False)
-    reader = ReviewReader(table, scorer.facts.views)
+    reader = ReviewReader(table, present_views(table, scorer.facts.views))
     tally = _Tally()
     with ThreadPoolExecutor(4) as pool:
         for rows in batched(table, BATCH_SIZE):
-            items = [read_item(reader, row) for row in rows]
+            items = [_checked(read_item(reader, row), scorer.pipeline.processor) for row in rows]
             for item, faults in zip(items, pool.map(tally.photo_faults, items), strict=True):
                 tally.add(item, faults, has_text=any(reader.views[name] == "text" for name in item.review))
             if progress:
@@ -116,6 +118,17 @@ def survey_file(
         faults=tally.faults,
         seconds=_seconds_for_all(scorer, tally.texts) + _seconds_for_all(scorer, tally.photos),
     )
+
+
+def _checked(item: Item, processor: Any) -> Item:
+    """The item with a problem added for each view that the model refuses, such as an overlong text."""
+    problems = list(item.problems)
+    for name in item.review:
+        try:
+            processor.split(item.review, name)
+        except InputError as error:
+            problems.append(f"{name}: {error}")
+    return Item(item.review, problems, item.photos)
 
 
 class _Tally:

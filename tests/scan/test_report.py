@@ -24,7 +24,7 @@ def row(conflict, **cells):
 
 def report_of(rows, folder):
     table = mmreview.read_table(rows, image_folder=folder)
-    write_report(table, folder / "r.html", modalities=MODALITIES, threshold=0.5, settings={"model": "<m>"})
+    write_report(gather(table, MODALITIES, 0.5, keep=REVIEWS_SHOWN), folder / "r.html", {"Model": "<m>"})
     return (folder / "r.html").read_text(encoding="utf-8")
 
 
@@ -72,3 +72,16 @@ def test_the_report_stays_under_20_mb_for_the_largest_rows(tmp_path):
     page = report_of([row(1.0, user=f"{n}{long}", item=f"{n}{long}", **cells) for n in range(300)], tmp_path)
     assert page.count("data:image/jpeg") == REVIEWS_SHOWN * PHOTOS_SHOWN
     assert (tmp_path / "r.html").stat().st_size < 20_000_000
+
+
+def test_groups_are_found_under_their_usual_names():
+    rows = [row(1.0, **{"User ID": "u", "product_id": "p"})]
+    findings = gather(mmreview.read_table(rows), MODALITIES, 0.5, keep=1)
+    assert findings.rates == {"item": [("p", 1, 1)], "user": [("u", 1, 1)]}
+
+
+def test_a_file_without_rows_gets_a_report_although_json_keeps_no_header(tiny_pipeline, tmp_path):
+    (tmp_path / "in.csv").write_text("text,image\n")
+    report = tmp_path / "r.html"
+    mmreview.scan_file(tmp_path / "in.csv", tmp_path / "out.jsonl", model=tiny_pipeline, report=report)
+    assert "0 of 0 reviews" in report.read_text()

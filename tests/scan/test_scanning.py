@@ -3,9 +3,11 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from PIL import Image
 
-from mmreview import InputError, load_pipeline, read_table, scan_file, write_table
-from mmreview.model.photos import MAX_PHOTOS
+from mmreview import InputError, load_pipeline, read_table, scan_file, survey_file, write_table
+from mmreview.data.cells import ReviewReader
+from mmreview.model.photos import MAX_PHOTOS, load_photo
 from mmreview.scan.columns import result_column
 
 
@@ -164,7 +166,16 @@ def test_a_ready_pipelines_labels_are_not_silently_ignored(scanned):
         scanned([{"text": "Cake.", "image": None}], labels="a,b")
 
 
-def test_a_column_for_a_misspelt_view_is_refused(export, tiny_pipeline):
-    table = read_table(export, columns={"txet": "text"})
-    with pytest.raises(InputError, match="no view 'txet'"):
-        scan_file(table, export.with_name("out.csv"), model=tiny_pipeline)
+def test_a_photo_in_memory_reaches_the_output_and_the_report(export, tiny_pipeline):
+    photo, report = Image.new("RGB", (8, 8), "red"), export.with_name("r.html")
+    options = {"model": tiny_pipeline, "threshold": 0, "report": report}
+    summary = scan_file([{"text": "Cake.", "image": photo}], export.with_name("out.csv"), **options)
+    output = read_table(summary.output)
+    (saved,) = ReviewReader(output, {"image": "image"})(next(iter(output)))["image"]
+    assert load_photo(saved).tobytes() == photo.tobytes() and "data:image/jpeg" in report.read_text()
+
+
+def test_a_missing_photo_points_to_the_image_folder(export, tiny_pipeline):
+    export.with_name("pizza.png").unlink()
+    assert "--image-folder" in str(scan_file(export, export.with_name("out.csv"), model=tiny_pipeline))
+    assert "--image-folder" in str(survey_file(export, model=tiny_pipeline))

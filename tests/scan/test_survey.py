@@ -32,3 +32,9 @@ def test_the_estimate_scales_a_sample_to_all_rows_and_distinct_photos(export, ti
     monkeypatch.setattr(tiny_pipeline, "score", timed)
     monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
     assert survey_file(export, model=tiny_pipeline).seconds == pytest.approx(40 * 1 + 3 * 10)
+
+
+def test_a_dry_run_finds_the_rows_that_are_past_a_limit(export, tiny_pipeline):
+    rows = [{"text": "a" * 100_001, "image": None}, {"text": "a", "image": ["cake.png"] * 101}]
+    survey = survey_file(read_table(rows, image_folder=export.parent), model=tiny_pipeline)
+    assert survey.bad_cells == 2 and "row 2: image: The review has 101 photos" in str(survey)
