@@ -1,6 +1,7 @@
 """``mmreview push``."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from mmreview.model.errors import InputError
@@ -24,15 +25,16 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    zero_shot = (arguments.space or arguments.labels) and not Path(arguments.repo_id, "config.json").exists()
+    if not (arguments.model or zero_shot):
+        raise InputError("name the model and the repository, as in `mmreview push my-model me/my-model`")
     options = {name: getattr(arguments, name) for name in ("model", "repo_id", "labels", "private")}
     options["private"] = options["private"] or None
     if arguments.space:
         from mmreview.demo.publishing import push_space
 
         print(push_space(**options))
-    elif arguments.model or arguments.labels:
+    else:
         from mmreview.model.pushing import push_model
 
         print(push_model(**options))
-    else:
-        raise InputError("name the model and the repository, as in `mmreview push my-model me/my-model`")

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from transformers import AutoConfig
 
 from mmreview.model.errors import InputError
 from mmreview.model.loading import load_pipeline
 from mmreview.model.presets import resolve_labels
 from mmreview.model.publishing import create_repository, hub_client, hub_errors
+from mmreview.model.zero_shot import check_model_type
 
 _PACKAGE = Path(__file__).parent.parent
 
@@ -34,6 +36,7 @@ def push_space(
         token: By default, that of ``hf auth login`` or ``HF_TOKEN``.
     """
     api = hub_client(token)
+    model = None if model == "default" else model
     settings = {"model": model and str(model), "labels": labels and resolve_labels(labels), "fast": fast}
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -45,10 +48,7 @@ def push_space(
             load_pipeline(model, labels=labels, device="cpu").save_pretrained(folder / "model")
             settings |= {"model": "model", "labels": None}
         elif model:
-            with hub_errors(repo_id):
-                found = api.repo_exists(str(model))
-            if not found:
-                raise InputError(f"The model {model} is neither a folder nor on the Hub.")
+            _check_hub_model(str(model), bool(labels), token)
         (folder / "space.json").write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
         (folder / "requirements.txt").write_text("\n".join(_requirements()) + "\n", encoding="utf-8")
         with hub_errors(repo_id):
@@ -61,6 +61,17 @@ def push_space(
                 commit_message="Upload the demo",
             )
     return f"{api.endpoint}/spaces/{repo_id}"
+
+
+def _check_hub_model(name: str, relabelled: bool, token: str | None) -> None:
+    """Refuse a model with which the Space would not start."""
+    try:
+        config = AutoConfig.from_pretrained(name, token=token, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"The model {name} is neither a folder nor on the Hub, or can't be read.") from error
+    check_model_type(config)
+    if relabelled and hasattr(config, "detector") and config.detector["kind"] != "match":
+        raise InputError(f"The model {name} was trained, and takes no other labels; leave them out.")
 
 
 def _requirements() -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 from huggingface_hub import ModelCardData
 
 from .configuration import TASK
+from .presets import PRESETS
 
 # Stands in a saved card's snippet until a push knows the repository's name.
 MODEL_PLACEHOLDER = "path/to/this/model"
@@ -71,10 +72,28 @@ The opinions are fused by the rule `{fusion}`.
 ## Limits
 
 - A flag is a reason for a person to look, and no proof of fraud. Where few reviews are wrong, many flags are false.
-- A wrong photo of the same kind of thing, or a false review whose views agree, is usually missed.
+- {missed}
 - Results hold for data like that on which they were measured. Set the threshold on your own reviews with `mmreview calibrate`.
 - The encoders' gaps in languages, cultures and subjects carry over.
 """  # noqa: E501
+_MISSED = "A wrong photo of the same kind of thing, or a false review whose views agree, is usually missed."
+_MISSED_BY_STARS = (
+    "It compares verdicts, so it does not look for a photo of the wrong thing, and it misses false praise."
+)
+
+# The encoder and threshold that recipes/dishes.py measured. A test keeps the figures equal to the manual's.
+_MEASURED_ENCODER, _MEASURED_THRESHOLD = "google/siglip2-base-patch16-224", 0.6
+_ZERO_SHOT_RESULTS = f"""\
+mmreview's default model, with the labels `food` and the threshold {_MEASURED_THRESHOLD}, was measured on
+constructed pairs of English recipe titles or restaurant reviews and photos, partly model-labelled. The
+mismatches are photos of an unrelated dish. The sources and method are in mmreview's `docs/zero-shot.md`.
+
+| Measure | Value |
+| --- | --- |
+| AUROC | 0.986 |
+| Mismatches caught at 5% false flags | 96.2% |
+| Honest rows flagged | 2.2% |
+| Mismatches caught | 93.3% |"""
 
 
 def model_card(config: Any) -> str:
@@ -95,7 +114,8 @@ def model_card(config: Any) -> str:
         views=_table(("View", "Modality", "Encoder"), views),
         fusion=config.fusion,
         labels=", ".join(map(_text, config.labels)),
-        results=_results(provenance.get("metrics", {})),
+        results=_zero_shot_results(config) or _results(provenance.get("metrics", {})),
+        missed=_MISSED_BY_STARS if config.detector["kind"] == "opposition" else _MISSED,
         settings="".join(
             f"\n## {key.capitalize()}\n\n{_table(('Setting', 'Value'), list(_flattened(provenance[key])))}\n"
             for key in ("training", "calibration")
@@ -119,6 +139,16 @@ def _example(view: Mapping[str, Any]) -> str:
     if view["modality"] == "rating":
         return f"{view['encoder']['scale'][1]:g},"
     return '"Not what I expected.",'
+
+
+def _zero_shot_results(config: Any) -> str | None:
+    bases = config.provenance.get("base_models", [])
+    if config.detector.get("topic") != "food" or _MEASURED_ENCODER not in bases:
+        return None
+    if (tuple(config.labels), config.threshold) == (PRESETS["food"], _MEASURED_THRESHOLD):
+        return _ZERO_SHOT_RESULTS
+    caveat = "**This model was not measured**: it is the default one with other labels or another threshold."
+    return f"{caveat}\n\n{_ZERO_SHOT_RESULTS}"
 
 
 def _results(metrics: Mapping[str, Any]) -> str:

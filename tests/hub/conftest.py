@@ -15,6 +15,8 @@ TOKEN = "hf_stand_in"
 
 
 class Hub(ThreadingHTTPServer):
+    request_queue_size = 128  # the client opens many connections at once
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"

@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import transformers
@@ -10,6 +11,8 @@ from huggingface_hub import ModelCard
 
 import mmreview
 from mmreview.model.card import model_card
+from mmreview.model.presets import PRESETS
+from mmreview.model.zero_shot import DEFAULT_MODEL
 
 TASK = "conflictive-multiview-classification"
 
@@ -132,3 +135,34 @@ def test_the_card_states_views_labels_results_and_base_models(tiny_model):
         assert expected in card
     assert r"\<b\>fish\</b\> \| chips, pie" in card
     assert "someone" not in card
+
+
+def results_of(config):
+    return model_card(config).split("## Measured results")[1].split("##")[0]
+
+
+def test_the_default_models_card_has_the_manuals_figures(default_pipeline):
+    manual = (Path(__file__).parents[2] / "docs" / "zero-shot.md").read_text(encoding="utf-8")
+    results = results_of(default_pipeline.model.config)
+    rows = re.findall(r"^\| .* \| [\d.]+%? \|$", results, re.MULTILINE)
+    assert len(rows) == 4 and all(row in manual for row in rows)
+    assert "not measured" not in results
+
+
+def test_a_card_claims_those_figures_for_no_other_model(tiny_zero_shot):
+    config = transformers.AutoConfig.from_pretrained(tiny_zero_shot)
+    config.id2label, config.detector["topic"] = dict(enumerate(PRESETS["food"])), "food"
+    assert "Nothing was measured" in results_of(config)
+    config.provenance["base_models"] = [DEFAULT_MODEL[0]]
+    assert "AUROC" in results_of(config) and "not measured" not in results_of(config)
+    config.threshold = 0.4
+    assert "This model was not measured" in results_of(config)
+    config.threshold, config.id2label = 0.6, {0: "tea", 1: "coffee"}
+    assert "This model was not measured" in results_of(config)
+    config.detector["topic"] = "products"
+    assert "Nothing was measured" in results_of(config)
+
+
+def test_the_card_of_a_model_of_stars_admits_that_it_finds_no_wrong_photo(tmp_path):
+    mmreview.fit_recommender([{"user": "a", "item": "b", "rating": 5}], tmp_path)
+    assert "does not look for a photo of the wrong thing" in (tmp_path / "README.md").read_text()

@@ -1,7 +1,6 @@
 import json
-import os
+import re
 import shutil
-import socket
 import subprocess
 import sys
 import urllib.request
@@ -49,8 +48,10 @@ def test_a_push_that_fails_says_why_in_one_line(
     assert not any(repo["files"] for repo in hub.repos.values())
 
 
-def test_one_name_alone_pushes_nothing(hub, capsys):
-    assert main(["push", "my-model"]) == 2
+@pytest.mark.parametrize("options", [[], ["--space"], ["--labels", "tea,coffee"]])
+def test_a_models_name_alone_pushes_nothing(hub, tiny_zero_shot, monkeypatch, capsys, options):
+    monkeypatch.chdir(tiny_zero_shot.parent)
+    assert main(["push", *options, tiny_zero_shot.name]) == 2
     assert "name the model and the repository" in capsys.readouterr().err and not hub.repos
 
 
@@ -59,9 +60,15 @@ def test_a_space_names_a_hub_model_and_holds_the_labels_of_a_file(hub, tiny_pipe
     assert main(["push", "--space", "me/demo", "--labels", str(tmp_path / "labels.txt")]) == 0
     assert json.loads(hub.repos["me/demo"]["files"]["space.json"])["labels"] == ["tea", "coffee"]
 
-    assert main(["push", "--space", "me/tiny", "me/demo"]) == 2
-    assert "neither a folder nor on the Hub" in capsys.readouterr().err
+    assert main(["push", "--space", "default", "me/demo"]) == 0
+    assert json.loads(hub.repos["me/demo"]["files"]["space.json"])["model"] is None
+
+    for missing in ("me/tiny", "./models/tiny"):
+        assert main(["push", "--space", missing, "me/demo"]) == 2
+        assert f"{missing} is neither a folder nor on the Hub" in capsys.readouterr().err
     tiny_pipeline.push_to_hub("me/tiny")
+    assert main(["push", "--space", "me/tiny", "me/demo", "--labels", "tea,coffee"]) == 2
+    assert "takes no other labels" in capsys.readouterr().err
     assert main(["push", "--space", "me/tiny", "me/demo"]) == 0
     assert json.loads(hub.repos["me/demo"]["files"]["space.json"])["model"] == "me/tiny"
 
@@ -78,14 +85,11 @@ def test_a_published_space_serves_the_demo_from_its_own_files(hub, tiny_model, t
     requirements = (space / "requirements.txt").read_text()
     assert "transformers" in requirements and "mmreview" not in requirements and "pytest" not in requirements
 
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     (space / "mmreview" / "demo" / "templates" / "demo.css").write_text("/* the Space's own copy */")
-    environment = os.environ | {"GRADIO_SERVER_PORT": str(port)}
-    with subprocess.Popen([sys.executable, space / "app.py"], env=environment, stdout=subprocess.PIPE) as app:
+    with subprocess.Popen([sys.executable, space / "app.py"], stdout=subprocess.PIPE, text=True) as app:
         try:
-            assert f"127.0.0.1:{port}" in app.stdout.readline().decode()
-            with urllib.request.urlopen(f"http://127.0.0.1:{port}/config") as response:
+            url = re.search(r"http://127\.0\.0\.1:\d+", app.stdout.readline())[0]
+            with urllib.request.urlopen(f"{url}/config", timeout=60) as response:
                 assert b"the Space's own copy" in response.read()
         finally:
             app.kill()
