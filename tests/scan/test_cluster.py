@@ -1,18 +1,16 @@
 """The Ray engine, on two nodes that are bound to loopback and contact nothing else."""
 
-import sqlite3
+import contextlib
+import os
+import signal
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
-from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from mmreview import InputError, read_table, scan_file
-from mmreview.model.store import FeatureStore
 from mmreview.scan import cluster
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:ray.data.context")
@@ -33,65 +31,55 @@ def nodes():
         patch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)  # If Ray was imported earlier.
         machines = utilities.Cluster()
         try:
-            started = [machines.add_node(num_cpus=1, include_dashboard=False) for _ in range(2)]
+            for _ in range(2):
+                machines.add_node(num_cpus=1, include_dashboard=False)
             patch.setenv("RAY_ADDRESS", machines.address)
-            processes = [psutil.Process(node.all_processes["raylet"][0].process.pid) for node in started]
-            yield SimpleNamespace(processes=processes, cache=folder)
+            yield
         finally:
             machines.shutdown()
 
 
-def wait_until(condition, times):
-    """Return once the condition has held that many times in a row."""
-    deadline, held = time.monotonic() + 400, 0
-    while (held := held + 1 if condition() else 0) < times:
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
+def worker_that_dies_once(marks):
+    """Workers wait until both nodes have a batch. The first to score one is killed before it answers."""
+
+    class Worker(cluster._Worker):
+        def __call__(self, block):
+            import ray
+
+            (marks / f"node-{ray.get_runtime_context().get_node_id()}").touch()
+            deadline = time.monotonic() + 600
+            while len(list(marks.glob("node-*"))) < 2:
+                assert time.monotonic() < deadline, "the other node got no batch"
+                time.sleep(0.1)
+            scored = super().__call__(block)
+            with contextlib.suppress(FileExistsError):
+                (marks / "killed").touch(exist_ok=False)
+                os.kill(os.getpid(), signal.SIGKILL)
+            return scored
+
+    return Worker
 
 
-def facts(process, name):
-    try:
-        return getattr(process, name)()
-    except psutil.Error:
-        return []
+def listening_addresses():
+    addresses = set()
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            addresses |= {link.laddr.ip for link in process.net_connections() if link.status == "LISTEN"}
+    return {address.removeprefix("::ffff:") for address in addresses}
 
 
-def holding(path, node):
-    """A node's processes that have a file open."""
-    return [
-        child
-        for child in node.children(recursive=True)
-        if str(path) in [file.path for file in facts(child, "open_files")]
-    ]
-
-
-def test_two_nodes_give_the_local_rows_although_a_worker_is_killed(nodes, export, tiny_model):
+def test_two_nodes_give_the_local_rows_although_a_worker_is_killed(nodes, export, tiny_model, monkeypatch):
     export.with_name("room.png").write_bytes(b"broken")
-    local = scan_file(export, export.with_name("local.jsonl"), model=tiny_model, batch_size=4)
-    store = FeatureStore(nodes.cache).path.resolve()
+    options = {"model": tiny_model, "batch_size": 4}
+    local = scan_file(export, export.with_name("local.jsonl"), **options)
 
-    def kill_a_worker_in_mid_batch():
-        """While the nodes' cache is locked, each worker stops in its first batch with the cache open."""
-        with closing(lock):
-            wait_until(lambda: all(holding(store, node) for node in nodes.processes), times=3)
-            listening = [
-                link.laddr.ip
-                for process in psutil.Process().children(recursive=True)
-                for link in facts(process, "net_connections")
-                if link.status == "LISTEN"
-            ]
-            holding(store, nodes.processes[1])[0].kill()
-        return listening
+    monkeypatch.setattr(cluster, "_Worker", worker_that_dies_once(export.parent))
+    listening = set()
+    options["progress"] = lambda done, total: listening.update(listening_addresses())
+    remote = scan_file(export, export.with_name("ray.jsonl"), engine="ray", **options)
 
-    lock = sqlite3.connect(store, check_same_thread=False)
-    lock.execute("BEGIN IMMEDIATE")
-    with ThreadPoolExecutor(1) as pool:
-        killer = pool.submit(kill_a_worker_in_mid_batch)
-        remote = scan_file(
-            export, export.with_name("ray.jsonl"), model=tiny_model, batch_size=4, engine="ray"
-        )
-
-    assert {ip.removeprefix("::ffff:") for ip in killer.result()} == {"127.0.0.1"}
+    assert export.with_name("killed").exists() and len(list(export.parent.glob("node-*"))) == 2
+    assert listening == {"127.0.0.1"}
     assert local.errors == remote.errors == 13
     for ours, theirs in zip(read_table(local.output), read_table(remote.output), strict=True):
         del ours["views"], theirs["views"]
