@@ -12,6 +12,7 @@ from mmreview.demo.page import EXAMPLES, STYLE, render
 from mmreview.demo.uploads import KEPT_SECONDS, MAX_FILE_BYTES
 from mmreview.model.errors import InputError
 from mmreview.model.loading import load_pipeline
+from mmreview.training.saving import RECOMMENDER_FILE
 
 _THEME = gr.themes.Default(
     primary_hue="teal",
@@ -55,7 +56,7 @@ def launch_demo(
     pipeline, recommender = model, None
     if isinstance(model, str | Path | None):
         pipeline = load_pipeline(model, labels=labels, fast=fast, device=device, dtype=dtype)
-        recommender = model if model and Path(model, "recommender.json").is_file() else None
+        recommender = model if model and Path(model, RECOMMENDER_FILE).is_file() else None
     elif labels or fast or device or dtype:
         raise InputError("A ready pipeline can't be changed here; pass the options to load_pipeline.")
     demo = build_demo(pipeline, recommender)

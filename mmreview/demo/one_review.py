@@ -1,6 +1,7 @@
 """The tab for one review."""
 
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ MAX_PHOTOS = 10
 MAX_CHARACTERS = 10_000
 
 # By title, a value for each modality. A rating is a place on the scale, from 0 to 1.
-_PHOTO_EXAMPLES = {
+_PHOTO_EXAMPLES: dict[str, dict[str, Any]] = {
     "Sauce against burger": {"text": "The sauce is too salty.", "image": ["burger"]},
     "A review that agrees": {
         "text": "The pizza had a thin crust and plenty of pepperoni.",
@@ -30,7 +31,7 @@ _PHOTO_EXAMPLES = {
         "image": ["burger", "icecream", "room"],
     },
 }
-_RATING_EXAMPLES = {
+_RATING_EXAMPLES: dict[str, dict[str, Any]] = {
     "Top stars, bad review": {"text": "Terrible. It broke after a day.", "rating": 1},
     "A review that agrees": {"text": "Excellent, and well worth the price.", "rating": 1},
     "A vague review": {"text": "I bought it in March.", "rating": 0.5},
@@ -58,7 +59,8 @@ def add_tab(pipeline: Any) -> None:
             return render("problem", str(error))
 
     checking = {"fn": check, "inputs": [*inputs, labels], "outputs": output, "scroll_to_output": True}
-    button.click(**checking, api_name="check")
+    # By default, a click is lost while an earlier answer is on its way.
+    button.click(**checking, api_name="check", trigger_mode="always_last")
     clear.click(lambda: welcome, outputs=output, api_visibility="private")
     for example, values in examples:
         filled = example.click(functools.partial(tuple, values), outputs=inputs, api_visibility="private")
@@ -75,7 +77,7 @@ def answer(pipeline: Any, values: Sequence[Any], labels: str | None) -> str:
         raise InputError("Write a review or add a photo first." if photos else "Fill in the review first.")
     (result,), (errors,) = pipeline.score([review], candidate_labels=chosen_labels(pipeline, labels))
     if errors:
-        raise InputError(errors[0].replace("image ", "Photo ", errors[0].startswith("image ")))
+        raise InputError(re.sub(r"^image ", "Photo ", errors[0]))
     threshold = pipeline.model.config.threshold
     case = describe(result, review, modalities, threshold, photos_shown=MAX_PHOTOS * len(modalities))
     return render("answer", case, result, voices(result, modalities, review), threshold)
@@ -127,12 +129,10 @@ def _value(modality: str, value: Any) -> Any:
 def _example_buttons(views: Sequence[Mapping[str, Any]]) -> list[tuple[gr.Button, list[Any]]]:
     """A button for each example that suits the views, with the inputs' values."""
     modalities = {view["modality"] for view in views}
-    examples: Mapping[str, Mapping[str, Any]] = {}
-    for candidates, needs in ((_RATING_EXAMPLES, "rating"), (_PHOTO_EXAMPLES, "image")):
-        if {"text", needs} <= modalities:
-            examples = {**examples, **candidates}
-    if not examples:
+    if "text" not in modalities or modalities.isdisjoint({"rating", "image"}):
         return []
+    # A model of stars compares verdicts, and would pass the examples' wrong photos.
+    examples = _RATING_EXAMPLES if "rating" in modalities else _PHOTO_EXAMPLES
     # Of several views of one modality, the one with the usual name gets the value.
     filled = {view["modality"]: view for view in sorted(views, key=lambda v: v["name"] == v["modality"])}
     gr.HTML(render("caption", "Or try an example"), apply_default_css=False)

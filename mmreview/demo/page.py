@@ -18,12 +18,13 @@ STYLE = pages.STYLE + (resources.files("mmreview.demo") / "templates" / "demo.cs
 MAX_LABELS = 200
 _MAX_LABEL_CHARACTERS = 100
 
-_MACROS = pages.templates("mmreview.demo").get_template("demo.html").module
+_TEMPLATES = pages.templates("mmreview.demo")
 
 
-def render(name: str, *arguments: Any, **keywords: Any) -> str:
-    """One of the macros of demo.html."""
-    return f'<div class="mm">{getattr(_MACROS, name)(*arguments, **keywords)}</div>'
+def render(name: str, *arguments: Any, template: str = "demo.html") -> str:
+    """One of a template's macros."""
+    macro = getattr(_TEMPLATES.get_template(template).module, name)
+    return f'<div class="mm">{macro(*arguments)}</div>'
 
 
 def modalities_of(pipeline: Any) -> dict[str, str]:

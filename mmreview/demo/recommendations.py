@@ -1,5 +1,6 @@
 """The tab that recommends, from a fitted folder or from a visitor's reviews."""
 
+import functools
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,17 +9,21 @@ from typing import Any
 import gradio as gr
 
 from mmreview.demo.page import EXAMPLES, render
-from mmreview.demo.uploads import KEPT_SECONDS, LIMITS, open_upload
+from mmreview.demo.uploads import KEPT_SECONDS, LIMITS, for_visitors, open_upload
 from mmreview.model.errors import InputError
 from mmreview.recommend.fitting import fit_recommender
 from mmreview.recommend.recommender import Recommender
-from mmreview.scan import pages
 
-_MACROS = pages.templates("mmreview.demo").get_template("recommendations.html").module
+_html = functools.partial(render, template="recommendations.html")
 _LISTED = 200  # ids in a menu, where any other can be typed, and one user's reviews
 _COLUMNS = (
     "It needs the columns user and item, and may have rating, time, title and text; photos are not read here."
 )
+_REWORDED = {
+    r"fit with another --scale": "change the scale",
+    r"\((?:name one with|it looks like) --.*\)": "(rename one in the file)",
+    r"name its encoding: --encoding .*": "save it as UTF-8",
+}
 
 
 def add_tab(recommender: Recommender | str | Path | None = None) -> None:
@@ -73,9 +78,7 @@ def add_tab(recommender: Recommender | str | Path | None = None) -> None:
                     progress=lambda done, total: progress((done, total), "Reading", unit="reviews"),
                 )
         except InputError as error:
-            message = (
-                str(error).replace("fit with another --scale", "change the scale").partition(" (name one")[0]
-            )
+            message = for_visitors(str(error), _REWORDED)
             return {own: None, summary: render("problem", message), results: gr.update(visible=False)}
         return {
             own: fitted,
@@ -121,7 +124,3 @@ def _user_page(recommender: Recommender, user: str) -> str:
 
 def _item_page(recommender: Recommender, item: str) -> str:
     return _html("item", recommender.similar(item), recommender.ratings(item)[0])
-
-
-def _html(macro: str, *arguments: Any) -> str:
-    return f'<div class="mm">{getattr(_MACROS, macro)(*arguments)}</div>'

@@ -7,7 +7,7 @@ import re
 import shutil
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +28,11 @@ LIMITS = (
     f"Up to {MAX_ROWS:,} rows and {MAX_FILES:,} files, {MAX_FILE_BYTES // 10**6} MB a file and "
     f"{MAX_TOTAL_BYTES // 10**6} MB in all. Uploads are deleted after about an hour."
 )
-_BIGGER = "use `mmreview scan` for more"
+_BIGGER = "use the command line for more"
 # Messages name the command line's options, which visitors don't have.
 _REWORDED = {
     r"\(name one with --[\w-]+\)": "(name one under Table options)",
+    r"\(it looks like --format ([\w-]+)\)": r"(choose the export \1 under Table options)",
     r"encoding: --encoding .*": "encoding under Table options",
     r"is outside the image folder; name its folder with --image-folder": "is not among the uploaded files",
 }
@@ -66,8 +67,8 @@ def open_upload(
     return table
 
 
-def for_visitors(message: str) -> str:
-    for pattern, words in _REWORDED.items():
+def for_visitors(message: str, rewordings: Mapping[str, str] = _REWORDED) -> str:
+    for pattern, words in rewordings.items():
         message = re.sub(pattern, words, message)
     return message
 

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import mmreview
+from tests.demo.waiting import settle
 
 
 @pytest.fixture(scope="module")
@@ -13,7 +14,11 @@ def browser():
         pytest.skip("install Chromium: apt-get install chromium")
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
+        quiet = [
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-smooth-scrolling",
+        ]
         yield playwright.chromium.launch(executable_path=chromium, args=quiet)
 
 
@@ -31,6 +36,8 @@ def visit(browser):
         )
         page = contexts[-1].new_page()
         page.goto(url)
+        if url.startswith("http"):
+            settle(page.get_by_role("button", name="Check the review"))
         return page
 
     yield open_page

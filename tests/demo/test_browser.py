@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 import mmreview
 from mmreview.cli import main
+from tests.demo.waiting import reveal, settle
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"> ${7*7} {{7}} <b>bold</b>"
 PHONE = {"viewport": {"width": 375, "height": 740}, "color_scheme": "dark"}
@@ -28,15 +29,6 @@ def check(page, text, *photos):
     return page.locator("#answer")
 
 
-def reveal(opener, field):
-    """Open a tab or an accordion. Gradio resets its fields two frames after it first shows them."""
-    opener.click()
-    expect(field).to_be_visible()
-    for _ in range(5):
-        field.page.evaluate("new Promise(requestAnimationFrame)")
-    return field
-
-
 def scan(page, *files):
     reveal(page.get_by_role("tab", name="A file"), page.locator("#files"))
     page.locator("#files input[type=file]").set_input_files(files)
@@ -46,7 +38,14 @@ def scan(page, *files):
 
 
 def fits_the_screen(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    """Waits for the layout, and raises if it stays too wide."""
+    return page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth").json_value()
+
+
+def decoded_widths(images):
+    return images.evaluate_all(
+        "all => Promise.all(all.map(one => one.decode().then(() => one.naturalWidth)))"
+    )
 
 
 def test_the_default_model_tells_sauce_from_a_burger(serve, visit, default_pipeline, examples):
@@ -87,7 +86,7 @@ def test_a_heic_photo_scores_as_in_the_pipeline_and_markup_stays_text(
     expected = tiny_pipeline({"text": MARKUP, "image": tmp_path / "IMG_1.HEIC"})
     figures = [f"{expected[key]:.2f}" for key in ("conflict", "conflictive_degree", "reliability")]
     expect(answer.locator(".measures b")).to_have_text(figures)
-    assert answer.locator("img").evaluate("image => image.naturalWidth") > 0
+    assert decoded_widths(answer.locator("img"))[0] > 0
     assert page.title() == "mmreview" and fits_the_screen(page)
 
 
@@ -109,7 +108,7 @@ def test_two_visitors_browse_threshold_and_download_only_their_own_files(demo, v
     first.get_by_label("number input for Threshold").fill("0.03")
     expect(first.locator("#summary")).to_contain_text("Threshold 0.03")
     with first.expect_download() as download:
-        first.get_by_text("Download the results").click()
+        settle(first.get_by_text("Download the results")).click()
     with download.value.path().open(encoding="utf-8-sig") as file:
         results = list(csv.DictReader(file))
     assert [row["id"] for row in results] == [f"r{number}" for number in range(1, 25)]
@@ -138,7 +137,7 @@ def test_a_report_opens_alone_with_thumbnails_and_escaped_text(visit, tiny_model
     expect(page.locator("#worst")).to_contain_text(MARKUP)
     expect(page.locator("#users")).to_contain_text(MARKUP)
     expect(page.locator("#failures")).to_contain_text("no.png")
-    assert page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth)") == [192, 192]
+    assert decoded_widths(page.locator("img")) == [192, 192]
     assert page.title() == "mmreview report" and fits_the_screen(page)
 
 
