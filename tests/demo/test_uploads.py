@@ -99,3 +99,12 @@ def test_uploads_past_a_limit_or_without_one_table_are_refused(scanned, examples
     ]:
         with pytest.raises(mmreview.InputError, match=message):
             scanned(*files)
+
+
+def test_a_table_may_lack_one_of_three_views(tiny_bert, tmp_path):
+    rows = [{"user": "a", "item": "b", "rating": 5, "title": "Fine", "text": "Good"}]
+    mmreview.fit_recommender(rows, tmp_path / "model", text_encoder=str(tiny_bert))
+    (tmp_path / "a.csv").write_text("rating,text\n4,Good pizza\n")
+    visit = Visit(mmreview.load_pipeline(tmp_path / "model"), [str(tmp_path / "a.csv")], None)
+    visit.scan(0.5)
+    assert not visit.findings.failed and "Good pizza" in visit.listing()
