@@ -56,8 +56,8 @@ def _seems_to_be(column: str, view: str) -> bool:
     """Whether a column is the view with a slip or an affix, or as a public export names it."""
     aliases = [alias for export in EXPORTS.values() for alias in export.aliases.get(view, ())]
     key = column_key(column)
-    stems = [_AFFIXES.sub("", name).replace("photo", "image") for name in (key, column_key(view))]
-    return key in aliases or difflib.SequenceMatcher(None, *stems).ratio() >= 0.8
+    stem, wanted = (_AFFIXES.sub("", name).replace("photo", "image") for name in (key, column_key(view)))
+    return key in aliases or difflib.SequenceMatcher(None, stem, wanted).ratio() >= 0.8
 
 
 def _view_names(model: Any) -> Collection[str]:
