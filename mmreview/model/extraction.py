@@ -17,7 +17,7 @@ from .errors import InputError
 from .onednn import WideLinears
 from .processing import ConflictiveProcessor, Review
 
-_SAMPLED_WEIGHTS = 4096
+_SAMPLE = 4096  # of a tensor's weights or a vocabulary's tokens
 _READERS = 4
 
 
@@ -33,7 +33,7 @@ def fingerprint(module: nn.Module, settings: Any) -> str:
     """A hash of JSON settings and of weights. Large tensors are sampled, which takes milliseconds."""
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
     for name, weights in module.state_dict().items():
-        sample = weights.flatten()[:: max(1, weights.numel() // _SAMPLED_WEIGHTS) | 1]
+        sample = weights.flatten()[:: max(1, weights.numel() // _SAMPLE) | 1]
         digest.update(f"{name} {weights.dtype}".encode() + sample.float().cpu().numpy().tobytes())
     return digest.hexdigest()
 
@@ -45,11 +45,12 @@ def _settings(held: Any) -> Any:
     if backend := getattr(held, "backend_tokenizer", None):
         # Not `to_str`, which takes a second and changes with the padding of the last call.
         steps = (backend.normalizer, backend.pre_tokenizer, backend.post_processor)
+        size = backend.get_vocab_size(False)
         return [
             [None if step is None else step.__getstate__().decode() for step in steps],
-            [backend.id_to_token(number) for number in range(backend.get_vocab_size(False))],
+            [backend.id_to_token(number) for number in range(0, size, 1 + size // _SAMPLE)],
             held.get_added_vocab(),
-            held.pad_token_id,
+            [size, held.pad_token_id],
         ]
     return json.loads(held.to_json_string()) if hasattr(held, "to_json_string") else held
 

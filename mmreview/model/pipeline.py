@@ -9,7 +9,7 @@ from typing import Any
 from transformers import Pipeline
 
 from .configuration import ConflictiveConfig
-from .errors import InputError
+from .errors import InputError, checked_threshold
 from .extraction import Extraction, Extractor, Store, fingerprint
 from .fast import speed_up
 from .presets import Labels, resolve_labels
@@ -56,7 +56,7 @@ class ConflictivePipeline(Pipeline):
         super().__init__(model=model.eval(), processor=processor, **kwargs)
         self.model.processor = processor  # so that the model alone can be saved and pushed whole
         if threshold is not None:
-            self.model.config.threshold = _checked_threshold(threshold)
+            self.model.config.threshold = checked_threshold(threshold)
         reader, encoders = speed_up(processor, model.encoders) if fast else (processor, model.encoders)
         self.extractor = Extractor(reader, encoders, self.device)
         self._relabelled = lru_cache(_KEPT_LABEL_LISTS)(partial(with_labels, model, processor))
@@ -145,7 +145,7 @@ class ConflictivePipeline(Pipeline):
             judged["extraction"].parts,
             quoted=[name for name, preparer in self.processor.preparers.items() if preparer.quoted],
             labels=config.labels,
-            threshold=config.threshold if threshold is None else _checked_threshold(threshold),
+            threshold=config.threshold if threshold is None else checked_threshold(threshold),
         )
 
     def save_pretrained(self, save_directory: str | Path, **kwargs: Any) -> None:
@@ -155,9 +155,3 @@ class ConflictivePipeline(Pipeline):
     def push_to_hub(self, repo_id: str, **kwargs: Any) -> Any:
         """Publish a complete repository; see `ConflictiveModel.push_to_hub`."""
         return self.model.push_to_hub(repo_id, **kwargs)
-
-
-def _checked_threshold(threshold: float) -> float:
-    if not 0 <= threshold <= 1:
-        raise InputError(f"The threshold must lie between 0 and 1, not {threshold}.")
-    return float(threshold)

@@ -11,7 +11,7 @@ from typing import Any
 from mmreview import __version__
 from mmreview.data.tables import Table, read_table
 from mmreview.data.writing import check_fits, check_output, check_writable, write_table
-from mmreview.model.errors import InputError
+from mmreview.model.errors import InputError, checked_threshold
 from mmreview.scan.batches import read_batches
 from mmreview.scan.columns import output_names, result_types
 from mmreview.scan.journal import Journal, sole_writer
@@ -101,8 +101,8 @@ def scan_file(
 
 
 def _check_settings(threshold: float | None, batch_size: int, engine: str, workers: int | None) -> None:
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise InputError(f"the threshold must lie between 0 and 1, not {threshold}")
+    if threshold is not None:
+        checked_threshold(threshold)
     if batch_size < 1 or (workers is not None and workers < 1):
         raise InputError("the batch size and the number of workers must be at least 1")
     if engine not in ENGINES:
