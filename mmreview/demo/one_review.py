@@ -9,7 +9,7 @@ from typing import Any
 import gradio as gr
 
 from mmreview.data.cells import text_cell, vector_cell
-from mmreview.demo.page import EXAMPLES, add_labels_box, chosen_labels, modalities_of, render
+from mmreview.demo.page import EXAMPLES, add_labels_box, chosen_labels, render
 from mmreview.demo.uploads import MAX_FILE_BYTES
 from mmreview.model.errors import InputError
 from mmreview.scan.pages import describe
@@ -69,7 +69,7 @@ def add_tab(pipeline: Any) -> None:
 
 def answer(pipeline: Any, values: Sequence[Any], labels: str | None) -> str:
     """The verdict on the inputs' values, which are in the order of the views."""
-    modalities = modalities_of(pipeline)
+    modalities = pipeline.model.config.view_modalities
     read = {name: _value(modalities[name], value) for name, value in zip(modalities, values, strict=True)}
     review = {name: value for name, value in read.items() if value is not None}
     if not review:

@@ -27,10 +27,6 @@ def render(name: str, *arguments: Any, template: str = "demo.html") -> str:
     return f'<div class="mm">{macro(*arguments)}</div>'
 
 
-def modalities_of(pipeline: Any) -> dict[str, str]:
-    return {view["name"]: view["modality"] for view in pipeline.model.config.views}
-
-
 def add_labels_box(pipeline: Any) -> gr.Textbox:
     """The labels, which only a zero-shot model lets a visitor edit."""
     editable = pipeline.model.config.detector["kind"] == "match"

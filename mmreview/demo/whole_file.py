@@ -12,7 +12,7 @@ import gradio as gr
 
 from mmreview.data.exports import EXPORTS
 from mmreview.data.tables import Table
-from mmreview.demo.page import EXAMPLES, add_labels_box, chosen_labels, modalities_of, render
+from mmreview.demo.page import EXAMPLES, add_labels_box, chosen_labels, render
 from mmreview.demo.uploads import KEPT_SECONDS, LIMITS, MAX_ROWS, for_visitors, open_upload
 from mmreview.model.errors import InputError
 from mmreview.scan.findings import Findings, gather
@@ -51,7 +51,7 @@ class Visit:
         self, pipeline: Any, files: Sequence[str] | None, labels: str | None, **options: Any
     ) -> None:
         self.pipeline = _VisitorsPipeline(pipeline, chosen_labels(pipeline, labels))
-        self.modalities, self.page = modalities_of(pipeline), 0
+        self.modalities, self.page = pipeline.model.config.view_modalities, 0
         self.folder = tempfile.TemporaryDirectory(prefix="mmreview-")
         (uploads := Path(self.folder.name, "uploads")).mkdir()
         photos = [name for name, modality in self.modalities.items() if modality == "image"]
@@ -86,7 +86,7 @@ class Visit:
 
 
 def add_tab(pipeline: Any) -> None:
-    modalities, usual = modalities_of(pipeline), pipeline.model.config.threshold
+    modalities, usual = pipeline.model.config.view_modalities, pipeline.model.config.threshold
     state = gr.State(
         time_to_live=KEPT_SECONDS, delete_callback=lambda visit: visit and visit.folder.cleanup()
     )

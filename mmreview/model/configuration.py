@@ -63,6 +63,11 @@ class ConflictiveConfig(PreTrainedConfig):
     def view_names(self) -> list[str]:
         return [view["name"] for view in self.views]
 
+    @property
+    def view_modalities(self) -> dict[str, str]:
+        """Each view's modality, by its name."""
+        return {view["name"]: view["modality"] for view in self.views}
+
     def to_dict(self) -> dict[str, Any]:
         pipeline = {"impl": "pipeline.ConflictivePipeline", "pt": ["AutoModel"]}
         code = {"AutoConfig": "configuration.ConflictiveConfig", "AutoModel": "modeling.ConflictiveModel"}

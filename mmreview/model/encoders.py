@@ -9,9 +9,6 @@ import transformers
 from torch import Tensor, nn
 from transformers import MODEL_FOR_TEXT_ENCODING_MAPPING, MODEL_MAPPING, AutoConfig
 
-from .errors import InputError
-
-_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 _WINDOWS_AT_ONCE = 64  # bounds the memory that very long texts take
 _UNSAVED_SETTINGS = ("dtype", "_name_or_path", "id2label", "label2id", "label_names")
 
@@ -28,14 +25,6 @@ class Encoder(nn.Module):
         super().__init__()
         self.spec = spec
         self.dim: int = spec["dim"]
-
-
-def checked_dtype(dtype: str | None) -> torch.dtype:
-    """The precision that a name stands for. By default, float32."""
-    precision = _DTYPES.get("float32" if dtype is None else dtype)
-    if precision is None:
-        raise InputError(f"There is no dtype {dtype!r}; use one of {', '.join(_DTYPES)}.")
-    return precision
 
 
 def describe_network(network: Any) -> dict[str, Any]:

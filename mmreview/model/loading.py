@@ -3,14 +3,13 @@
 import logging
 from pathlib import Path
 
-import torch
 import transformers
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from .configuration import TASK, ConflictiveConfig
-from .encoders import checked_dtype
+from .devices import checked_device, checked_dtype
 from .errors import InputError
 from .modeling import ConflictiveModel
 from .pipeline import ConflictivePipeline
@@ -55,14 +54,8 @@ def load_pipeline(
         device: Such as ``cpu``, ``cuda`` or ``mps``. By default, the first accelerator.
         dtype: The encoders' precision, such as ``bfloat16``. By default, float32.
     """
-    precision = checked_dtype(dtype)
-    if device is not None:
-        try:
-            torch.empty(0, device=device)
-        except (RuntimeError, AssertionError) as error:
-            raise InputError(f"The device {device!r} isn't available here; use cpu, or name none.") from error
     name = None if model in (None, "default") else str(model)
-    options = {"device": device, "dtype": precision, "fast": fast}
+    options = {"device": checked_device(device), "dtype": checked_dtype(dtype), "fast": fast}
     labels = None if labels is None else resolve_labels(labels)
     try:
         if name is not None:

@@ -13,13 +13,13 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoImageProcessor, AutoTokenizer
 from transformers.utils import logging
 
+from .devices import checked_dtype
 from .doc2vec import learn_doc2vec
 from .encoders import (
     Encoder,
     FeaturesEncoder,
     TextEncoder,
     VisionEncoder,
-    checked_dtype,
     describe_network,
     network_class,
     without_dense_pooler,

@@ -71,7 +71,7 @@ class PhotoCheck:
     """Weighs each photo by how well a text-and-photo pipeline finds it to match its review."""
 
     def __init__(self, pipeline: Any, size: int) -> None:
-        modalities = {view["name"]: view["modality"] for view in pipeline.model.config.views}
+        modalities = pipeline.model.config.view_modalities
         if (modalities.get("text"), modalities.get("image")) != ("text", "image"):
             raise InputError(f"A photo model needs the views text and image, not {', '.join(modalities)}.")
         self.pipeline = pipeline

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from mmreview.data.tables import Table, read_table
+from mmreview.model.devices import checked_device
 from mmreview.model.errors import InputError
 from mmreview.model.loading import load_pipeline
 from mmreview.model.pretrained import load_encoder
@@ -25,7 +26,6 @@ from mmreview.recommend.reviews import Reviews, read_reviews, read_views
 from mmreview.recommend.saving import Fitted, Folder
 from mmreview.recommend.verdicts import liking
 from mmreview.training.saving import check_folder, save_model
-from mmreview.training.training import _checked_device
 
 _log = logging.getLogger("mmreview")
 
@@ -68,7 +68,7 @@ def fit_recommender(
         progress: Called with the number of reviews that are encoded, and of all reviews.
     """
     _check_settings(scale, penalty, content_weight)
-    scale, where = [float(end) for end in scale], _checked_device(device)
+    scale, where = [float(end) for end in scale], checked_device(device)
     folder = None if output is None else check_folder(output, recommender=True)
     table = read_table(source)
     columns = {name: text_modality(text_encoder) for name in ("title", "text") if table.find(name)}

@@ -10,6 +10,7 @@ from typing import Any
 
 from mmreview import __version__
 from mmreview.data.tables import Table, read_table
+from mmreview.data.views import present_views
 from mmreview.data.writing import check_fits, check_output, check_writable, write_table
 from mmreview.model.errors import InputError, checked_threshold
 from mmreview.scan.batches import read_batches
@@ -17,7 +18,7 @@ from mmreview.scan.columns import output_names, result_types
 from mmreview.scan.journal import Journal, sole_writer
 from mmreview.scan.scorer import ModelFacts, Scorer
 from mmreview.scan.summary import ScanSummary, summarise
-from mmreview.scan.views import check_columns, is_pipeline, present_views
+from mmreview.scan.views import check_columns, is_pipeline
 
 ENGINES = ("local", "ray")
 BATCH_SIZE = 32

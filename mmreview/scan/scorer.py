@@ -41,7 +41,7 @@ class Scorer:
         self.store = FeatureStore() if cache else None
         config = model.model.config
         self.facts = ModelFacts(
-            views={view["name"]: view["modality"] for view in config.views},
+            views=config.view_modalities,
             fingerprint=model.fingerprint,
             threshold=config.threshold if threshold is None else threshold,
             labels=list(config.labels),

@@ -11,6 +11,7 @@ from typing import Any
 
 from mmreview.data.cells import ReviewReader
 from mmreview.data.tables import read_table
+from mmreview.data.views import present_views
 from mmreview.data.writing import batched
 from mmreview.model.errors import InputError
 from mmreview.model.photos import load_photo
@@ -18,7 +19,7 @@ from mmreview.scan.batches import Batch, Item, is_unfetched, read_item
 from mmreview.scan.scanning import BATCH_SIZE, Progress
 from mmreview.scan.scorer import Scorer
 from mmreview.scan.summary import folder_hint, plural, printable
-from mmreview.scan.views import check_columns, present_views
+from mmreview.scan.views import check_columns
 
 _PHOTOS_TIMED = 8
 _FAULTS_SHOWN = 5

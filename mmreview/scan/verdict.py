@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-_SENTIMENTS = frozenset({"very negative", "negative", "neutral", "mixed", "positive", "very positive"})
+from mmreview.model.presets import SENTIMENTS
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Voice:
     def claim(self) -> str:
         """What the view says, such as "photo 2 shows a burger"."""
         label = self.entry["label"]
-        if label.lower() in _SENTIMENTS:
+        if label.lower() in SENTIMENTS:
             verb = "looks" if self.modality == "image" else "is"
         else:
             verb = "points to" if label.isdigit() else self.verb
@@ -105,7 +105,7 @@ def _agreement(views: Sequence[Voice]) -> str:
         if len({view.entry["name"] for view in agreeing}) > 1:
             if label.isdigit() or any(view.modality == "vector" for view in agreeing):
                 return f"{_listed(agreeing)} agree on {label}"
-            about = "" if label.lower() in _SENTIMENTS else "about "
+            about = "" if label.lower() in SENTIMENTS else "about "
             each = "both" if len(agreeing) == 2 else "all"
             return f"{_listed(agreeing)} are {each} {about}{_with_article(label)}"
     return f"no conflict was found between {_listed(views)}"

@@ -6,8 +6,8 @@ from typing import Any
 
 from mmreview.model.errors import InputError
 from mmreview.model.pipeline import ConflictivePipeline, Labels
-from mmreview.training.judging import Model, as_pipeline, judge, modalities_of
-from mmreview.training.rows import Progress, extract, keep_rows, open_source, read_rows
+from mmreview.training.judging import Model, as_pipeline, judge
+from mmreview.training.rows import Progress, extract, keep_rows, open_test_rows, read_rows
 from mmreview.training.saving import check_folder, save_model
 from mmreview.training.selection import conformal_threshold, rows_needed
 
@@ -42,8 +42,7 @@ def calibrate(
         )
     folder = None if output is None else check_folder(output)
     pipeline = as_pipeline(model, labels=labels, fast=fast, device=device, dtype=dtype)
-    modalities = modalities_of(pipeline)
-    rows = read_rows(open_source(source, list(modalities), label_column, test=True), modalities, None)
+    rows = read_rows(*open_test_rows(source, pipeline.model.config.view_modalities, label_column), None)
     rows = keep_rows(rows, lambda row: not row.mismatch, "marked as mismatches")
     rows = keep_rows(rows, lambda row: len(row.review) >= 2, "fewer than two views, so never flagged")
     _check_enough(len(rows), false_flag_rate)

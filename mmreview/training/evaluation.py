@@ -11,9 +11,18 @@ from mmreview.model.detectors import pair_up
 from mmreview.model.errors import InputError
 from mmreview.model.opinion import Opinion
 from mmreview.model.pipeline import ConflictivePipeline, Labels
-from mmreview.training.judging import Model, Views, as_pipeline, judge, modalities_of
+from mmreview.training.judging import Model, Views, as_pipeline, judge
 from mmreview.training.metrics import auroc, classification_metrics, risk_metrics
-from mmreview.training.rows import Progress, Row, check_rows, extract, keep_rows, log, open_source, read_rows
+from mmreview.training.rows import (
+    Progress,
+    Row,
+    check_rows,
+    extract,
+    keep_rows,
+    log,
+    open_test_rows,
+    read_rows,
+)
 
 Report = dict[str, Any]
 
@@ -45,8 +54,8 @@ def evaluate(
         column: ``mismatch``. A figure that the rows can't give is None.
     """
     pipeline = as_pipeline(model, labels=labels, fast=fast, device=device, dtype=dtype)
-    config, modalities = pipeline.model.config, modalities_of(pipeline)
-    table = open_source(source, list(modalities), label_column, test=True)
+    config = pipeline.model.config
+    table, modalities = open_test_rows(source, config.view_modalities, label_column)
     optional = label_column == "label" and table.find("mismatch")
     rows = read_rows(table, modalities, (table.find if optional else table.column)(label_column))
     rows = keep_rows(rows, lambda row: row.review, "no view")

@@ -27,10 +27,6 @@ def as_pipeline(model: Model, **options: Any) -> ConflictivePipeline:
     return model
 
 
-def modalities_of(pipeline: ConflictivePipeline) -> dict[str, str]:
-    return {view["name"]: view["modality"] for view in pipeline.model.config.views}
-
-
 @torch.no_grad()
 def judge(pipeline: ConflictivePipeline, views: Views, size: int) -> dict[str, Tensor]:
     """The model's outputs for ``size`` reviews, from their features, on the CPU."""

@@ -14,6 +14,7 @@ from torch import Tensor
 from mmreview.data.cells import ReviewReader, is_missing
 from mmreview.data.matlab import read_matlab
 from mmreview.data.tables import Table, read_table
+from mmreview.data.views import announce_absent_views, present_views
 from mmreview.model.errors import InputError
 from mmreview.model.extraction import Extraction, Extractor
 from mmreview.model.processing import ConflictiveProcessor
@@ -56,6 +57,15 @@ def open_source(source: Any, views: Sequence[str] | None, label_column: str, *, 
     )
     table.name = str(source)
     return table
+
+
+def open_test_rows(
+    source: Any, modalities: Mapping[str, str], label_column: str
+) -> tuple[Table, dict[str, str]]:
+    """A source as a table, and those of a model's views that it has."""
+    table = open_source(source, list(modalities), label_column, test=True)
+    announce_absent_views(table, modalities)
+    return table, present_views(table, modalities)
 
 
 def read_rows(table: Table, modalities: Mapping[str, str], label_column: str | None) -> list[Row]:

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from mmreview.data.tables import Table
+from mmreview.model.devices import checked_device
 from mmreview.model.encoders import Encoder
 from mmreview.model.errors import InputError
 from mmreview.model.extraction import Extraction, Extractor
@@ -91,7 +92,7 @@ def train(
         raise InputError("Only fine-tuning has checkpoints to resume from; add --fine-tune.")
     if not 0 <= seed < 2**32:
         raise InputError(f"The seed must lie between 0 and {2**32 - 1}, not {seed}.")
-    place = _checked_device(device)
+    place = checked_device(device)
 
     table = open_source(source, list(views or ()), label_column, test=False)
     label_column = table.column(label_column)
@@ -131,17 +132,6 @@ def train(
         if fine_tune:
             shutil.rmtree(_checkpoints(folder), ignore_errors=True)
     return pipeline
-
-
-def _checked_device(device: str | None) -> torch.device:
-    try:
-        place = torch.device(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
-        if place.type == "cuda" and place.index is None:  # under torchrun, each process has its own
-            place = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
-        torch.zeros(1, device=place)
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"The device {device!r} can't be used here; try cpu.") from error
-    return place
 
 
 def _labelled_rows(table: Table, modalities: Mapping[str, str], column: str) -> tuple[list[Row], list[str]]:

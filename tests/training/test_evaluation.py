@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from mmreview import InputError, evaluate, train
+from mmreview import InputError, calibrate, evaluate, train
 from mmreview.training.metrics import classification_metrics, risk_metrics
 from tests.training.blobs import VIEWS, blob_rows
 
@@ -36,6 +36,16 @@ def test_the_report_agrees_with_the_pipeline_and_corruption_costs_accuracy(train
     assert report["conflictive"]["conflict_auroc"] > 0.8
     assert report["views"]["b"]["rows"] == 240 and report["views"]["b"]["noise_auroc"] > 0.95
     assert json.loads(json.dumps(report, allow_nan=False)) == report
+
+
+def test_a_view_without_a_column_counts_as_missing_with_a_notice(trained, caplog):
+    rows = blob_rows(60, seed=1)
+    without = [{key: cell for key, cell in row.items() if key != "b"} for row in rows]
+    empty = [row | {"b": None} for row in rows]
+    assert evaluate(trained, without) == evaluate(trained, empty)
+    assert "no column 'b'" in caplog.text
+    thresholds = {calibrate(trained, source).model.config.threshold for source in (without, empty)}
+    assert len(thresholds) == 1
 
 
 def test_the_seed_changes_only_the_corruptions(trained):
