@@ -22,8 +22,9 @@ from mmreview.model.sentences import normalise
 from mmreview.model.zero_shot import TAGGER_HIDDEN, TAGGER_WEIGHTS, load_tagger_network
 
 CORPUS = Path(__file__).parent / "tagger_corpus"
+FLAG_WEIGHTS = torch.tensor([1, 0.3])  # foreign, aside: a doubtful aside still counts as a subject
 Language = dict[str, list[str]]
-Sentence = tuple[str, list[int]]  # a text, and the tag of each of its characters
+Sentence = tuple[str, list[tuple[int, bool]]]  # a text, and each character's tag and whether it is an aside
 
 
 def as_lists(table: dict[str, str]) -> Language:
@@ -69,13 +70,14 @@ def misspell(text: str, rng: random.Random) -> str:
 
 def fill(template: str, words: Language, rng: random.Random) -> Sentence:
     def choose(slot: re.Match[str]) -> str:
-        invent = {"f": invent_food, "t": invent_thing}.get(slot[1])
+        invent = {"f": invent_food, "t": invent_thing}.get(slot[1].rstrip("?"))
         return f"[{slot[1]}:{invent(words, rng)}]" if invent else rng.choice(words[slot[1]])
 
-    marked = misspell(normalise(re.sub(r"\{(\w+)\}", choose, template)).strip(), rng)
-    pieces = [(name + plain, kind) for kind, name, plain in re.findall(r"\[(\w):(.*?)\]|([^\[]+)", marked)]
+    marked = misspell(normalise(re.sub(r"\{([\w?]+)\}", choose, template)).strip(), rng)
+    pieces = [(name + plain, kind) for kind, name, plain in re.findall(r"\[(\w\??):(.*?)\]|([^\[]+)", marked)]
     tags = {"f": FOOD, "t": THING, "": NOTHING}
-    return "".join(text for text, _ in pieces), [tags[kind] for text, kind in pieces for _ in text]
+    characters = [(tags[kind[:1]], "?" in kind) for text, kind in pieces for _ in text]
+    return "".join(text for text, _ in pieces), characters
 
 
 def generate(words: Language, count: int, rng: random.Random) -> list[Sentence]:
@@ -88,6 +90,8 @@ def generate(words: Language, count: int, rng: random.Random) -> list[Sentence]:
         for _ in range(count // 4)
     ]
     templates = plain + food + run_ons + rng.choices(words["thing_sentences"], k=count // 3)
+    if "aside_sentences" in words:
+        templates += rng.choices(words["aside_sentences"], k=count // 4)
     return [fill(template, words, rng) for template in templates]
 
 
@@ -101,28 +105,30 @@ def tagged_words(
         batch = sentences[start : start + 64]
         inputs = preparer.collate([text for text, _ in batch])
         real = inputs["words"][..., 1] > 0
-        states.append(tagger.word_states(*(inputs[key] for key in TAGGER_INPUTS))[real])
+        states.append(tagger.word_states(*(inputs[key] for key in TAGGER_INPUTS))[real].half())
         # The preparer puts a space before each sentence.
         tags += [batch[row][1][inputs["words"][row, word, 0] - 1] for row, word in real.nonzero().tolist()]
-    return torch.cat(states), torch.tensor(tags)
+    return torch.cat(states), *torch.tensor(tags).T
 
 
 def fit(
     classifier: torch.nn.Module,
     states: torch.Tensor,
     tags: torch.Tensor,
-    foreign: torch.Tensor,
-    steps: int = 3000,
+    flags: torch.Tensor,
+    steps: int = 12000,
 ) -> None:
-    optimiser = torch.optim.AdamW(classifier.parameters(), weight_decay=0.1)
+    optimiser = torch.optim.AdamW(classifier.parameters(), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps)
     for _ in range(steps):
         rows = torch.randint(len(states), (128,))
-        logits = classifier(torch.nn.functional.dropout(states[rows], 0.3))
+        logits = classifier(torch.nn.functional.dropout(states[rows].float(), 0.4))
         optimiser.zero_grad()
         kind = torch.nn.functional.cross_entropy(logits[:, :FOREIGN], tags[rows], label_smoothing=0.005)
-        language = torch.nn.functional.binary_cross_entropy_with_logits(logits[:, FOREIGN], foreign[rows])
-        (kind + language / 2).backward()
+        flag = torch.nn.functional.binary_cross_entropy_with_logits(
+            logits[:, FOREIGN:], flags[rows], pos_weight=FLAG_WEIGHTS
+        )
+        (kind + flag).backward()
         optimiser.step()
         schedule.step()
 
@@ -135,20 +141,22 @@ def main() -> None:
     torch.manual_seed(0)
 
     words = as_lists(tomllib.loads((CORPUS / "english.toml").read_text("utf-8")))
-    words["foods"] += PRESETS["food"] * 2  # the commonest names, often enough to be sure of them
+    words["foods"] += PRESETS["food"] * 4  # the commonest names, often enough to be sure of them
     words["things"] += [
         name for name in PRESETS["products"] if name not in ("coffee maker", "snack", "drink")
     ]
-    english = generate(words, 3200, rng)
+    words["plain_sentences"] *= 2
+    english = generate(words, 5600, rng)
     tables = tomllib.loads((CORPUS / "languages.toml").read_text("utf-8")).values()
-    others = [sentence for table in tables for sentence in generate(as_lists(table), 60, rng)]
+    others = [sentence for table in tables for sentence in generate(as_lists(table), 120, rng)]
 
     network, tokenizer = load_tagger_network(torch.float32)
     tagger, preparer = Tagger(network, TAGGER_HIDDEN), SentencePreparer({}, tokenizer, tokenizer)
     groups = [tagged_words(tagger, preparer, sentences) for sentences in (english, others)]
-    states, tags = (torch.cat(column) for column in zip(*groups, strict=True))
-    fit(tagger.classifier, states, tags, (torch.arange(len(tags)) >= len(groups[0][1])).float())
-    save_file(tagger.classifier.state_dict(), output)
+    states, tags, asides = (torch.cat(column) for column in zip(*groups, strict=True))
+    foreign = torch.arange(len(tags)) >= len(groups[0][1])
+    fit(tagger.classifier, states, tags, torch.stack([foreign, asides], 1).float())
+    save_file(tagger.classifier.half().state_dict(), output)
     print(f"Fitted on {len(tags):,} words of {len(english + others):,} sentences; wrote {output}.")
 
 

@@ -19,9 +19,10 @@ from .encoders import Encoder, build_network
 from .preparers import Preparer, checked_text
 from .sentences import joints, normalise, split_sentences, word_spans
 
-NOTHING, FOOD, THING, FOREIGN = range(4)  # a word is one of the first three, and may be not English
+# A word is one of the first three. It may also be not English, and may be said only in passing.
+NOTHING, FOOD, THING, FOREIGN, ASIDE = range(5)
 TAGGER_INPUTS = ("input_ids", "attention_mask", "offsets", "words")
-TAG_FEATURES = 3  # a mention's features start with its probabilities of FOOD, THING and FOREIGN
+TAG_FEATURES = 4  # a mention's features start with its probabilities of FOOD to ASIDE
 
 _PHRASES_PER_STEP = 16
 
@@ -85,28 +86,35 @@ class SentencePreparer(Preparer):
 
 
 class Tagger(nn.Module):
-    """Tags each word from its own embedding and its state in context."""
+    """Tags each word from its embedding, and from the states of itself, its neighbours and its sentence.
+
+    The neighbours tell "coffee shop" from "coffee", and keep the words of "dim sum" together.
+    """
 
     def __init__(self, network: Any, hidden: int) -> None:
         super().__init__()
         self.network = network
         self.classifier = nn.Sequential(
-            nn.Linear(2 * network.config.hidden_size, hidden), nn.GELU(), nn.Linear(hidden, 4)
+            nn.Linear(5 * network.config.hidden_size, hidden), nn.GELU(), nn.Linear(hidden, 5)
         ).to(network.dtype)
 
     def word_states(
         self, input_ids: Tensor, attention_mask: Tensor, offsets: Tensor, words: Tensor
     ) -> Tensor:
-        """``[N, words, 2 * width]``, each the mean over the word's tokens."""
+        """``[N, words, 5 * width]``. A word's vector is the mean over its tokens, and zero for padding."""
         layers = self.network(input_ids, attention_mask, output_hidden_states=True).hidden_states
         shares = _overlap(words, offsets).to(layers[0].dtype)
-        return shares @ torch.cat([layers[0], layers[-1]], -1) / shares.sum(-1, keepdim=True).clamp_min(1)
+        shares = shares / shares.sum(-1, keepdim=True).clamp_min(1)
+        embeddings, states = shares @ layers[0], shares @ layers[-1]
+        around = nn.functional.pad(states, (0, 0, 1, 1))
+        sentence = states.sum(1, keepdim=True) / (words[..., 1:] > 0).sum(1, keepdim=True).clamp_min(1)
+        return torch.cat([embeddings, states, around[:, :-2], around[:, 2:], sentence.expand_as(states)], -1)
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, offsets: Tensor, words: Tensor) -> Tensor:
-        """``[N, words, 4]``: probabilities, all zero for padding."""
+        """``[N, words, 5]``: probabilities, all zero for padding."""
         logits = self.classifier(self.word_states(input_ids, attention_mask, offsets, words))
-        kind, language = logits.float().split(FOREIGN, -1)
-        return torch.cat([kind.softmax(-1), language.sigmoid()], -1) * (words[..., 1:] > 0)
+        kind, flags = logits.float().split(FOREIGN, -1)
+        return torch.cat([kind.softmax(-1), flags.sigmoid()], -1) * (words[..., 1:] > 0)
 
 
 class MentionEncoder(Encoder):

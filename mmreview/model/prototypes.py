@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from .detectors import Finding, Parts, largest, pair_up
-from .mentions import TAG_FEATURES
+from .mentions import ASIDE, FOOD, FOREIGN
 
 
 class Anchors(nn.Module):
@@ -31,7 +31,12 @@ class Anchors(nn.Module):
         return nn.functional.normalize(features[:, -self.spec["width"] :], dim=-1)
 
     def relevance(self, features: Tensor) -> Tensor:
-        """``[N]``: the probability that a part is about some subject, and no backdrop or blank."""
+        """``[N]``: the probability that a part is about some subject, and doesn't just name it in passing."""
+        aside = features[:, ASIDE - FOOD] if "tags" in self.spec["gate"] else 0
+        return self.subject(features) * (1 - aside)
+
+    def subject(self, features: Tensor) -> Tensor:
+        """``[N]``: the probability that a part names or shows some subject, and no backdrop or blank."""
         gate, embeddings = self.spec["gate"], self.embeddings(features)
         label, subject, backdrop = (
             (embeddings @ anchors.T).amax(-1) for anchors in (self.labels, self.subjects, self.backdrops)
@@ -39,7 +44,7 @@ class Anchors(nn.Module):
         logit = gate["margin"] * (torch.maximum(label, subject) - backdrop) + gate["bias"]
         if "tags" not in gate:
             return logit.sigmoid()
-        tags = features[:, : -self.spec["width"]]
+        tags = features[:, : ASIDE - FOOD]
         logit = logit + tags @ tags.new_tensor(gate["tags"])
         is_a_label = (gate["label_sharpness"] * (label - gate["label_similarity"])).sigmoid()
         return torch.maximum(logit.sigmoid(), is_a_label) * tags.any(-1)
@@ -115,7 +120,7 @@ class MatchDetector(nn.Module):
         costs = translation["sharpness"] * (nearest.values[:, :1] - nearest.values)
         for subjects, cost in zip(nearest.indices.T, costs.T, strict=True):
             best = torch.maximum(best, probability(self.text.subjects[subjects], cost))
-        return torch.lerp(own, best, mentions[:, TAG_FEATURES - 1])
+        return torch.lerp(own, best, mentions[:, FOREIGN - FOOD])
 
     def forward(self, views: Sequence[Parts]) -> list[Finding]:
         text, photos = views
@@ -123,16 +128,17 @@ class MatchDetector(nn.Module):
         mention, photo = pair_up(text.rows, photos.rows)
         match = self._match(text.features[mention], photos.features[photo])
 
-        # How far each mention accounts for each photo, and how far the text names anything at all.
+        # How far the text is about anything at all, and how far each mention accounts for each photo.
+        # A mention in passing, as in "a burger joint", can clear a photo, although it accuses none.
         size = int(torch.cat([text.rows, photos.rows, text.rows.new_zeros(1)]).max()) + 1
         claim = largest(named, text.rows, size)
-        support = named[mention] / claim[text.rows[mention]].clamp_min(1e-9) * match
-        explained = largest(support, photo, len(shown))
+        standing = (self.text.subject(text.features) / claim[text.rows].clamp_min(1e-9)).clamp_max(1)
+        explained = largest(standing[mention] * match, photo, len(shown))
         conflict = claim[photos.rows] * shown * (1 - explained)
 
         # The text's opinion rests on the mention that comes closest to the photo most in conflict.
         worst = _first_best(conflict, photos.rows, size) & (shown > 0.5)
-        closeness = largest(support * worst[photo], mention, len(named))
+        closeness = largest(named[mention] * match * worst[photo], mention, len(named))
         stands = _first_best(torch.where(closeness > 0, 1 + closeness, named), text.rows, size)
         return [
             Finding(largest(conflict, photos.rows, size)[text.rows], named > 0.5, stands),

@@ -12,7 +12,8 @@ _BREAK = regex.compile(
     regex.IGNORECASE,
 )
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}"
-_WORD = regex.compile(rf"[\p{{Katakana}}ー]+|[{_UNSPACED}]|[^\W{_UNSPACED}\p{{Katakana}}]+|\S")
+_LETTERS = rf"[^\W{_UNSPACED}\p{{Katakana}}]+"
+_WORD = regex.compile(rf"[\p{{Katakana}}ー]+|[{_UNSPACED}]|{_LETTERS}(?:-{_LETTERS})*|\S")
 _KOREAN_PARTICLE = regex.compile(r"(?<=\p{Hangul}{2})(?=(?:하고|이랑|[가은는을를와과도랑]|(?<![볶구])이)\b)")
 _JOINTS = set(",;&+/、，和と와과وиyei") | {"and", "or", "et", "und", "en", "ve", "dan", "और"}
 

@@ -33,7 +33,7 @@ TAGGER_NETWORK = (
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 )
-TAGGER_LAYERS, TAGGER_HIDDEN = 6, 64
+TAGGER_LAYERS, TAGGER_HIDDEN = 6, 128
 TAGGER_WEIGHTS = Path(__file__).with_name("tagger.safetensors")  # from recipes/fit_tagger.py
 MATCH_WEIGHTS = Path(__file__).with_name("match.json")  # from recipes/fit_match.py
 

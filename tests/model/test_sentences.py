@@ -29,7 +29,7 @@ def test_nothing_but_white_space_is_lost_and_no_sentence_is_too_long(piece, repe
 @pytest.mark.parametrize(
     ("sentence", "words"),
     [
-        ("Café-style TACOS", "café - style tacos"),
+        ("Café-style TACOS", "café-style tacos"),
         ("このパスタは", "こ の パスタ は"),
         ("피자가 좋아요", "피자 가 좋아요"),
     ],

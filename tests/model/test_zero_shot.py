@@ -34,7 +34,16 @@ def test_a_sauce_review_with_a_burger_photo_is_conflictive(judge):
 
 
 @pytest.mark.parametrize(
-    "text", ["Lovely staff", "The tables were dirty.", "We brought our dog.", "服务很好"]
+    "text",
+    [
+        "Lovely staff",
+        "The tables were dirty.",
+        "We brought our dog.",
+        "服务很好",
+        "Great Thai food, and plenty of gluten-free options.",
+        "The coffee shop has free wifi.",
+        "They had run out of soup.",
+    ],
 )
 def test_a_text_that_names_no_dish_is_uncertain(judge, text):
     result = judge(text, "pizza")
@@ -57,6 +66,19 @@ def test_a_review_of_several_dishes_agrees_with_any_of_them_and_no_other(judge, 
 
 def test_a_burger_review_may_praise_the_sauce(judge):
     assert judge("The sauce was amazing, and so was the burger.", "burger")["status"] == "consistent"
+
+
+def test_a_dish_named_in_passing_clears_a_photo_and_accuses_none(judge):
+    text = "Nice burger joint. The salad was limp."
+    statuses = [judge(text, photo)["status"] for photo in ("burger", "salad", "cake")]
+    assert statuses == ["consistent", "consistent", "conflictive"]
+    assert judge(text, "cake")["views"][0]["excerpt"] == "The salad was limp."
+    assert judge("Nice burger joint.", "cake")["status"] == "unverified"
+
+
+@pytest.mark.parametrize("text", ["I did not like the soup.", "Never had a better burger."])
+def test_a_negation_alone_makes_no_aside(judge, text):
+    assert judge(text, "cake")["status"] == "conflictive"
 
 
 @pytest.mark.parametrize(
@@ -124,7 +146,8 @@ def test_a_mismatch_outside_the_labels_is_caught_and_the_labels_hold_for_that_ca
 def test_labels_that_are_no_food_make_other_things_count(judge, labels):
     broken = judge("The headphones broke after a day.", "coffee", candidate_labels=labels)
     assert (broken["status"], broken["views"][0]["label"]) == ("conflictive", "headphones")
-    assert judge("Fast delivery, thanks.", "coffee", candidate_labels=labels)["status"] == "unverified"
+    for text in ("Fast delivery, thanks.", "It works well with my headphones."):
+        assert judge(text, "coffee", candidate_labels=labels)["status"] == "unverified"
 
 
 def test_a_phrase_is_embedded_as_siglip_embeds_it_at_full_padding(default_pipeline):
