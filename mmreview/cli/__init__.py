@@ -1,6 +1,7 @@
 """The command line. Each command's module has ``add_parser`` and imports heavy libraries only to run."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import io
@@ -49,6 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status: 2 for a user's mistake, 130 if interrupted."""
     arguments = build_parser().parse_args(argv)
     gc.set_threshold(200_000)  # imports and tokenizers make millions of objects; this saves seconds
+    atexit.register(gc.freeze)  # and this spares the exit a last search through them
     for variable, value in _QUIET_LIBRARIES.items():
         os.environ.setdefault(variable, value)
     if isinstance(sys.stdout, io.TextIOWrapper):  # reviews hold characters that a terminal may lack
