@@ -90,10 +90,10 @@ mismatches are photos of an unrelated dish. The sources and method are in mmrevi
 
 | Measure | Value |
 | --- | --- |
-| AUROC | 0.986 |
-| Mismatches caught at 5% false flags | 96.2% |
-| Honest rows flagged | 2.2% |
-| Mismatches caught | 93.3% |"""
+| AUROC | 0.987 |
+| Mismatches caught at 5% false flags | 96.0% |
+| Honest rows flagged | 2.4% |
+| Mismatches caught | 93.5% |"""
 
 
 def model_card(config: Any) -> str:
