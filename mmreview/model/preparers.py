@@ -155,9 +155,12 @@ class PhotoPreparer(Preparer):
 class TimmPhotoPreparer(PhotoPreparer):
     """Photos for a timm model, whose image processor saves no file: ``spec["transform"]`` holds it."""
 
+    def __init__(self, spec: dict[str, Any]) -> None:
+        super().__init__(spec, transformers.TimmWrapperImageProcessor(pretrained_cfg=spec["transform"]))
+
     @classmethod
     def from_folder(cls, spec: dict[str, Any], folder: Path) -> Preparer:
-        return cls(spec, transformers.TimmWrapperImageProcessor(pretrained_cfg=spec["transform"]))
+        return cls(spec)
 
     def save(self, folder: Path) -> None:
         pass

@@ -186,7 +186,7 @@ def _load_vision(checkpoint: str, dtype: torch.dtype) -> tuple[Encoder, Preparer
     if network.config.model_type == "timm_wrapper":
         spec["network"].pop("pretrained_cfg", None)  # it can name the file that the weights came from
         transform = json.loads(json.dumps(image_processor.data_config))
-        preparer = TimmPhotoPreparer({"kind": "timm-photo", "transform": transform}, image_processor)
+        preparer = TimmPhotoPreparer({"kind": "timm-photo", "transform": transform})
     return _measured(VisionEncoder({"kind": "vision", **spec}, network), preparer, Image.new("RGB", (64, 64)))
 
 
