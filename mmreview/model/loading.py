@@ -12,8 +12,9 @@ from .configuration import TASK, ConflictiveConfig
 from .devices import checked_device, checked_dtype
 from .errors import InputError, check_hub_reached
 from .matching.presets import Labels, resolve_labels
-from .matching.zero_shot import DEFAULT_MODEL, check_model_type
+from .matching.zero_shot import check_model_type
 from .modeling import ConflictiveModel
+from .pinned import PHOTO_MODEL, REVISIONS
 from .pipeline import ConflictivePipeline
 from .processing import ConflictiveProcessor
 from .quiet import no_progress_bars
@@ -22,15 +23,17 @@ AutoConfig.register(ConflictiveConfig.model_type, ConflictiveConfig, exist_ok=Tr
 AutoModel.register(ConflictiveConfig, ConflictiveModel, exist_ok=True)
 AutoProcessor.register(ConflictiveConfig, ConflictiveProcessor, exist_ok=True)
 PIPELINE_REGISTRY.register_pipeline(
-    TASK, ConflictivePipeline, pt_model=AutoModel, default={"model": DEFAULT_MODEL}, type="multimodal"
+    TASK,
+    ConflictivePipeline,
+    pt_model=AutoModel,
+    default={"model": (PHOTO_MODEL, REVISIONS[PHOTO_MODEL])},
+    type="multimodal",
 )
 
 # Two warnings come with every load of the default model and mean nothing: its revision is pinned,
 # and the token ids that they are about are unused defaults of SigLIP's config class.
 logging.getLogger("transformers.pipelines").addFilter(
-    lambda record: (
-        not record.getMessage().startswith(f"No model was supplied, defaulted to {DEFAULT_MODEL[0]}")
-    )
+    lambda record: not record.getMessage().startswith(f"No model was supplied, defaulted to {PHOTO_MODEL}")
 )
 logging.getLogger("transformers.configuration_utils").addFilter(
     lambda record: "(between 0 and 31999), got 4940" not in record.getMessage()
@@ -55,18 +58,21 @@ def load_pipeline(
         dtype: The encoders' precision, such as ``bfloat16``. By default, float32.
     """
     name = None if model in (None, "default") else str(model)
+    revision = REVISIONS.get(name) if name else None
     options = {"device": checked_device(device), "dtype": checked_dtype(dtype), "fast": fast}
     labels = None if labels is None else resolve_labels(labels)
     try:
         if name is not None:
-            check_model_type(AutoConfig.from_pretrained(name, trust_remote_code=False))
+            check_model_type(AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False))
         with no_progress_bars():
-            return transformers.pipeline(TASK, model=name, candidate_labels=labels, **options)
+            return transformers.pipeline(
+                TASK, model=name, revision=revision, candidate_labels=labels, **options
+            )
     except InputError:
         raise
     except (OSError, ValueError, SafetensorError) as error:
         check_hub_reached(error, name or "The default model")
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
-            f"Can't load the model {name or DEFAULT_MODEL[0]!r}; give a saved folder or a Hub id. {cause}"
+            f"Can't load the model {name or PHOTO_MODEL!r}; give a saved folder or a Hub id. {cause}"
         ) from error

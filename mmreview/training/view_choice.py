@@ -9,11 +9,9 @@ from mmreview.data.columns.photo_cells import photo_sources
 from mmreview.data.tables import Table
 from mmreview.model.encoders.pretrained import encoder_modalities
 from mmreview.model.errors import InputError, is_missing
+from mmreview.model.pinned import PHOTO_MODEL, TEXT_MODEL
 
-DEFAULT_ENCODERS = {
-    "text": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-    "image": "google/siglip2-base-patch16-224",
-}
+DEFAULT_ENCODERS = {"text": TEXT_MODEL, "image": PHOTO_MODEL}
 
 
 def default_views(table: Table) -> dict[str, str]:

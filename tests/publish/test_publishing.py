@@ -10,7 +10,7 @@ import transformers
 from huggingface_hub import ModelCard
 
 import mmreview
-from mmreview.model.matching.zero_shot import DEFAULT_MODEL
+from mmreview.model.pinned import PHOTO_MODEL
 from mmreview.publish.card import model_card
 
 TASK = "conflictive-multiview-classification"
@@ -151,7 +151,7 @@ def test_the_default_models_card_has_the_manuals_figures(default_pipeline):
 def test_a_card_claims_those_figures_for_no_other_model(tiny_zero_shot):
     config = transformers.AutoConfig.from_pretrained(tiny_zero_shot)
     assert "Nothing was measured" in results_of(config)
-    config.provenance["base_models"] = [DEFAULT_MODEL[0]]
+    config.provenance["base_models"] = [PHOTO_MODEL]
     assert "AUROC" in results_of(config) and "not measured" not in results_of(config)
     config.threshold = 0.4
     assert "This model was not measured" in results_of(config)

@@ -15,6 +15,7 @@ from transformers.utils import logging
 
 from ..devices import checked_dtype
 from ..errors import InputError, check_hub_reached, is_missing
+from ..pinned import REVISIONS
 from ..quiet import no_progress_bars
 from .doc2vec_learning import learn_doc2vec
 from .networks import (
@@ -51,7 +52,7 @@ def encoder_modalities(name: str | Path) -> tuple[str, ...]:
     if is_torchvision_name(str(name).partition(":")[0]):
         return ("image",)
     with _loading(name):
-        config = AutoConfig.from_pretrained(_checkpoint(name), trust_remote_code=False)
+        config = AutoConfig.from_pretrained(_checkpoint(name), **_origin(name))
         if config.model_type in _TWO_TOWERS:
             return ("text", "image")
         modality = _INPUTS.get(network_class(config).main_input_name)
@@ -72,7 +73,7 @@ def load_encoder(
 
     Args:
         name: A Hub id, a folder, a torchvision name with an optional ``:FILE`` of weights,
-            ``doc2vec``, or ``features``.
+            ``doc2vec``, or ``features``. A default model is loaded at its pinned commit.
         modality: ``text``, ``image`` or ``vector``. Needed only to choose a tower of SigLIP or CLIP.
         values: The view's training values, for ``doc2vec`` to learn from and ``features`` to measure.
         seed: For ``doc2vec``.
@@ -106,6 +107,11 @@ def load_encoder(
 def _checkpoint(name: str | Path) -> str:
     folder = Path(name).expanduser()
     return str(folder if folder.is_dir() else name)
+
+
+def _origin(name: str | Path) -> dict[str, Any]:
+    """Options for ``from_pretrained``: a default model's own commit, and no code from the repository."""
+    return {"revision": REVISIONS.get(str(name), "main"), "trust_remote_code": False}
 
 
 def _width(vectors: Iterable[Any]) -> int:
@@ -143,13 +149,13 @@ def _loading(name: str | Path) -> Iterator[None]:
 
 def _load_network(checkpoint: str, tower: str, dtype: torch.dtype) -> tuple[PreTrainedModel, Spec]:
     """The network, and the part of an encoder's spec that describes it."""
-    config = AutoConfig.from_pretrained(checkpoint, trust_remote_code=False)
+    config = AutoConfig.from_pretrained(checkpoint, **_origin(checkpoint))
     if config.model_type in _TWO_TOWERS:
         config = getattr(config, f"{tower}_config")
     if config.model_type == "timm_wrapper" and config.model_args:
         config.model_args.pop("num_classes", None)  # timm saves it, and the wrapper fails on it
     network, report = network_class(config).from_pretrained(
-        checkpoint, config=config, dtype=dtype, output_loading_info=True
+        checkpoint, config=config, dtype=dtype, output_loading_info=True, **_origin(checkpoint)
     )
     if missing := without_dense_pooler(network).state_dict().keys() & report["missing_keys"]:
         raise InputError(
@@ -163,7 +169,7 @@ def _load_network(checkpoint: str, tower: str, dtype: torch.dtype) -> tuple[PreT
 def _load_text(checkpoint: str, dtype: torch.dtype) -> tuple[Encoder, Preparer]:
     modules = read_sentence_modules(checkpoint)
     network, spec = _load_network(checkpoint, "text", dtype)
-    tokenizer = AutoTokenizer.from_pretrained(checkpoint, trust_remote_code=False)
+    tokenizer = AutoTokenizer.from_pretrained(checkpoint, **_origin(checkpoint))
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
         raise InputError(f"The checkpoint {checkpoint} has no tokenizer; save one beside its weights.")
     if tokenizer.pad_token is None:
@@ -189,7 +195,7 @@ def _load_text(checkpoint: str, dtype: torch.dtype) -> tuple[Encoder, Preparer]:
 
 def _load_vision(checkpoint: str, dtype: torch.dtype) -> tuple[Encoder, Preparer]:
     network, spec = _load_network(checkpoint, "vision", dtype)
-    image_processor = AutoImageProcessor.from_pretrained(checkpoint, trust_remote_code=False)
+    image_processor = AutoImageProcessor.from_pretrained(checkpoint, **_origin(checkpoint))
     preparer = PhotoPreparer({"kind": "photo"}, image_processor)
     if network.config.model_type == "timm_wrapper":
         spec["network"].pop("pretrained_cfg", None)  # it can name the file that the weights came from

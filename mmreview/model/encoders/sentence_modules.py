@@ -11,6 +11,7 @@ from torch import Tensor
 from transformers.utils import cached_file
 
 from ..errors import InputError
+from ..pinned import REVISIONS
 from .networks import LAYERS, POOLINGS
 
 # The flags of older checkpoints, in the order in which their results are joined.
@@ -72,7 +73,7 @@ def _add_dense(found: SentenceModules, checkpoint: str, folder: PurePosixPath) -
     if file := _find(checkpoint, folder / "model.safetensors"):
         weights = load_file(file)
     else:
-        file = cached_file(checkpoint, str(folder / "pytorch_model.bin"))
+        file = cached_file(checkpoint, str(folder / "pytorch_model.bin"), revision=REVISIONS.get(checkpoint))
         weights = torch.load(file, map_location="cpu", weights_only=True)
     for key, tensor in weights.items():
         found.weights[key.replace("linear", str(len(found.layers)))] = tensor
@@ -83,7 +84,12 @@ def _add_dense(found: SentenceModules, checkpoint: str, folder: PurePosixPath) -
 
 
 def _find(checkpoint: str, name: str | PurePosixPath, required: bool = False) -> str | None:
-    return cached_file(checkpoint, str(name), _raise_exceptions_for_missing_entries=required)
+    return cached_file(
+        checkpoint,
+        str(name),
+        revision=REVISIONS.get(checkpoint),
+        _raise_exceptions_for_missing_entries=required,
+    )
 
 
 def _settings(checkpoint: str, name: str | PurePosixPath, required: bool = False) -> Any:

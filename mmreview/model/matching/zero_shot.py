@@ -21,6 +21,7 @@ from ..encoders.networks import VisionEncoder, describe_network
 from ..encoders.preparers import PhotoPreparer, Spec
 from ..errors import InputError
 from ..modeling import ConflictiveModel
+from ..pinned import REVISIONS, TEXT_MODEL
 from ..processing import ConflictiveProcessor
 from ..quiet import no_progress_bars
 from .labelling import PhraseEmbedder, labelled, topic_anchors
@@ -29,11 +30,6 @@ from .passages import PassageEncoder, PassagePreparer
 from .presets import PRESETS, Labels, resolve_labels
 from .trades import REVIEW, Descriptions
 
-DEFAULT_MODEL = ("google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2")
-TAGGER_NETWORK = (
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
-)
 TAGGER_LAYERS, TAGGER_HIDDEN = 6, 128
 TAGGER_WEIGHTS = Path(__file__).with_name("tagger.safetensors")  # from recipes/fit_tagger.py
 MATCH_WEIGHTS = Path(__file__).with_name("match.json")  # from recipes/fit_match.py
@@ -50,13 +46,12 @@ def load_tagger_network(
     dtype: torch.dtype, local_files_only: bool = False
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """The lower layers of the small sentence encoder, and its tokenizer."""
-    name, revision = TAGGER_NETWORK
-    options = {"revision": revision, "local_files_only": local_files_only}
+    options = {"revision": REVISIONS[TEXT_MODEL], "local_files_only": local_files_only}
     with no_progress_bars():
-        network = AutoModel.from_pretrained(name, dtype=dtype, **options)
+        network = AutoModel.from_pretrained(TEXT_MODEL, dtype=dtype, **options)
     network.encoder.layer = network.encoder.layer[:TAGGER_LAYERS]
     network.config.num_hidden_layers = TAGGER_LAYERS
-    return network, AutoTokenizer.from_pretrained(name, **options)
+    return network, AutoTokenizer.from_pretrained(TEXT_MODEL, **options)
 
 
 def check_model_type(config: PreTrainedConfig) -> None:
@@ -107,7 +102,7 @@ def wrap_siglip(
         views=[{"name": view, "modality": view, "encoder": part.spec} for view, part in encoders.items()],
         detector=detector,
         threshold=THRESHOLD,
-        provenance={"base_models": [*source.values(), TAGGER_NETWORK[0]]},
+        provenance={"base_models": [*source.values(), TEXT_MODEL]},
     )
     return labelled(config, list(encoders.values()), embed, labels, weights), processor
 
