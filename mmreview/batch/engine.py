@@ -14,10 +14,10 @@ from typing import Generic
 from mmreview import __version__
 from mmreview.batch.batches import Batch, Cells, Facts, ItemReader, Scorer, read_batches
 from mmreview.batch.columns import output_names
-from mmreview.batch.journal import Journal, sole_writer
+from mmreview.batch.journal import Journal
 from mmreview.checks.shared_models import ModelChoice
 from mmreview.data.tables import Table
-from mmreview.data.writing import batched, check_fits, check_output, check_writable, write_table
+from mmreview.data.writing import batched, check_fits, check_output, check_writable, sole_writer, write_table
 from mmreview.model.errors import InputError
 
 ENGINES = ("local", "ray")

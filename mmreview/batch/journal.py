@@ -13,31 +13,10 @@ import zlib
 from collections.abc import Generator, Iterator, Mapping
 from pathlib import Path
 
-import filelock
-
 from mmreview.batch.batches import Batch, Cells
-from mmreview.model.errors import InputError
 
 _FORMAT_VERSION = 2
 _log = logging.getLogger(__name__)
-
-
-@contextlib.contextmanager
-def sole_writer(output: Path) -> Iterator[None]:
-    """Refuse a second run into the same output. The system frees the lock of a process that is killed."""
-    output.parent.mkdir(parents=True, exist_ok=True)
-    path = output.with_name(f"{output.name}.lock")
-    lock = filelock.FileLock(path, blocking=False)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(f"another scan is writing {output}; wait for it, or name another output") from None
-    try:
-        yield
-    finally:
-        with contextlib.suppress(OSError):  # Windows can't remove an open file, and does so on release.
-            path.unlink()
-        lock.release()
 
 
 class Journal:

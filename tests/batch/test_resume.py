@@ -138,7 +138,7 @@ def test_an_input_that_changes_during_the_scan_gives_no_output(scan, export):
 
 
 def test_two_scans_can_not_share_an_output(scan):
-    with pytest.raises(InputError, match="another scan is writing"):
+    with pytest.raises(InputError, match="another command is writing"):
         scan(progress=lambda done, total: scan())
 
 
