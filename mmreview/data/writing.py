@@ -28,6 +28,7 @@ from mmreview.data.columns.fields import Record
 from mmreview.data.tables import Table, file_type
 from mmreview.model.encoders.photos import load_photo
 from mmreview.model.errors import InputError
+from mmreview.model.swapping import finish_swap, staged, swap
 
 if TYPE_CHECKING:
     import pyarrow
@@ -170,6 +171,50 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def replacing_files(*paths: Path) -> Iterator[list[IO[bytes]]]:
+    """`replacing`, for files that belong together in a folder that is not ours to replace.
+
+    Old and new ones are never there side by side, and the first path is there only when all are.
+    """
+    with contextlib.ExitStack() as stack:
+        files = [stack.enter_context(replacing(path)) for path in paths]
+        yield files
+        for file in files:
+            file.flush()
+            os.fsync(file.fileno())
+        for path in paths:
+            path.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def replacing_folder(folder: Path) -> Iterator[Path]:
+    """An empty folder that takes the place of ``folder`` once the block has ended well."""
+    new = staged(folder)
+
+    def clear() -> None:
+        finish_swap(folder)
+        if folder.exists() or not new.with_name("old").exists():  # Else these are the only copies.
+            _remove_folder(new.parent)
+
+    with writer_turn(folder):
+        clear()
+        try:
+            new.mkdir(parents=True)
+            yield new
+            swap(folder)
+        finally:
+            clear()
+
+
+def _remove_folder(folder: Path) -> None:
+    """Also where it holds copies of read-only folders."""
+    for inner, _, _ in os.walk(folder):
+        with contextlib.suppress(OSError):
+            Path(inner).chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def check_output(path: str | os.PathLike[str], *, source: Path | None = None) -> Path:

@@ -18,6 +18,7 @@ from .pinned import PHOTO_MODEL, REVISIONS
 from .pipeline import ConflictivePipeline
 from .processing import ConflictiveProcessor
 from .quiet import no_progress_bars
+from .swapping import finish_swap
 
 AutoConfig.register(ConflictiveConfig.model_type, ConflictiveConfig, exist_ok=True)
 AutoModel.register(ConflictiveConfig, ConflictiveModel, exist_ok=True)
@@ -63,6 +64,7 @@ def load_pipeline(
     labels = None if labels is None else resolve_labels(labels)
     try:
         if name is not None:
+            finish_swap(name)
             check_model_type(AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False))
         with no_progress_bars():
             return transformers.pipeline(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mmreview.checks.wording import unit_rows
-from mmreview.data.writing import replacing
+from mmreview.data.writing import replacing_files
 from mmreview.model.errors import InputError
 from mmreview.recommend.descriptions import padded
 from mmreview.recommend.saving import Fitted
@@ -28,7 +28,16 @@ def export(fitted: Fitted, folder: Path) -> None:
         np.isnan(reviews.ratings), low + (high - low) * fitted.judged["preference"], reviews.ratings
     )
     timed = bool(np.isfinite(reviews.times).all())
-    with replacing(folder / "interactions.tsv") as file:
+    blocks = fitted.vectors or {"collaborative": unit_rows(fitted.ranker.ease.corrections)}
+    names = sorted(blocks, reverse=True)
+    description = {
+        "format_version": _FORMAT_VERSION,
+        "format": "UIRT" if timed else "UIR",
+        "vector_widths": {name: blocks[name].shape[1] for name in names},
+        "items": reviews.item_ids,
+    }
+    paths = (folder / name for name in ("export.json", "interactions.tsv", "item_vectors.npy"))
+    with replacing_files(*paths) as (listing, interactions, vectors):
         for review in np.flatnonzero(fitted.judged["reliable"]):
             cells = [
                 reviews.user_ids[reviews.users[review]],
@@ -36,17 +45,6 @@ def export(fitted: Fitted, folder: Path) -> None:
                 f"{ratings[review]:g}",
             ]
             time = [str(int(reviews.times[review]))] if timed else []
-            file.write(("\t".join(cells + time) + "\n").encode())
-
-    blocks = fitted.vectors or {"collaborative": unit_rows(fitted.ranker.ease.corrections)}
-    names = sorted(blocks, reverse=True)
-    with replacing(folder / "item_vectors.npy") as file:
-        np.save(file, np.hstack([padded(blocks[name], len(reviews.item_ids)) for name in names]))
-    description = {
-        "format_version": _FORMAT_VERSION,
-        "format": "UIRT" if timed else "UIR",
-        "vector_widths": {name: blocks[name].shape[1] for name in names},
-        "items": reviews.item_ids,
-    }
-    with replacing(folder / "export.json") as file:
-        file.write(json.dumps(description).encode())
+            interactions.write(("\t".join(cells + time) + "\n").encode())
+        np.save(vectors, np.hstack([padded(blocks[name], len(reviews.item_ids)) for name in names]))
+        listing.write(json.dumps(description).encode())

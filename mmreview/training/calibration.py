@@ -53,6 +53,7 @@ def calibrate(
             f"The false-flag rate must lie between 0 and 1, as 0.02 does, not {false_flag_rate}."
         )
     folder = None if output is None else check_folder(output)
+    loaded = _identity(model)
     pipeline = as_pipeline(model, labels=labels, fast=fast, device=device, dtype=dtype)
     chosen = Split(CALIBRATING, split, subset)
     table, modalities = open_test_rows(source, pipeline.model.config, label_column, chosen)
@@ -77,14 +78,33 @@ def calibrate(
         "rows": len(conflicts),
     }
     if folder is not None:
-        replace_model(folder, partial(_save, calibrated, model, labels is not None))
+        replace_model(folder, partial(_save, calibrated, model, loaded, labels is not None))
     return calibrated
 
 
-def _save(calibrated: ConflictivePipeline, original: Model, relabelled: bool, folder: Path) -> None:
+def _identity(model: Model) -> tuple[int, int] | None:
+    """What changes when a model's folder is written again."""
+    if isinstance(model, ConflictivePipeline) or model is None:
+        return None
+    try:
+        facts = Path(model, "config.json").stat()
+    except OSError:
+        return None
+    return facts.st_ino, facts.st_ctime_ns
+
+
+def _save(
+    calibrated: ConflictivePipeline,
+    original: Model,
+    loaded: tuple[int, int] | None,
+    relabelled: bool,
+    folder: Path,
+) -> None:
     """Only the threshold is new, so the weights are not written again where they are stored already."""
     if isinstance(original, ConflictivePipeline):  # if it was trained, it may be nowhere but in memory
         calibrated.save_pretrained(folder, link_weights="training" not in calibrated.model.config.provenance)
+    elif loaded is not None and loaded != _identity(original):  # its files are now another model's
+        calibrated.save_pretrained(folder)
     elif original is None or not holds_all_weights(Path(original)):
         calibrated.save_pretrained(folder, link_weights=True)
     elif relabelled:

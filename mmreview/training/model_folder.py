@@ -5,14 +5,15 @@ import fnmatch
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from mmreview.data.writing import replacing_folder
 from mmreview.model.configuration import ConflictiveConfig
 from mmreview.model.encoders.linked_weights import LINKS_FILE
 from mmreview.model.errors import InputError
 from mmreview.model.pipeline import ConflictivePipeline
+from mmreview.model.swapping import finish_swap
 
 RECOMMENDER_FILE = "recommender.json"
 _WEIGHT_FILES = ("model*.safetensors", "model.safetensors.index.json")
@@ -25,6 +26,7 @@ def check_folder(output: str | os.PathLike[str], *, recommender: bool | None = N
     ``recommender`` says whether a recommender or a plain model is to be saved; neither replaces the other.
     """
     folder = Path(output).resolve()
+    finish_swap(folder)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{output} is a file; name a folder to save the model in.")
     if Path.cwd().is_relative_to(folder) or os.path.ismount(folder):
@@ -58,32 +60,28 @@ def save_model(pipeline: ConflictivePipeline, folder: Path) -> None:
 
 
 def replace_model(folder: Path, save: Callable[[Path], None], *, keep_model: bool = False) -> None:
-    """Build the new folder beside the old one, with the user's own files copied over, then swap them."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
-    new, old = scratch / "new", scratch / "old"
+    """Build the new folder beside the old one, with the user's own files copied over, then swap them.
+
+    Writers of one folder take turns. To save what was read from it, hold `writer_turn` from the reading on.
+    """
 
     def old_model_files(directory: str, names: list[str]) -> list[str]:
         patterns = _OLD_MODEL_FILES if Path(directory) == folder and not keep_model else ()
         return [name for pattern in patterns for name in fnmatch.filter(names, pattern)]
 
     try:
-        if folder.exists():
-            shutil.copytree(folder, new, ignore=old_model_files, ignore_dangling_symlinks=True)
-        save(new)
-        if folder.exists():
-            folder.rename(old)
-        new.rename(folder)
+        with replacing_folder(folder) as new:
+            if folder.exists():
+                shutil.copytree(
+                    folder, new, ignore=old_model_files, ignore_dangling_symlinks=True, dirs_exist_ok=True
+                )
+            save(new)
     except Exception as error:
         if "os error" not in str(error):  # how safetensors and tokenizers report a full disk
             raise
         raise OSError(
             f"{folder} can't be written ({error}); free some space, or name another folder"
         ) from error
-    finally:
-        if old.exists() and not folder.exists():
-            old.rename(folder)
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def save_sharing_weights(pipeline: ConflictivePipeline, source: Path, folder: Path) -> None:

@@ -1,7 +1,7 @@
 """Several writers of one path, and writers that are killed."""
 
 import errno
-import multiprocessing
+import itertools
 import os
 import signal
 import time
@@ -11,18 +11,8 @@ import filelock
 import pytest
 
 from mmreview import InputError, read_table, write_table
-from mmreview.data.writing import replacing, sole_writer
-
-forking = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-
-
-def exit_codes(*jobs):
-    processes = [multiprocessing.get_context("fork").Process(target=job) for job in jobs]
-    for process in processes:
-        process.start()
-    for process in processes:
-        process.join()
-    return [process.exitcode for process in processes]
+from mmreview.data.writing import replacing, replacing_files, sole_writer
+from tests.forks import exit_codes, forking, killed_at
 
 
 def slow_rows(text):
@@ -114,3 +104,23 @@ def test_a_disk_without_locks_can_be_written(tmp_path, monkeypatch):
     monkeypatch.setattr(filelock.FileLock, "acquire", acquire)
     write_table([{"text": "a"}], tmp_path / "a.csv")
     assert list(read_table(tmp_path / "a.csv")) == [{"text": "a"}]
+
+
+@forking
+def test_a_kill_never_mixes_old_and_new_files_of_one_set(tmp_path):
+    paths = [tmp_path / name for name in ("export.json", "interactions.tsv", "item_vectors.npy")]
+
+    def write(content):
+        with replacing_files(*paths) as files:
+            for file in files:
+                file.write(content)
+
+    for step in itertools.count():
+        write(b"old")
+        assert sorted(tmp_path.iterdir()) == paths
+        killed = killed_at(step, tmp_path, lambda: write(b"new"))
+        found = [path.read_bytes() for path in paths if path.exists()]
+        assert len(set(found)) <= 1 and paths[0].exists() == (len(found) == 3)
+        if not killed:
+            break
+    assert step > 6 and found == [b"new"] * 3

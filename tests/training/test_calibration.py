@@ -73,3 +73,14 @@ def test_calibrating_a_folder_writes_no_weights_and_leaves_the_two_independent(t
     before = load_pipeline(second).fingerprint
     train(blob_rows(60, seed=2), views=VIEWS, epochs=2).save_pretrained(first)
     assert load_pipeline(second).fingerprint == before != trained.fingerprint
+
+
+def test_a_folder_that_is_trained_again_meanwhile_lends_no_weights(trained, tmp_path):
+    folder, rows = tmp_path / "model", blob_rows(60, seed=1)
+    trained.save_pretrained(folder)
+
+    def train_again(done, total):
+        train(blob_rows(60, seed=2), folder, views=VIEWS, epochs=2)
+
+    calibrated = calibrate(folder, rows, folder, progress=train_again)
+    assert load_pipeline(folder).fingerprint == calibrated.fingerprint

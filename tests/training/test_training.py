@@ -93,6 +93,7 @@ def test_an_interrupted_save_leaves_the_old_model_whole(tmp_path, monkeypatch, s
     if step == "writing":
         monkeypatch.setattr(mmreview.ConflictiveProcessor, "save_pretrained", interrupt)
     else:
+        monkeypatch.setattr("mmreview.model.swapping._exchange", lambda one, other: False)
         monkeypatch.setattr(
             Path, "rename", lambda path, to: (interrupt if path.name == "new" else rename)(path, to)
         )

@@ -1,13 +1,13 @@
 """Export of a model to ONNX: a graph for each view's encoder, and one for all that follows."""
 
 import json
-import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
+from mmreview.data.writing import replacing_folder
 from mmreview.model.encoders.networks import FeaturesEncoder
 from mmreview.model.errors import InputError
 from mmreview.model.matching.mentions import MentionEncoder
@@ -41,20 +41,21 @@ def export_onnx(
     if not all(find_spec(library) for library in ("onnx", "onnxruntime", "onnxscript")):
         raise InputError("Export needs ONNX and its runtime; run `pip install '.[onnx]'` in the checkout.")
     folder = Path(output)
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError(f"{folder} exists already; name a new or empty folder.")
+    _check_empty(folder)
     device = None if isinstance(model, ConflictivePipeline) else "cpu"
     pipeline = as_pipeline(model, labels=labels, device=device)
     if pipeline.device.type != "cpu" or any(p.dtype != torch.float32 for p in pipeline.model.parameters()):
         raise InputError("Export needs the model in float32 on the CPU; give its saved folder.")
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".mmreview-") as scratch:
-        _write(pipeline, Path(scratch, "export"))
-        if folder.exists():
-            folder.rmdir()
-        Path(scratch, "export").rename(folder)
+    with replacing_folder(folder.resolve()) as new:
+        _check_empty(folder)  # again, since another export may have had its turn
+        _write(pipeline, new)
     return folder
+
+
+def _check_empty(folder: Path) -> None:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists already; name a new or empty folder.")
 
 
 @torch.no_grad()
