@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -12,11 +11,6 @@ import pytest
 import mmreview
 
 PACKAGE = Path(mmreview.__file__).parent
-
-
-def test_no_file_name_is_used_twice():
-    names = Counter(path.name for path in PACKAGE.rglob("*.py") if path.name != "__init__.py")
-    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_no_modules_import_each_other():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from torch.testing import assert_close
 
-from mmreview import InputError, Opinion, fuse
+from mmreview import ConflictiveConfig, InputError, Opinion, fuse
 from mmreview.model.evidence.fusion_rules import FUSION_RULES
 
 shapes = st.tuples(st.integers(1, 6), st.integers(2, 5))
@@ -79,3 +79,9 @@ def test_extreme_half_precision_evidence_gives_a_valid_opinion(rule):
 def test_an_unknown_rule_is_refused_with_the_known_ones():
     with pytest.raises(InputError, match="average, chain"):
         fuse(torch.ones(2, 2), rule="mean")
+
+
+def test_a_program_can_add_its_own_rule(monkeypatch):
+    monkeypatch.setitem(FUSION_RULES, "strongest", lambda evidence, present: evidence.amax(-2))
+    assert ConflictiveConfig(fusion="strongest").fusion == "strongest"
+    assert fuse(torch.tensor([[8.0, 1.0], [0.0, 2.0]]), rule="strongest").tolist() == [8, 2]
