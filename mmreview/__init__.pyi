@@ -11,10 +11,10 @@ from .data.writing import write_table as write_table
 from .demo.server import launch_demo as launch_demo
 from .model.configuration import ConflictiveConfig as ConflictiveConfig
 from .model.errors import InputError as InputError
-from .model.evidence.fusion_rules import fuse as fuse
 from .model.evidence.losses import ecml_loss as ecml_loss
 from .model.evidence.opinion import Opinion as Opinion
 from .model.evidence.opinion import conflictive_degree as conflictive_degree
+from .model.fusion import fuse as fuse
 from .model.loading import load_pipeline as load_pipeline
 from .model.modeling import ConflictiveModel as ConflictiveModel
 from .model.pipeline import ConflictivePipeline as ConflictivePipeline

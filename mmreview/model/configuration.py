@@ -6,7 +6,7 @@ from typing import Any
 from transformers import PreTrainedConfig
 
 from .errors import InputError
-from .evidence.fusion_rules import FUSION_RULES
+from .fusion import FUSION_RULES
 
 TASK = "conflictive-multiview-classification"
 FORMAT_VERSION = 1

@@ -12,9 +12,9 @@ from transformers.utils import ModelOutput
 from .configuration import ConflictiveConfig
 from .encoders.networks import Encoder
 from .evidence.detectors import Finding, Parts, largest, worst_conflicts
-from .evidence.fusion_rules import fuse
 from .evidence.opinion import Opinion, conflictive_degree
 from .extraction import filled_rows
+from .fusion import fuse
 from .registry import DETECTORS, ENCODERS, HEADS, look_up
 from .serialization import Serializable
 

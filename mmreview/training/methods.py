@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mmreview.model.errors import InputError
-from mmreview.model.evidence.fusion_rules import FUSION_RULES
+from mmreview.model.fusion import FUSION_RULES
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from mmreview.checks.stars.anchors import NEGATIVE, POSITIVE
 from mmreview.checks.stars.view_heads import FOLDS, EncodedView, cross_fit, liking
 from mmreview.model.configuration import ConflictiveConfig
 from mmreview.model.encoders.networks import Encoder, FeaturesEncoder
-from mmreview.model.evidence.fusion_rules import fuse
 from mmreview.model.evidence.opinion import Opinion
 from mmreview.model.extraction import Extractor
+from mmreview.model.fusion import fuse
 from mmreview.model.modeling import ConflictiveModel
 from mmreview.model.processing import ConflictiveProcessor
 from mmreview.model.stars import LABELS, RatingPreparer, opposition, verdict_evidence

@@ -7,7 +7,7 @@ from itertools import combinations
 import torch
 from torch import Tensor, nn
 
-from .fusion_rules import fuse
+from ..fusion import fuse
 from .opinion import Opinion, conflictive_degree
 from .specs import DetectorSpec
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .fusion_rules import fuse, mask_missing
+from ..fusion import fuse, mask_missing
 
 
 def expected_cross_entropy(alpha: Tensor, target: Tensor) -> Tensor:

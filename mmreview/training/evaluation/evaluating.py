@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from mmreview.model.errors import InputError
-from mmreview.model.evidence.fusion_rules import FUSION_RULES
+from mmreview.model.fusion import FUSION_RULES
 from mmreview.model.pipeline import Labels
 from mmreview.training.evaluation.flagged import warn_if_flagged
 from mmreview.training.evaluation.measures import Report, against_labels, against_marks, with_rule

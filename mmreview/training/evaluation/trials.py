@@ -8,8 +8,8 @@ from torch import Tensor
 
 from mmreview.data.corruptions import NOISE_SHARE, NOISE_SIGMA, SWAP_SHARE, Corruption, plan_corruption
 from mmreview.model.evidence.detectors import pair_up
-from mmreview.model.evidence.fusion_rules import fuse
 from mmreview.model.evidence.opinion import Opinion
+from mmreview.model.fusion import fuse
 from mmreview.model.pipeline import ConflictivePipeline
 from mmreview.training.inference import Views, judge
 

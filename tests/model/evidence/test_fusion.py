@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from torch.testing import assert_close
 
 from mmreview import ConflictiveConfig, InputError, Opinion, fuse
-from mmreview.model.evidence.fusion_rules import FUSION_RULES
+from mmreview.model.fusion import FUSION_RULES
 
 shapes = st.tuples(st.integers(1, 6), st.integers(2, 5))
 views = arrays("float64", shapes, elements=st.floats(0, 1e3)).map(torch.tensor)

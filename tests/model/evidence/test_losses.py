@@ -8,7 +8,7 @@ from torch.testing import assert_close
 
 from mmreview import ecml_loss
 from mmreview.model.evidence import losses
-from mmreview.model.evidence.fusion_rules import FUSION_RULES
+from mmreview.model.fusion import FUSION_RULES
 
 FIRST = torch.tensor(0)
 
