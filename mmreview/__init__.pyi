@@ -33,7 +33,7 @@ from .summarize.summarizing import summarize_reviews as summarize_reviews
 from .training.calibration import calibrate as calibrate
 from .training.evaluation import evaluate as evaluate
 from .training.export import export_onnx as export_onnx
-from .training.head_fitting import fit_heads as fit_heads
+from .training.fitting import fit_heads as fit_heads
 from .training.training import train as train
 
 __version__: str

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mmreview.data.columns.fields import INPUT_COLUMNS, Record, is_blank
-from mmreview.data.columns.photo_cells import is_url, photo_sources
+from mmreview.data.columns.photos import is_url, photo_sources
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError, is_missing
 

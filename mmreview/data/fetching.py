@@ -13,7 +13,7 @@ from mmreview.data.cells import ReviewReader
 from mmreview.data.columns.detection import SOURCE_SUFFIX
 from mmreview.data.columns.fields import Keys, Record, unpacked, values_at
 from mmreview.data.columns.headings import free_name
-from mmreview.data.columns.photo_cells import is_url, photo_sources
+from mmreview.data.columns.photos import is_url, photo_sources
 from mmreview.data.downloads import Downloader, DownloadError
 from mmreview.data.tables import Source, Table, read_table
 from mmreview.data.writing import check_fits, check_output, data_uri, replacing, write_table

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gradio_client.utils import strip_invalid_filename_characters
 
-from mmreview.data.columns.photo_cells import is_url
+from mmreview.data.columns.photos import is_url
 from mmreview.model.errors import InputError
 
 Parts = tuple[str, ...]  # of a path, from the file's name outwards

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pyarrow.parquet
 
-from mmreview.data.columns.photo_cells import photo_sources
+from mmreview.data.columns.photos import photo_sources
 from mmreview.data.tables import Table, file_type, read_table
 from mmreview.demo.photo_names import UploadedPhotos
 from mmreview.model.errors import InputError, OptionError

@@ -21,13 +21,13 @@ from mmreview.model.extraction import Extraction, Extractor
 from mmreview.model.modeling import ConflictiveModel
 from mmreview.model.pipeline import ConflictivePipeline
 from mmreview.model.processing import ConflictiveProcessor
-from mmreview.training.head_fitting import Features, fit_model, tune_threshold, weigh
+from mmreview.training.fitting import Features, fit_model, tune_threshold, weigh
 from mmreview.training.methods import Method, choose_method
 from mmreview.training.model_folder import check_folder, save_model
 from mmreview.training.rows import Progress, Row, check_rows, classes_of, extract, keep_rows, read_rows
 from mmreview.training.selection import hold_out
 from mmreview.training.sources import TRAINING, LabelledSource, Split, is_matlab, open_source
-from mmreview.training.view_choice import default_views, view_modalities
+from mmreview.training.views import default_views, view_modalities
 
 
 def train(

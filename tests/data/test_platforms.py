@@ -4,7 +4,7 @@ import pytest
 
 from mmreview import read_table, write_table
 from mmreview.data.cells import ReviewReader
-from mmreview.data.columns.photo_cells import photo_sources
+from mmreview.data.columns.photos import photo_sources
 from mmreview.model.ratings import read_rating
 from tests.data.platforms import LAYOUTS, TEXTS, review
 

@@ -10,7 +10,7 @@ from PIL import Image
 import mmreview
 from mmreview.cli import main
 from mmreview.model.encoders.networks import VisionEncoder
-from mmreview.training.export import onnx_export
+from mmreview.training.export import exporting
 from tests.checkpoints import TEXTS, build_pipeline
 from tests.onnx_server import assert_same_as_torch, run_onnx
 
@@ -109,6 +109,6 @@ def test_what_cannot_be_exported_is_refused_at_once(tiny_model, tmp_path, monkey
         mmreview.export_onnx(tiny_model, tmp_path, labels="tea,coffee")
     with pytest.raises(mmreview.InputError, match="float32"):
         mmreview.export_onnx(mmreview.load_pipeline(tiny_model, dtype="bfloat16"), tmp_path)
-    monkeypatch.setattr(onnx_export, "find_spec", lambda library: None)
+    monkeypatch.setattr(exporting, "find_spec", lambda library: None)
     with pytest.raises(mmreview.InputError, match=r"\.\[onnx\]"):
         mmreview.export_onnx(tiny_model, tmp_path)

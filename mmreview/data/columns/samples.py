@@ -8,7 +8,7 @@ from functools import cached_property
 
 from mmreview.data.columns.fields import Keys, Record, is_blank, unpacked
 from mmreview.data.columns.headings import Heading, heading
-from mmreview.data.columns.photo_cells import is_photo_name, is_url, photo_sources
+from mmreview.data.columns.photos import is_photo_name, is_url, photo_sources
 from mmreview.data.columns.times import is_time
 from mmreview.model.errors import InputError, is_missing
 

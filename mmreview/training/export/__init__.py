@@ -1,5 +1,5 @@
 """Models as ONNX graphs."""
 
-from mmreview.training.export.onnx_export import export_onnx
+from mmreview.training.export.exporting import export_onnx
 
 __all__ = ["export_onnx"]

@@ -33,7 +33,7 @@ def write_graph(
     import onnxruntime
     from onnxscript import optimizer
 
-    from mmreview.training.export.onnx_operators import OPSET, TRANSLATIONS
+    from mmreview.training.export.operators import OPSET, TRANSLATIONS
 
     example = {name: tensor.contiguous() for name, tensor in batches[0].items()}
     shapes = torch.export.ShapesCollection()

@@ -3,7 +3,7 @@ import torch
 
 from mmreview import InputError, Opinion, corrupt, fit_heads
 from mmreview.training import head_fitting, ridge
-from mmreview.training.head_fitting import fit_model
+from mmreview.training.fitting import fit_model
 from mmreview.training.metrics import auroc, classification_metrics
 from mmreview.training.selection import choose_fusion, hold_out
 from tests.training.blobs import blobs

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from mmreview.data.columns.photo_cells import photo_sources
+from mmreview.data.columns.photos import photo_sources
 from mmreview.data.tables import Table
 from mmreview.model.encoders.pretrained import encoder_modalities
 from mmreview.model.errors import InputError, is_missing

@@ -14,7 +14,7 @@ from mmreview.model.matching.mentions import MentionEncoder
 from mmreview.model.pipeline import ConflictivePipeline, Labels
 from mmreview.training.export.judgement import Judgement, PaddedJudgement
 from mmreview.training.export.mention_graph import MentionGraph
-from mmreview.training.export.sample_inputs import encoder_batches, judgement_batches
+from mmreview.training.export.samples import encoder_batches, judgement_batches
 from mmreview.training.export.tracing import Tensors, write_graph
 from mmreview.training.inference import as_pipeline
 from mmreview.training.rows import log
