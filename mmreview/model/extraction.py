@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,9 +24,6 @@ from .processing import ConflictiveProcessor, Part, Review, placement
 
 _SAMPLE = 4096  # of a tensor's weights or a vocabulary's tokens
 _READERS = 4
-# Features don't depend on the version in a network's settings. Caches of format 1 were begun with this one.
-_LIBRARY_VERSION = re.compile(r'"transformers_version": "[^"]*"')
-_ANY_VERSION = '"transformers_version": "5.27.1"'
 
 
 class Store(Protocol):
@@ -40,7 +36,7 @@ class Store(Protocol):
 
 def fingerprint(module: nn.Module, settings: object) -> str:
     """A hash of JSON settings and of weights. Large tensors are sampled, which takes milliseconds."""
-    digest = hashlib.sha256(_LIBRARY_VERSION.sub(_ANY_VERSION, json.dumps(settings, sort_keys=True)).encode())
+    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
     for name, weights in module.state_dict().items():
         sample = weights.flatten()[:: max(1, weights.numel() // _SAMPLE) | 1]
         digest.update(f"{name} {weights.dtype}".encode() + sample.float().cpu().numpy().tobytes())
