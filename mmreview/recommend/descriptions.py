@@ -15,14 +15,15 @@ from mmreview.data.cells import Review, ReviewReader
 from mmreview.data.columns.finder import listed
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
+from mmreview.model.scripts import KANA_AND_HAN_BLOCKS, THAI_AND_LAO_BLOCKS
 
 FIELDS = {"item_title": "text", "item_category": "text", "item_image": "image"}
 _PHOTOS_AN_ITEM = 3
 _ITEMS_AT_ONCE = 32
 _CHARACTERS = 1000
 _HASHER = FeatureHasher(2**16, input_type="string", alternate_sign=False, dtype=np.float32)
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W{_UNSPACED}]+")
+_PAIRED = THAI_AND_LAO_BLOCKS + KANA_AND_HAN_BLOCKS
+_WORD = re.compile(rf"[{_PAIRED}]{{1,2}}|[^\W{_PAIRED}]+")
 _NUMBER = re.compile(r"(?<!\d)\d{1,9}(?!\d)")
 _CATEGORY_BREAK = re.compile(r"[|>/;,\n]")
 _log = logging.getLogger("mmreview")

@@ -12,15 +12,15 @@ from sklearn.linear_model import LogisticRegression
 from mmreview.checks.shared_models import SharedModels
 from mmreview.checks.wording import unit_rows
 from mmreview.model.encoders.preparers import TextPreparer
+from mmreview.model.scripts import UNSPACED
 from mmreview.summarize.word_examples import CONTRASTS, FILLERS, SAID_OF_ANYTHING, TOPICS
 
 _CONTRAST = 0.835  # the cosine from which a word is one, unless a filler is nearer
 _SURER = 0.15
 _MAX_WORDS = 50_000  # that are kept in memory
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTERS = rf"[^\W_{_UNSPACED}]+"
-_RUN = regex.compile(rf"([{_UNSPACED}]+)|{_LETTERS}(?:['’-]{_LETTERS})*")
+_LETTERS = rf"[^\W_{UNSPACED}]+"
+_RUN = regex.compile(rf"([{UNSPACED}]+)|{_LETTERS}(?:['’-]{_LETTERS})*")
 
 Span = tuple[int, int]
 

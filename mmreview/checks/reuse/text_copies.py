@@ -10,13 +10,14 @@ import numpy as np
 import regex
 from scipy.cluster.hierarchy import DisjointSet
 
+from mmreview.model.scripts import UNSPACED
+
 _BANDS, _BAND_SIZE = 24, 3
 SKETCH_SIZE = _BANDS * _BAND_SIZE
 _MIN_WORDS = 15  # different ones; strangers do write the same short sentence
 _MIN_SKETCH_AGREEMENT = 0.35
 _COPY = 0.7  # the share of word pairs in common; 20 words of which two were changed have about 0.8
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = regex.compile(rf"([{_UNSPACED}])|([^\W{_UNSPACED}]+)")
+_WORD = regex.compile(rf"([{UNSPACED}])|([^\W{UNSPACED}]+)")
 
 
 def plain_words(text: str) -> str | None:

@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import regex
+
 from mmreview.data.columns.fields import Keys, Record, is_blank, unpacked
 from mmreview.data.columns.headings import Heading, heading
 from mmreview.data.columns.photos import is_photo_name, is_url, photo_sources
 from mmreview.data.columns.times import is_time
 from mmreview.model.errors import InputError, is_missing
+from mmreview.model.scripts import UNSPACED
 
 SAMPLE_ROWS = 500
 _DEPTH = 5
@@ -22,7 +25,7 @@ _WORDED_RATING = re.compile(r"(?i)\d([.,]\d)? ?(out of \d+( stars)?|stars?)|[★
 _AVATAR = re.compile(r"(?i)avatar|profile[-_/]?(pic|photo|image)|googleusercontent\.com/a-?/")
 _VIDEO = re.compile(r"(?i)\.(mp4|mov|webm|m3u8|pdf)(\?|$)")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
-_UNSPACED_LETTER = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]")
+_UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
 _TRUTHS = ("true", "false", "yes", "no")
 
 

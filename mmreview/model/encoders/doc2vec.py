@@ -17,6 +17,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from ..scripts import KANA_AND_HAN_BLOCKS, SOUTHEAST_ASIAN
 from .networks import Encoder
 from .preparers import Preparer, Spec, checked_text
 
@@ -24,9 +25,8 @@ NEGATIVES = 5
 NOISE_WORDS = 256
 _STEPS = 20
 _MOMENTUM = 0.8
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Han, where each character counts as a word
-_LETTERS = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
-_SCRIPTS = rf"[{_UNSPACED}\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}]"
+_LETTERS = re.compile(rf"[{KANA_AND_HAN_BLOCKS}]|[^\W{KANA_AND_HAN_BLOCKS}]+")
+_SCRIPTS = rf"[{KANA_AND_HAN_BLOCKS}{SOUTHEAST_ASIAN}]"  # where each character counts as a word
 _WORD = regex.compile(rf"(?V1)[\w&&{_SCRIPTS}]\p{{M}}*|[\w--{_SCRIPTS}--\p{{M}}][\w--{_SCRIPTS}]*")
 
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 import regex
 import sentencex
 
+from ..scripts import TAGGED_SINGLY
+
 MAX_SENTENCE_CHARACTERS = 400
 
 _BLOCK_TAG = regex.compile(r"</?(?:br|p|div|li)(?:\s[^<>]*+)?/?>", regex.IGNORECASE)
@@ -24,9 +26,8 @@ _BREAK = regex.compile(
     r"<br\s*/?>|[\r\n]+|(?<=[。！？।؟])|(?<=[.!?…][\"'”)]?)\s+|(?<=\p{L}{2}[.!?])(?=\p{L}{2})",
     regex.IGNORECASE,
 )
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}"
-_LETTERS = rf"[^\W{_UNSPACED}\p{{Katakana}}]+"
-_WORD = regex.compile(rf"[\p{{Katakana}}ー]+|[{_UNSPACED}]|{_LETTERS}(?:-{_LETTERS})*|\S")
+_LETTERS = rf"[^\W{TAGGED_SINGLY}\p{{Katakana}}]+"
+_WORD = regex.compile(rf"[\p{{Katakana}}ー]+|[{TAGGED_SINGLY}]|{_LETTERS}(?:-{_LETTERS})*|\S")
 _SURE_PARTICLE = regex.compile(r"(?<=\p{Hangul}{2})(?=(?:하고|이랑|[가은는을를와])\b)")
 _ANY_PARTICLE = regex.compile(r"(?<=\p{Hangul}{2})(?=(?:하고|이랑|[가은는을를와과도랑]|(?<![볶구])이)\b)")
 _JOINTS = set(",;&+/、，和と와과وиyei") | {"and", "or", "et", "und", "en", "ve", "dan", "और"}
