@@ -16,7 +16,7 @@ import trustme
 from mmreview import InputError, fetch_photos, read_table, scan_file, write_table
 from mmreview.cli import main
 from mmreview.data.cells import ReviewReader
-from mmreview.data.downloads import Downloader, is_public
+from mmreview.model.encoders.downloads import Downloader, is_public
 from tests.data.platforms import LAYOUTS, PHOTOS, TEXTS
 
 
@@ -330,3 +330,10 @@ def test_a_platforms_photos_are_on_disk_and_its_columns_are_found_again(site, tm
     assert [len(review.get("image", [])) for review in reviews] == list(map(len, PHOTOS))
     assert all(("item_image" in review) == ("item_image" not in LAYOUTS[name].absent) for review in reviews)
     assert not any("faces" in path or "?" in path for path, *_ in site.requests)
+
+
+def test_no_proxy_is_asked_for_a_strangers_url(site, fetch, monkeypatch):
+    monkeypatch.setenv("http_proxy", site.url)
+    monkeypatch.setenv("no_proxy", "")
+    assert fetch([f"{site.url}/a"]).downloaded == 1
+    assert site.requests[0][0] == "/a"  # a proxy is asked for a whole address

@@ -16,8 +16,8 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from ..errors import InputError
+from .downloads import Downloader, DownloadError
 from .pixel_budget import PixelBudget
-from .urls import Download, stream_url
 
 MAX_PHOTOS = 100
 MAX_PHOTO_BYTES = 100_000_000
@@ -59,6 +59,12 @@ with contextlib.suppress(ImportError):
     importlib.import_module("pi_heif").register_heif_opener()
 # Pillow's EXIF parser warns of the damage that is deliberately passed over below.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")
+
+
+class Download(bytes):
+    """A photo's content that remembers its address, for error messages."""
+
+    url: str
 
 
 def is_url(source: object) -> TypeGuard[str]:
@@ -175,7 +181,7 @@ def _content(source: object) -> bytes | Image.Image:
         return _download(str(source)) if is_url(source) else _read(Path(source))
     except InputError:
         raise
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, DownloadError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{_name(source)} can't be read: {cause}") from error
 
@@ -194,11 +200,18 @@ def _read(path: Path) -> bytes:
 
 
 def _download(url: str) -> Download:
-    content = bytearray()
-    for piece in stream_url(url):
-        content += piece
-        _check_size(len(content), url)
-    download = Download(content)
+    """A URL that the caller gave. Those in strangers' tables go through `fetch_photos` instead."""
+    downloader = Downloader(
+        connections=1,
+        timeout=30,
+        max_bytes=MAX_PHOTO_BYTES,
+        retries=0,
+        allow_private=True,
+        redirects=10,
+        use_proxies=True,
+    )
+    with contextlib.closing(downloader):
+        download = Download(downloader.get(url))
     download.url = url
     return download
 

@@ -1,4 +1,4 @@
-"""Download one address that a stranger wrote: public hosts only, within limits of size and time."""
+"""Download one address within limits of size and time. For one that a stranger wrote, public hosts only."""
 
 import contextlib
 import ipaddress
@@ -7,18 +7,17 @@ import ssl
 import string
 import threading
 import time
+import urllib.request
 from collections.abc import Collection
 from typing import cast
-from urllib.parse import quote, urljoin
+from urllib.parse import quote, unquote, urljoin
 
 import truststore
 import urllib3
 from urllib3.exceptions import HTTPError, InvalidHeader, LocationValueError, SSLError
 from urllib3.util import Retry, Url, parse_url
 
-from mmreview import __version__
-
-_REDIRECTS = 5
+_HEADERS = {"User-Agent": "mmreview"}
 _LONGEST_WAIT_SECONDS = 300
 _FIRST_WAIT_SECONDS = 0.5
 _PASSING_FAULTS = (408, 425, 429, 500, 502, 503, 504)
@@ -51,6 +50,16 @@ def _address(header: str) -> str:
         return quote(written, safe=string.punctuation)
 
 
+def _proxy(url: Url) -> urllib3.ProxyManager | None:
+    """The system's proxy for this address, if it has one."""
+    proxy = urllib.request.getproxies().get(url.scheme or "")
+    if not proxy or urllib.request.proxy_bypass(url.netloc or ""):
+        return None
+    login = urllib3.make_headers(proxy_basic_auth=unquote(parse_url(proxy).auth or "") or None)
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return urllib3.ProxyManager(proxy, proxy_headers=login, ssl_context=context)
+
+
 class _Impatient(urllib3.connection.HTTPConnection):
     """A socket's timeout applies to each read, so headers sent a byte at a time would never meet it."""
 
@@ -78,7 +87,11 @@ class _ImpatientTLS(_Impatient, urllib3.connection.HTTPSConnection):
 
 
 class Downloader:
-    """Shared by threads, which reuse its connections and all wait when a host asks one of them to."""
+    """Shared by threads, which reuse its connections and all wait when a host asks one of them to.
+
+    ``use_proxies`` follows the system's proxy settings. A proxy looks the host up itself, so that no
+    address is checked: it is for URLs that the caller trusts.
+    """
 
     def __init__(
         self,
@@ -88,10 +101,13 @@ class Downloader:
         max_bytes: int,
         retries: int,
         allow_private: bool,
-        allow_hosts: Collection[str],
+        allow_hosts: Collection[str] = (),
+        redirects: int = 5,
+        use_proxies: bool = False,
     ) -> None:
         self.timeout, self.max_bytes, self.retries = timeout, max_bytes, retries
         self.allow_private, self.allow_hosts = allow_private, {host.lower() for host in allow_hosts}
+        self.redirects, self.use_proxies = redirects, use_proxies
         self._pools = urllib3.PoolManager(num_pools=max(10, connections), maxsize=connections)
         self._not_before: dict[str, float] = {}
         self._closed = threading.Event()
@@ -120,7 +136,7 @@ class Downloader:
         try:
             if url.startswith("//"):  # The page's own scheme, which is https unless the port says otherwise.
                 url = f"{'https' if parse_url(url).port in (None, 443) else 'http'}:{url}"
-            for _ in range(_REDIRECTS + 1):
+            for _ in range(self.redirects + 1):
                 answer = self._request(parse_url(url))
                 if isinstance(answer, bytes):
                     return answer
@@ -131,7 +147,7 @@ class Downloader:
             raise DownloadError(f"no secure connection ({error})") from error
         except (HTTPError, OSError) as error:
             raise DownloadError(f"no answer ({error.__cause__ or error})", passing=True) from error
-        raise DownloadError(f"more than {_REDIRECTS} redirects")
+        raise DownloadError(f"more than {self.redirects} redirects")
 
     def _request(self, url: Url) -> bytes | str:
         """The content, or the address that the server redirects to."""
@@ -150,7 +166,8 @@ class Downloader:
             raise DownloadError(f"timed out after {self.timeout:g} seconds", passing=True) from error
 
     def _exchange(self, url: Url, deadline: float) -> bytes | str:
-        response = self._open(url)
+        proxy = _proxy(url) if self.use_proxies else None
+        response = self._open(url) if proxy is None else self._get(proxy, url.url, _HEADERS)
         try:
             if location := response.get_redirect_location():
                 return _address(location)
@@ -179,19 +196,24 @@ class Downloader:
             pool = self._pools.connection_from_host(address, port, url.scheme, tls)
             pool.ConnectionCls = _ImpatientTLS if tls else _Impatient
             try:
-                return pool.urlopen(
-                    "GET",
-                    url.request_uri,
-                    headers={"Host": url.netloc or host, "User-Agent": f"mmreview/{__version__}"},
-                    retries=False,
-                    redirect=False,
-                    preload_content=False,
-                    timeout=self.timeout,
-                )
+                return self._get(pool, url.request_uri, {"Host": url.netloc or host, **_HEADERS})
             except urllib3.exceptions.ConnectTimeoutError:
                 if address == addresses[-1]:
                     raise
         raise DownloadError(f"{host} was not found")
+
+    def _get(
+        self, pool: urllib3.HTTPConnectionPool | urllib3.ProxyManager, target: str, headers: dict[str, str]
+    ) -> urllib3.BaseHTTPResponse:
+        return pool.urlopen(
+            "GET",
+            target,
+            headers=headers,
+            retries=False,
+            redirect=False,
+            preload_content=False,
+            timeout=self.timeout,
+        )
 
     def _note_retry_after(self, host: str, response: urllib3.BaseHTTPResponse) -> None:
         try:
