@@ -1,7 +1,7 @@
 """Fitting heads, fusion and a flag threshold on frozen features."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 
 import torch
 from numpy.typing import ArrayLike
@@ -35,17 +35,6 @@ _FALSE_FLAG_RATE = 0.05
 _LOWEST_THRESHOLD = 0.5
 
 
-@dataclass(frozen=True)
-class Fit:
-    """A model and, by view, the out-of-sample evidence that it was tuned on.
-
-    With the default method and no validation rows, that is every part's, each left out in turn.
-    """
-
-    model: ConflictiveModel
-    held_out: dict[str, Parts]
-
-
 def fit_heads(
     features: Mapping[str, ArrayLike],
     targets: ArrayLike,
@@ -76,7 +65,7 @@ def fit_heads(
         annealing_epochs=annealing_epochs,
         epochs=epochs,
     )
-    return fit_model(features, targets, labels=labels, method=settings, seed=seed).model
+    return fit_model(features, targets, labels=labels, method=settings, seed=seed)
 
 
 def fit_model(
@@ -84,19 +73,18 @@ def fit_model(
     targets: ArrayLike,
     *,
     labels: Sequence[str] | None = None,
-    method: Method | None = None,
+    method: Method,
     seed: int = 0,
     validation: Tensor | None = None,
     encoders: Mapping[str, tuple[str, Encoder]] | None = None,
-) -> Fit:
-    """`fit_heads`, for callers inside the package.
+) -> ConflictiveModel:
+    """`fit_heads`, with the settings chosen and for any encoders' features.
 
     Args:
         features: By view name, an array or `Features`.
         validation: ``[N]``, true for the rows to tune and measure on. Linear heads don't learn from them.
         encoders: By view name, the modality and the encoder that the features came from.
     """
-    method = method or choose_method("default")
     targets, labels = _checked_targets(targets, labels)
     views = {name: _checked_view(name, view, len(targets)) for name, view in features.items()}
     if not views:
@@ -116,7 +104,7 @@ def fit_model(
         | {key: value for key, value in asdict(method).items() if isinstance(value, int | float)}
     }
     tune_threshold(model, held_out, targets)
-    return Fit(model, dict(zip(views, held_out, strict=True)))
+    return model
 
 
 def _checked_targets(targets: ArrayLike, labels: Sequence[str] | None) -> tuple[Tensor, list[str]]:

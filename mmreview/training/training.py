@@ -187,7 +187,7 @@ class _Run:
             labels=self.labels,
             seed=self.seed,
             encoders=self.encoders,
-        ).model
+        )
 
     def fine_tune(
         self, method: Method, folder: Path | None, resume: bool, **options: Any

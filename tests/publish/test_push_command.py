@@ -80,8 +80,11 @@ def test_a_published_space_serves_the_demo_from_its_own_files(hub, tiny_model, t
     for name, content in repo["files"].items():
         (space / name).parent.mkdir(parents=True, exist_ok=True)
         (space / name).write_bytes(content)
-    for published in (Path(__file__).parents[2] / "hub" / "space").iterdir():
-        assert repo["files"][published.name] == published.read_bytes()
+    for name in ("README.md", "app.py"):
+        assert (
+            repo["files"][name]
+            == (Path(__file__).parents[2] / "mmreview/publish/space_files" / name).read_bytes()
+        )
     requirements = (space / "requirements.txt").read_text()
     assert "transformers" in requirements and "mmreview" not in requirements and "pytest" not in requirements
 

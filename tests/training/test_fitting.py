@@ -3,7 +3,6 @@ import torch
 
 from mmreview import InputError, Opinion, corrupt, fit_heads
 from mmreview.training import head_fitting, ridge
-from mmreview.training.fitting import fit_model
 from mmreview.training.metrics import auroc, classification_metrics
 from mmreview.training.selection import choose_fusion, hold_out
 from tests.training.blobs import blobs
@@ -86,11 +85,9 @@ def test_held_out_evidence_knows_nothing_of_random_labels(copies):
         torch.randn(150, 300, generator=generator),
         torch.randint(3, (150,), generator=generator),
     )
-    fit = fit_model({"noise": features.repeat(copies, 1)}, targets.repeat(copies))
-    assert fit.model.config.provenance["metrics"]["accuracy"] < 0.48
-    assert (
-        run(fit.model, {"noise": torch.randn(99, 300, generator=generator)}).probabilities.mean(0).max() < 0.5
-    )
+    model = fit_heads({"noise": features.repeat(copies, 1)}, targets.repeat(copies))
+    assert model.config.provenance["metrics"]["accuracy"] < 0.48
+    assert run(model, {"noise": torch.randn(99, 300, generator=generator)}).probabilities.mean(0).max() < 0.5
 
 
 def test_a_view_with_few_distinct_values_is_learnt_and_a_constant_one_does_no_harm():

@@ -1,1 +1,0 @@
-../../mmreview/publish/space_files/app.py
