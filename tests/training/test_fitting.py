@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from mmreview import InputError, Opinion, corrupt, fit_heads
-from mmreview.training import head_fitting, ridge
+from mmreview.training import fitting, ridge
 from mmreview.training.metrics import auroc, classification_metrics
 from mmreview.training.selection import choose_fusion, hold_out
 from tests.training.blobs import blobs
@@ -143,7 +143,7 @@ def test_auto_tempers_views_that_repeat_each_other():
 
 
 def test_auto_turns_down_a_rule_whose_probabilities_are_worse(monkeypatch):
-    monkeypatch.setattr(head_fitting, "choose_fusion", lambda *arguments: "discounted")
+    monkeypatch.setattr(fitting, "choose_fusion", lambda *arguments: "discounted")
     config = fit_heads(*blobs(300, spread=2)).config
     assert config.fusion in ("robust", "tempered")
     assert config.provenance["metrics"]["calibration_error"] < 0.08
