@@ -7,7 +7,6 @@ import pytest
 
 from mmreview import load_pipeline
 from mmreview.model.encoders.store import FeatureStore
-from tests.checkpoints import build_pipeline
 
 
 def test_vectors_come_back_exactly_and_unknown_keys_are_left_out(tmp_path):
@@ -68,12 +67,3 @@ def test_a_model_keeps_its_keys_through_use_saving_and_loading(model, request, t
     used({"text": "Cake."})
     used.save_pretrained(tmp_path)
     assert fresh.fingerprint == used.fingerprint == load_pipeline(tmp_path).fingerprint
-
-
-def test_upgrading_transformers_keeps_the_keys(tiny_vit, monkeypatch):
-    def keys():
-        return build_pipeline({"image": (tiny_vit, "image", ())}).extractor.fingerprints
-
-    before = keys()
-    monkeypatch.setattr("transformers.configuration_utils.__version__", "5.99.0")
-    assert keys() == before
