@@ -13,7 +13,7 @@ import lazy_loader
 from mmreview import publish
 from mmreview.model.remote_code import Publisher
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The public names are listed in `__init__.pyi`, and each is imported when it is first used.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,7 +1,13 @@
 from .batch.audit.auditing import audit as audit
 from .batch.audit.auditing import survey_audit as survey_audit
-from .batch.scanning import scan_file as scan_file
-from .batch.survey import survey_file as survey_file
+from .batch.scan.scanning import scan_file as scan_file
+from .batch.scan.scanning import survey_file as survey_file
+from .checks.catalog import register_check as register_check
+from .checks.interface import Check as Check
+from .checks.interface import Finding as Finding
+from .checks.interface import Review as Review
+from .checks.interface import Wording as Wording
+from .checks.models import Models as Models
 from .checks.profile import Profile as Profile
 from .data.corruptions import corrupt as corrupt
 from .data.fetching import fetch_photos as fetch_photos
@@ -19,7 +25,7 @@ from .model.loading import load_pipeline as load_pipeline
 from .model.modeling import ConflictiveModel as ConflictiveModel
 from .model.pipeline import ConflictivePipeline as ConflictivePipeline
 from .model.processing import ConflictiveProcessor as ConflictiveProcessor
-from .moderation.decided_table import export_decisions as export_decisions
+from .moderation.exporting import export_decisions as export_decisions
 from .moderation.learning import learn as learn
 from .moderation.moderating import moderate as moderate
 from .publish.pushing import push_model as push_model

@@ -15,9 +15,9 @@ from sklearn.linear_model import LogisticRegression
 
 from mmreview.checks import stars
 from mmreview.checks.interface import Review
-from mmreview.checks.shared_models import ModelChoice, SharedModels
-from mmreview.checks.stars.anchors import NEGATIVE, POSITIVE
+from mmreview.checks.models import Models
 from mmreview.checks.wording import embed_words
+from mmreview.recommend.reliability.anchors import NEGATIVE, POSITIVE
 
 ANCHOR_WEIGHT = 4
 
@@ -37,7 +37,7 @@ def main() -> None:
     reviews = [*map(Review, rows.text, rows.title), *map(Review, NEGATIVE + POSITIVE)]
     liked = [*((rows.rating > 3) != rows.mismatch), *[False] * len(NEGATIVE), *[True] * len(POSITIVE)]
     weights = np.where(np.arange(len(reviews)) < len(rows), 1, ANCHOR_WEIGHT)
-    vectors = embed_words(reviews, SharedModels(ModelChoice(dtype=arguments.dtype)))
+    vectors = embed_words(reviews, Models(dtype=arguments.dtype))
     head = fit(np.array(vectors), np.array(liked), weights)
     numbers = {
         "bias": round(float(head.intercept_[0]), 3),

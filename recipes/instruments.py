@@ -35,11 +35,14 @@ ATTACKS = {
 }
 
 
-ENCODING = {}  # the options that every fit shares
+SHARED = {}  # the options of every fit
 
 
-def fit(*arguments, **options):
-    return mmreview.fit_recommender(*arguments, **ENCODING, **options)
+def fit(reviews, *arguments, audited=False, **options):
+    """The fits share a store, so that each review is read once. Unless `audited`, they are compared anew."""
+    if not audited:
+        mmreview.audit(reviews, store=SHARED["store"], models=SHARED["models"])
+    return mmreview.fit_recommender(reviews, *arguments, **SHARED, **options)
 
 
 def split(data: Path, holdout: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -104,8 +107,8 @@ def ranking(train: pd.DataFrame, held: pd.DataFrame, seed: int) -> dict:
         "cornac BPR": bpr(train, seen, **BPR),
         "EASE": ease(seen, EASE_PENALTY),
         "mmreview without item vectors": top_lists(fit(train, content_weight=0), held.user),
-        "mmreview without weights": top_lists(fit(train, weighted=False), held.user),
-        "mmreview": top_lists(fit(train), held.user),
+        "mmreview without weights": top_lists(fit(train, audited=True, weighted=False), held.user),
+        "mmreview": top_lists(fit(train, audited=True), held.user),
     }
     gains = {name: ndcg(found, held) for name, found in lists.items()}
     rare = held[held.rating >= 4]["item"].map(seen.sum()).fillna(0).to_numpy() <= 10
@@ -171,7 +174,7 @@ def stars(train: pd.DataFrame, held: pd.DataFrame, seed: int) -> dict:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         results = {"counts": fit(train, folder / "model").counts}
-        check = mmreview.load_pipeline(folder / "model", dtype=ENCODING["dtype"])
+        check = mmreview.load_pipeline(folder / "model", dtype=SHARED["models"].dtype)
         for case, rows in cases.items():
             mmreview.scan_file(rows, folder / f"{case}.csv", model=check)
             flagged = pd.read_csv(folder / f"{case}.csv").status == "conflictive"
@@ -226,7 +229,7 @@ def attacks(train: pd.DataFrame, held: pd.DataFrame, seed: int, dishes: Path) ->
         return interval(lambda left, full: 1 - left.sum() / full.sum(), gain, full_gain)
 
     before = exposure(fit(train))
-    before_unweighted = exposure(fit(train, weighted=False))
+    before_unweighted = exposure(fit(train, audited=True, weighted=False))
     results = {"exposure without an attack": round(before.mean(), 4)}
     for name, kinds in ATTACKS.items():
         attacked = pd.concat(
@@ -236,8 +239,8 @@ def attacks(train: pd.DataFrame, held: pd.DataFrame, seed: int, dishes: Path) ->
         reliability = pd.DataFrame(recommender.reviews()).reliability
         # As many reviews as the weighting takes away in all, from fake and from real ones.
         thinned = attacked.drop(attacked.sample(round((1 - reliability).sum()), random_state=seed).index)
-        full_gain = exposure(fit(attacked, weighted=False)) - before_unweighted
-        thinned_gain = exposure(fit(thinned, weighted=False)) - before_unweighted
+        full_gain = exposure(fit(attacked, audited=True, weighted=False)) - before_unweighted
+        thinned_gain = exposure(fit(thinned, audited=True, weighted=False)) - before_unweighted
         results[name] = {
             "gain without weights": interval(np.mean, full_gain),
             "share removed by weights": removed(exposure(recommender) - before, full_gain),
@@ -255,10 +258,11 @@ def main() -> None:
         "--only", nargs="+", choices=["settings", "ranking", "fairness", "flips", "stars", "attacks"]
     )
     parser.add_argument("--dtype", help="the encoders' precision")
-    parser.add_argument("--text-encoder", help="in place of the default and the stars check, which are slow")
+    parser.add_argument("--text-encoder", help="for the preferences, in place of the default")
     parser.add_argument("--output", type=Path, default=Path("results"))
     arguments = parser.parse_args()
-    ENCODING.update(dtype=arguments.dtype, text_encoder=arguments.text_encoder)
+    store, models = arguments.output / "instruments.store", mmreview.Models(dtype=arguments.dtype)
+    SHARED.update(store=store, models=models, text_encoder=arguments.text_encoder)
     testing = arguments.holdout == "test"
     if testing and "settings" in (arguments.only or ()):
         parser.error("settings are compared with --holdout validation")

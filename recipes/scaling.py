@@ -6,7 +6,8 @@
 The reviews are made up, and the models are tiny BERTs and a tiny ViT with random weights, so that the
 command's own costs are not hidden behind a model's. Each item has twenty reviews and each user five. One row
 in a hundred repeats an earlier text and photo, and the rest are distinct. Each run starts with an empty
-feature cache, and a run of 32 rows measures the cost of starting. Needs Linux or macOS.
+feature cache, and a run of 32 rows measures the cost of starting. The large run is then repeated, with
+what the first has kept. Needs Linux or macOS.
 """
 
 import argparse
@@ -86,9 +87,10 @@ def make_tiny_models(folder: Path) -> None:
     )
 
 
-def measure(folder: Path, name: str, rows: int, suffix: str) -> dict[str, float]:
+def measure(folder: Path, name: str, rows: int, suffix: str, again: bool = False) -> dict[str, float]:
     source = folder / f"reviews-{rows}.csv"
-    write_reviews(source, rows, ROWS_A_PHOTO)
+    if not again:
+        write_reviews(source, rows, ROWS_A_PHOTO)
     command = [sys.executable, "-m", "mmreview", name, str(source), "-o", f"{source}.out.{suffix}"]
     if name == "audit":
         command += [f"--text-model={folder / 'bert'}", f"--stars-model={folder / 'stars'}"]
@@ -102,6 +104,7 @@ def measure(folder: Path, name: str, rows: int, suffix: str) -> dict[str, float]
         "seconds": time.perf_counter() - start,
         "cpu_seconds": usage.ru_utime + usage.ru_stime,
         "peak_megabytes": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6,
+        "disk_megabytes": sum(file.stat().st_size for file in folder.glob(f"{source.name}.out.*")) / 1e6,
     }
 
 
@@ -124,13 +127,14 @@ def main() -> None:
             rows: measure(Path(folder), arguments.command, rows, arguments.suffix)
             for rows in (START_ROWS, *arguments.rows)
         }
+        again = measure(Path(folder), arguments.command, arguments.rows[1], arguments.suffix, again=True)
 
     start, small, large = runs.values()
     ratios = {name: large[name] / small[name] for name in small}
     ratios["cpu_seconds_after_start"] = (large["cpu_seconds"] - start["cpu_seconds"]) / (
         small["cpu_seconds"] - start["cpu_seconds"]
     )
-    report = json.dumps({"runs": runs, "ratios": ratios}, indent=2)
+    report = json.dumps({"runs": runs, "ratios": ratios, "the large one again": again}, indent=2)
     arguments.output.mkdir(parents=True, exist_ok=True)
     (arguments.output / f"{arguments.command}.json").write_text(report + "\n")
     print(report)

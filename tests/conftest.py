@@ -10,8 +10,10 @@ import transformers
 from hypothesis import settings
 
 import mmreview
+from mmreview.checks.catalog import CHECKS
 from mmreview.model.encoders.networks import TextEncoder, VisionEncoder, describe_network
 from mmreview.model.encoders.preparers import PhotoPreparer, TextPreparer
+from tests.shouting import Shouting
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # a core each, for the workers and for the programs that they start
     os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -192,3 +194,10 @@ def assert_kept():
         assert kept == pytest.approx(expected, abs=tolerance)
 
     return assert_kept
+
+
+@pytest.fixture
+def shouting(monkeypatch):
+    """Registers a user's own check for one test."""
+    monkeypatch.setitem(CHECKS, Shouting.name, None)
+    mmreview.register_check(Shouting())

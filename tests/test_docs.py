@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from mmreview import cli
+from mmreview.checks import catalog
 from tests.reference import REFERENCE, updated_reference
 
 ROOT = Path(__file__).parent.parent
@@ -40,6 +41,7 @@ def run_shell_block(block):
 
 @every_page
 def test_the_snippets_run(page, examples, tmp_path, monkeypatch):
+    monkeypatch.setattr(catalog, "CHECKS", dict(catalog.CHECKS))  # A page may register one.
     shutil.copytree(examples, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

@@ -1,18 +1,17 @@
-"""Cut a table into batches, the units in which it is scored, recorded and resumed."""
+"""A table's rows as a run reads them, and what scores them a batch at a time."""
 
-import hashlib
+import itertools
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from mmreview.data.cells import NOT_FETCHED, ReviewReader, photo_sources
 from mmreview.data.tables import Table
-from mmreview.data.writing import batched
-from mmreview.model.encoders.photos import photo_digest
+from mmreview.data.writing import batched, stamp_of
 from mmreview.model.errors import InputError
 
+_ROWS_A_LOOK = 32
 _log = logging.getLogger(__name__)
 
 Cells = dict[str, Any]  # A row, or its results, by column.
@@ -32,12 +31,23 @@ class Item:
         return [(view, photo) for view in self.photos for photo in self.review[view]]
 
 
-@dataclass(frozen=True)
-class Batch:
-    """Consecutive rows, and a hash that changes if their reviews or their photo files do."""
+class Watched:
+    """A table's rows, for as long as its file stays as it was. A run goes through them several times."""
 
-    items: list[Item]
-    digest: str
+    def __init__(self, table: Table) -> None:
+        self.table, self._stamp = table, self._stamp_now(table)
+
+    def __iter__(self) -> Iterator[Cells]:
+        for rows in itertools.chain(batched(self.table, _ROWS_A_LOOK), [[]]):
+            if self._stamp_now(self.table) != self._stamp:
+                raise InputError(
+                    f"{self.table.name} changed during the run; run it again to read what is new"
+                )
+            yield from rows
+
+    @staticmethod
+    def _stamp_now(table: Table) -> str | None:
+        return stamp_of(table.path) if table.path else None
 
 
 class Fingerprinted(Protocol):
@@ -55,24 +65,22 @@ class Scorer(Protocol[Facts]):
     @property
     def facts(self) -> Facts: ...
 
-    def score(self, batch: Batch) -> list[Cells]:
+    def score(self, items: Sequence[Item]) -> list[Cells]:
         """Each row's results, in JSON's types."""
 
 
 ItemReader = Callable[[Mapping[str, object]], Item]
 
 
-def read_batches(table: Table, read: ItemReader, size: int) -> Iterator[Batch]:
-    """Batches start at multiples of ``size``, so a resumed run does the same sums as an unbroken one."""
+def read_items(rows: Iterable[Cells], read: ItemReader) -> Iterator[Item]:
     warned = False
-    for rows in batched(table, size):
-        items = [read(row) for row in rows]
-        if not warned and any(is_unfetched(photo) for item in items for _, photo in item.each_photo()):
+    for item in map(read, rows):
+        if not warned and any(is_unfetched(photo) for _, photo in item.each_photo()):
             _log.warning(
                 "Some photos are URLs, which are not opened here; `mmreview fetch-photos` gets them."
             )
             warned = True
-        yield Batch(items, hashlib.sha256(ascii([_identity(item) for item in items]).encode()).hexdigest())
+        yield item
 
 
 def read_item(reader: ReviewReader, row: Mapping[str, object]) -> Item:
@@ -91,25 +99,3 @@ def is_unfetched(photo: object) -> bool:
 
 def _name(source: object) -> str | None:
     return source if isinstance(source, str) and not source.startswith("data:") else None
-
-
-def _identity(item: Item) -> list[object]:
-    values = {
-        name: [_photo_identity(photo) for photo in value] if name in item.photos else _listed(value)
-        for name, value in item.review.items()
-    }
-    return [values, item.problems, item.photos]
-
-
-def _listed(value: object) -> object:
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
-def _photo_identity(photo: object) -> object:
-    try:
-        if not isinstance(photo, str):
-            return photo_digest(photo)
-        facts = Path(photo).stat()
-    except (OSError, ValueError) as error:
-        return str(error)
-    return facts.st_size, facts.st_mtime_ns

@@ -1,4 +1,4 @@
-"""The Ray engine. Workers score batches; reading, the journal and the output stay with the driver."""
+"""The Ray engine. Workers score batches; reading and writing stay with the driver."""
 
 import contextlib
 import dataclasses
@@ -13,8 +13,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from mmreview.batch.batches import Batch, Cells, Facts, Fingerprinted, Scorer
-from mmreview.checks.shared_models import ModelChoice
+from mmreview.batch.batches import Cells, Facts, Fingerprinted, Item, Scorer
+from mmreview.checks.models import Models
 from mmreview.model.errors import InputError
 
 _CPUS_A_WORKER = 4
@@ -121,32 +121,30 @@ def worker_resources(
 class ClusterScorer(Generic[Facts]):
     """Scorers on Ray workers. Ray restarts a dead worker and repeats its batches."""
 
-    def __init__(
-        self, make: Callable[[ModelChoice], Scorer[Facts]], choice: ModelChoice, workers: int | None
-    ) -> None:
+    def __init__(self, make: Callable[[Models], Scorer[Facts]], models: Models, workers: int | None) -> None:
         import ray
 
-        if choice.is_ready:
+        if models.is_ready:
             raise InputError(
                 "Ray workers load the model themselves; give its folder or Hub id, not a pipeline"
             )
         self._make = make
-        self._choice = dataclasses.replace(
-            choice,
-            model=_absolute(choice.model),
-            labels=_absolute(choice.labels),
-            text_model=_absolute(choice.text_model),
-            stars_model=_absolute(choice.stars_model),
+        self._models = dataclasses.replace(
+            models,
+            model=_absolute(models.model),
+            labels=_absolute(models.labels),
+            text_model=_absolute(models.text_model),
+            stars_model=_absolute(models.stars_model),
         )
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        self._workers, self._resources = worker_resources(nodes, workers, choice.device)
+        self._workers, self._resources = worker_resources(nodes, workers, models.device)
         with _plain_errors():
             # One call a process, so that the model's memory is given back.
             describe = ray.remote(max_calls=1, **self._resources)(_describe)
-            self.facts: Facts = ray.get(describe.remote(make, self._choice))
+            self.facts: Facts = ray.get(describe.remote(make, self._models))
 
-    def score_all(self, batches: Iterable[Batch]) -> Iterator[tuple[str, list[Cells]]]:
-        """Each batch's digest and cells, in order."""
+    def score_all(self, batches: Iterable[list[Item]]) -> Iterator[list[Cells]]:
+        """Each batch's results, in order."""
         import ray.data
         from ray import cloudpickle
 
@@ -160,7 +158,7 @@ class ClusterScorer(Generic[Facts]):
             scored = dataset.map_batches(
                 _Worker,
                 batch_size=1,
-                fn_constructor_args=(self._make, self._choice, self.facts.fingerprint),
+                fn_constructor_args=(self._make, self._models, self.facts.fingerprint),
                 # Waiting for every worker to start would hang on a cluster that is partly busy.
                 compute=ray.data.ActorPoolStrategy(
                     min_size=1, initial_size=min(self._workers, len(window)), max_size=self._workers
@@ -207,22 +205,20 @@ def _plain_errors() -> Iterator[None]:
         raise cause from None
 
 
-def _describe(make: Callable[[ModelChoice], Scorer[Facts]], choice: ModelChoice) -> Facts:
-    return make(choice).facts
+def _describe(make: Callable[[Models], Scorer[Facts]], models: Models) -> Facts:
+    return make(models).facts
 
 
 class _Worker:
     def __init__(
-        self, make: Callable[[ModelChoice], Scorer[Fingerprinted]], choice: ModelChoice, fingerprint: str
+        self, make: Callable[[Models], Scorer[Fingerprinted]], models: Models, fingerprint: str
     ) -> None:
-        self._scorer, self._fingerprint = make(choice), fingerprint
+        self._scorer, self._fingerprint = make(models), fingerprint
 
     def __call__(self, block: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         from ray import cloudpickle
 
         if self._scorer.facts.fingerprint != self._fingerprint:
             raise InputError("the Ray nodes have different models; give each the same files and mmreview")
-        scored = (
-            (batch.digest, self._scorer.score(batch)) for batch in map(cloudpickle.loads, block["batch"])
-        )
+        scored = map(self._scorer.score, map(cloudpickle.loads, block["batch"]))
         return {"scored": np.array([cloudpickle.dumps(result) for result in scored], dtype=object)}

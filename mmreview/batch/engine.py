@@ -1,21 +1,18 @@
-"""What scan and audit share: score a table batch by batch into a journal, and join results to its rows."""
+"""What scan and audit share: score a table batch by batch, here or on Ray, and join results to its rows."""
 
 import contextlib
 import errno
 import os
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Generic
 
-from mmreview import __version__
-from mmreview.batch.batches import Batch, Cells, Facts, ItemReader, Scorer, read_batches
-from mmreview.batch.columns import output_names
-from mmreview.batch.journal import Journal
-from mmreview.checks.shared_models import ModelChoice
+from mmreview.batch.batches import Cells, Facts, Item, Scorer, Watched
+from mmreview.checks.models import Models
+from mmreview.data.columns.headings import column_key, free_name
 from mmreview.data.tables import Table
 from mmreview.data.writing import batched, check_fits, check_output, check_writable, sole_writer, write_table
 from mmreview.model.errors import InputError
@@ -26,7 +23,6 @@ _FAST_BATCHES = 4  # at a time, so that the few rows of a later stage still fill
 _OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Progress = Callable[[int, int], object]
-ScoreAll = Callable[[Iterable[Batch]], Iterator[tuple[str, list[Cells]]]]
 
 
 @dataclass(frozen=True)
@@ -46,6 +42,40 @@ class Running:
         if self.workers is not None and self.engine != "ray":
             raise InputError("workers are Ray's; add --engine ray")
 
+    def report(self, done: int, total: int) -> None:
+        if self.progress:
+            self.progress(done, total)
+
+
+@dataclass(frozen=True)
+class Scoring(Generic[Facts]):
+    """A scorer that is ready: what it says of itself, and what gives each batch's results, in order."""
+
+    facts: Facts
+    score_all: Callable[[Iterable[list[Item]]], Iterator[list[Cells]]]
+
+
+@contextlib.contextmanager
+def scoring(
+    make_scorer: Callable[[Models], Scorer[Facts]], models: Models, running: Running
+) -> Iterator[Scoring[Facts]]:
+    if running.engine == "ray":
+        from mmreview.batch.cluster import ClusterScorer, connected
+
+        with connected():
+            cluster = ClusterScorer(make_scorer, models, running.workers)
+            yield Scoring(cluster.facts, cluster.score_all)
+    else:
+        scorer = make_scorer(models)
+        yield Scoring(scorer.facts, partial(_score_together, scorer, _FAST_BATCHES if models.fast else 1))
+
+
+def _score_together(scorer: Scorer, count: int, batches: Iterable[list[Item]]) -> Iterator[list[Cells]]:
+    for group in batched(batches, count):
+        cells = iter(scorer.score([item for batch in group for item in batch]))
+        for batch in group:
+            yield list(islice(cells, len(batch)))
+
 
 def check_targets(
     table: Table, output: str | os.PathLike[str] | None, report: str | os.PathLike[str] | None
@@ -59,118 +89,49 @@ def check_targets(
         check_writable(report)
 
 
-@dataclass(frozen=True)
+@contextlib.contextmanager
+def writing(table: Table, output: Path | None) -> Iterator[None]:
+    """A run's hold on its output. Any fault in the table shows here, before a model is loaded."""
+    len(table)
+    if output is not None:
+        check_fits(table, output)
+    try:
+        with contextlib.nullcontext() if output is None else sole_writer(output):
+            yield
+    except OSError as error:
+        if error.errno not in _OUT_OF_ROOM or "free some space" in str(error):
+            raise
+        raise OSError(error.errno, f"{error.strerror}; free some space and run it again to resume") from error
+
+
 class JoinedRows:
-    """Each input row with its results. Unlike a generator, this can be read twice, as Parquet needs."""
+    """Each input row with its results. Unlike a generator, this can be read twice, as Parquet needs.
 
-    table: Table
-    stamp: tuple[int, int] | None
-    results: Callable[[], Iterable[Cells]]
-    names: Mapping[str, str]
-
-    def __iter__(self) -> Iterator[Cells]:
-        self._check_unchanged()
-        for row, cells in zip(self.table, self.results(), strict=True):
-            yield row | {real: cells.get(name) for name, real in self.names.items()}
-        self._check_unchanged()
-
-    def _check_unchanged(self) -> None:
-        if _stamp(self.table) != self.stamp:
-            raise InputError(f"{self.table.name} changed during the scan; run it again to score what is new")
-
-
-@dataclass
-class Run(Generic[Facts]):
-    """A run that holds its output's lock and has its scorer ready.
+    Args:
+        types: The added columns in order, each with its Arrow type.
 
     Attributes:
-        facts: What the scorer says of itself.
-        resumed: The number of rows that `score` took over from an unfinished run.
+        names: What each added column is called. An input column keeps its name, and ours gives way.
     """
 
-    table: Table
-    output: Path
-    facts: Facts
-    _running: Running
-    _stamp: tuple[int, int] | None
-    _score_all: ScoreAll
-    resumed: int = 0
+    def __init__(
+        self, rows: Watched, results: Callable[[], Iterable[Cells]], types: Mapping[str, str]
+    ) -> None:
+        self._rows, self._results, self._types = rows, results, types
+        self.names = output_names(types, rows.table.columns)
+        self.columns = [*rows.table.columns, *self.names.values()]
 
-    def score(self, read: ItemReader, settings: Mapping[str, object]) -> Journal:
-        """Score the rows that no run with the same ``settings`` has scored. The journal then holds all."""
-        size, progress = self._running.batch_size, self._running.progress or (lambda done, total: None)
-        journal = Journal(self.output, {"mmreview": __version__, **settings, "batch size": size})
-        batches = journal.resume(read_batches(self.table, read, size))
-        self.resumed = journal.rows
-        progress(journal.rows, len(self.table))
-        for digest, cells in self._score_all(batches):
-            journal.append(digest, cells)
-            progress(journal.rows, len(self.table))
-        return journal
+    def __iter__(self) -> Iterator[Cells]:
+        for row, cells in zip(self._rows, self._results(), strict=True):
+            yield row | {real: cells.get(name) for name, real in self.names.items()}
 
-    def joined(self, results: Callable[[], Iterable[Cells]], added: Iterable[str]) -> JoinedRows:
-        return JoinedRows(self.table, self._stamp, results, output_names(list(added), self.table.columns))
-
-    def write(self, rows: JoinedRows, types: Mapping[str, str]) -> None:
-        """``types`` has the Arrow type of each added column."""
-        write_table(
-            rows,
-            self.output,
-            columns=[*self.table.columns, *rows.names.values()],
-            types=self.table.types | {rows.names[name]: kind for name, kind in types.items()},
-        )
+    def write(self, output: Path) -> None:
+        types = {self.names[name]: kind for name, kind in self._types.items()}
+        write_table(self, output, columns=self.columns, types=self._rows.table.types | types)
 
 
-@contextlib.contextmanager
-def started(
-    table: Table,
-    output: Path,
-    make_scorer: Callable[[ModelChoice], Scorer[Facts]],
-    choice: ModelChoice,
-    running: Running,
-) -> Iterator[Run[Facts]]:
-    """A run whose journal is removed if the block ends well, and else kept for the next run to resume."""
-    stamp = _stamp(table)
-    len(table)  # This finds any fault in the file before a model is loaded.
-    check_fits(table, output)
-    with sole_writer(output), _resumable(), contextlib.ExitStack() as stack:
-        if running.engine == "ray":
-            from mmreview.batch.cluster import ClusterScorer, connected
-
-            stack.enter_context(connected())
-            cluster = ClusterScorer(make_scorer, choice, running.workers)
-            yield Run(table, output, cluster.facts, running, stamp, cluster.score_all)
-        else:
-            scorer = make_scorer(choice)
-            score_all = partial(_score_together, scorer, _FAST_BATCHES if choice.fast else 1)
-            yield Run(table, output, scorer.facts, running, stamp, score_all)
-        Journal.path_of(output).unlink()
-
-
-def _score_together(
-    scorer: Scorer, count: int, batches: Iterable[Batch]
-) -> Iterator[tuple[str, list[Cells]]]:
-    """Each batch's digest and cells, from ``count`` batches at a time."""
-    for group in batched(batches, count):
-        cells = iter(scorer.score(replace(group[0], items=[item for batch in group for item in batch.items])))
-        for batch in group:
-            yield batch.digest, list(islice(cells, len(batch.items)))
-
-
-def _stamp(table: Table) -> tuple[int, int] | None:
-    return (table.path.stat().st_size, table.path.stat().st_mtime_ns) if table.path else None
-
-
-@contextlib.contextmanager
-def _resumable() -> Iterator[None]:
-    advice = "free some space and run it again to resume"
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in _OUT_OF_ROOM:
-            raise
-        raise OSError(error.errno, f"{error.strerror}; {advice}") from error
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            raise
-        raise OSError(errno.ENOSPC, f"{error}; {advice}") from error
+def output_names(names: Iterable[str], input_columns: Sequence[str]) -> dict[str, str]:
+    taken = {column_key(column) for column in input_columns}
+    return {
+        name: free_name(f"mmreview_{name}", taken) if column_key(name) in taken else name for name in names
+    }

@@ -1,7 +1,6 @@
 """What the report and the demo both show: a scored review, with its verdict and thumbnails, as HTML."""
 
 import base64
-import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
@@ -12,8 +11,8 @@ import jinja2
 from mmreview.batch.batches import Cells
 from mmreview.checks.verdict import explain
 from mmreview.model.context import LISTING
-from mmreview.model.encoders.photos import load_photo
 from mmreview.model.errors import InputError
+from mmreview.store.reviews import jpeg
 
 # These bound the size of one review on a page, whatever the review holds.
 THUMBNAIL_SIDE = 192
@@ -21,7 +20,7 @@ PHOTOS_SHOWN = 4
 _TEXTS_SHOWN = 3
 _TEXT_CHARACTERS = 500
 
-STYLE = (resources.files("mmreview.batch") / "templates" / "style.css").read_text(encoding="utf-8")
+STYLE: str = (resources.files("mmreview.batch") / "templates" / "style.css").read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True)
@@ -99,12 +98,9 @@ def describe(
 def thumbnail(source: object) -> str | None:
     """A small upright JPEG as a data URI, without the photo's metadata."""
     try:
-        photo = load_photo(source, min_side=THUMBNAIL_SIDE)
+        return "data:image/jpeg;base64," + base64.b64encode(jpeg(source, THUMBNAIL_SIDE, quality=75)).decode()
     except InputError:
         return None
-    photo.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-    photo.save(file := io.BytesIO(), "JPEG", quality=75)
-    return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
 
 
 def clip(value: object, length: int = 200) -> str:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mmreview import __version__
-from mmreview.batch.findings import Findings
+from mmreview.batch.overview import Overview
 from mmreview.batch.pages import STYLE, Photo, templates
-from mmreview.checks.interface import ItemOpinion
+from mmreview.checks.interface import ListingFinding
 from mmreview.data.writing import replacing
 
 REVIEWS_SHOWN = 100
@@ -47,29 +47,29 @@ class AuditSections:
     checks: Mapping[str, Mapping[str, int]]
     compares: Mapping[str, str]
     skipped: Mapping[str, str]
-    listings: Mapping[str, ItemOpinion]
+    listings: Mapping[str, ListingFinding]
     titles: dict[str, str]
     copies: list[CopyGroup]
     copy_groups: int
 
 
 def write_report(
-    findings: Findings,
+    overview: Overview,
     path: str | os.PathLike[str],
     settings: Mapping[str, str | Sequence[str]],
     audit: AuditSections | None = None,
 ) -> None:
-    """Write the page, from findings with `REVIEWS_SHOWN` rows.
+    """Write the page, from overview with `REVIEWS_SHOWN` rows.
 
     Every list and text on it is cut to a length, which keeps it under 20 MB.
     """
-    flagged = [record for record in findings.worst if record.status == "conflictive"]
-    nearest = [record for record in findings.worst[:_NEAREST_SHOWN] if record.conflict > 0]
+    flagged = [record for record in overview.worst if record.status == "conflictive"]
+    nearest = [record for record in overview.worst[:_NEAREST_SHOWN] if record.conflict > 0]
     html = (
         templates()
         .get_template("report.html")
         .render(
-            findings=findings,
+            overview=overview,
             shown=flagged or nearest,
             settings=settings,
             audit=audit,

@@ -1,7 +1,6 @@
 """A dry run: what a table holds, what is broken, and how long a run will take."""
 
 import datetime
-import functools
 import random
 import time
 from collections import Counter
@@ -9,26 +8,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from mmreview.batch.batches import (
-    Batch,
-    Cells,
-    Fingerprinted,
-    Item,
-    ItemReader,
-    Scorer,
-    is_unfetched,
-    read_item,
-)
+from mmreview.batch.batches import Cells, Fingerprinted, Item, ItemReader, Scorer, is_unfetched
 from mmreview.batch.engine import BATCH_SIZE, Progress
-from mmreview.batch.scorer import PipelineScorer
 from mmreview.batch.summary import folder_hint, plural, printable
-from mmreview.batch.view_check import check_columns
-from mmreview.checks.shared_models import Model, ModelChoice
-from mmreview.data.cells import ReviewReader
-from mmreview.data.tables import Source, Table, read_table
-from mmreview.data.views import present_views
+from mmreview.data.tables import Table
 from mmreview.data.writing import batched
-from mmreview.model.context import LISTING
 from mmreview.model.encoders.photos import load_photo
 from mmreview.model.errors import InputError
 
@@ -98,30 +82,6 @@ class _Sample:
             self.values.append(value)
         elif (place := self._random.randrange(self.seen)) < self._size:
             self.values[place] = value
-
-
-def survey_file(
-    source: Source,
-    *,
-    model: Model = None,
-    labels: str | Sequence[str] | None = None,
-    fast: bool = False,
-    device: str | None = None,
-    dtype: str | None = None,
-    progress: Progress | None = None,
-) -> Survey:
-    """Count a table's rows, open every photo and time the model on a sample. Nothing is written.
-
-    The arguments are those of ``scan_file``.
-    """
-    table = read_table(source)
-    check_columns(table, model)
-    len(table)  # This finds any fault in the file before the model is loaded.
-    scorer = PipelineScorer(ModelChoice(model, labels, fast, device, dtype, cache=False))
-    reader = ReviewReader(table, present_views(table, scorer.facts.views, scorer.facts.context))
-    texts = [name for name, modality in reader.views.items() if modality == "text" and name not in LISTING]
-    read = functools.partial(read_item, reader)
-    return survey(table, read, scorer, texts, scorer.pipeline.processor.split, progress)
 
 
 def survey(
@@ -215,8 +175,8 @@ def _seconds_for_all(scorer: Scorer[Fingerprinted], sample: _Sample) -> float:
         return 0.0
     # The first call loads models, and its rows may be remembered, so others are timed.
     first = max(1, len(sample.values) // 4)
-    scorer.score(Batch(sample.values[:first], ""))
+    scorer.score(sample.values[:first])
     timed = sample.values[first:] or sample.values
     start = time.perf_counter()
-    scorer.score(Batch(timed, ""))
+    scorer.score(timed)
     return (time.perf_counter() - start) * sample.seen / len(timed)

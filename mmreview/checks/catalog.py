@@ -1,14 +1,14 @@
 """Every check, by name."""
 
-import math
+import re
 from collections.abc import Sequence
 
 from mmreview.checks.interface import Check
-from mmreview.checks.listing.listing_check import ListingCheck
+from mmreview.checks.listing.check import ListingCheck
 from mmreview.checks.photo import PhotoCheck
-from mmreview.checks.reuse.reuse_check import ReuseCheck
+from mmreview.checks.reuse.check import ReuseCheck
+from mmreview.checks.stars.check import StarsCheck
 from mmreview.checks.stars.scales import Scale
-from mmreview.checks.stars.star_check import StarsCheck
 from mmreview.model.errors import InputError
 
 CHECKS: dict[str, Check] = {
@@ -16,13 +16,23 @@ CHECKS: dict[str, Check] = {
 }
 
 
+def register_check(check: Check) -> None:
+    """Run this check too, in every audit, server and demo of this process. It replaces one of its name."""
+    if not isinstance(check, Check):
+        raise InputError(f"give an instance of a subclass of mmreview.Check, not {check!r}")
+    if lacking := [
+        name for name in ("name", "wording", "needs", "reads", "reading") if not hasattr(check, name)
+    ]:
+        raise InputError(f"the check {type(check).__name__} must set {', '.join(lacking)}")
+    if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", check.name) or check.name in ("item", "mmreview"):
+        raise InputError(f"{check.name!r} can't name a check's columns; use another word, in lower case")
+    CHECKS[check.name] = check
+
+
 def chosen_checks(names: str | Sequence[str] | None, scale: Sequence[float] | None = None) -> list[Check]:
     """The named checks, or all. ``scale`` is the ratings' two ends, if they are not to be told from them."""
-    checks = _named_checks(names)
-    if scale is None:
-        return checks
-    stars = StarsCheck(_checked_scale(scale))
-    return [stars if check.name == stars.name else check for check in checks]
+    checks, given = _named_checks(names), Scale.given(scale)
+    return [StarsCheck(given) if type(check) is StarsCheck else check for check in checks]
 
 
 def _named_checks(names: str | Sequence[str] | None) -> list[Check]:
@@ -33,11 +43,3 @@ def _named_checks(names: str | Sequence[str] | None) -> list[Check]:
         fault = f"there is no check {min(asked - CHECKS.keys())!r}" if asked else "no check was named"
         raise InputError(f"{fault}; choose from {', '.join(CHECKS)}")
     return [check for name, check in CHECKS.items() if name in asked]
-
-
-def _checked_scale(ends: Sequence[float]) -> Scale:
-    if len(ends) != 2 or not -math.inf < ends[0] < ends[1] < math.inf:
-        raise InputError(
-            f"a scale is its lowest and its highest rating, as in 1 5, not {' '.join(map(str, ends))}"
-        )
-    return Scale(*ends)

@@ -1,37 +1,46 @@
 """What a check is given, and what it returns.
 
 A check works in two steps. `Check.read` looks at each review alone and does all that is costly, so its
-results can be computed on many machines and kept for a resumed run. `Check.judge` then sees the readings of
-the whole export, and uses no model. A single review is an export of one.
+results can be computed on many machines and kept. `Check.judge` then sees the readings of the whole export,
+and uses no model. A single review is an export of one.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar, Generic, Literal, TypeAlias, TypeVar
 
 from mmreview.model.errors import InputError
 
 if TYPE_CHECKING:
+    import numpy as np
+
+    from mmreview.checks.models import Models
     from mmreview.checks.readings import Readings
-    from mmreview.checks.shared_models import SharedModels
 
 # Every check flags above this, so that their scores can be ranked together.
 THRESHOLD = 0.5
 
 R = TypeVar("R")
+Role: TypeAlias = Literal["photo", "text", "stars"]  # of a model
+
+
+def valid_text(text: str) -> str:
+    """Without the halves of emoji that JSON can hold, and that tokenizers and databases refuse."""
+    return text.encode(errors="replace").decode()
 
 
 @dataclass(frozen=True)
 class Review:
-    """One review and its listing. What it lacks is None, or empty.
+    """One review and its listing, as a check reads it. What it lacks is None, or empty.
 
     Attributes:
-        image: Its photos, each as ``load_photo`` takes it. One that was refused is an ``InputError``.
+        image: Its photos, each a path, bytes or an image. One that was refused is an ``InputError``.
         rating: As it was written, such as ``4`` or ``"4/5"``.
         item: The listing's id or, in an export without ids, its title.
         time: In seconds since 1970.
         id: What the export calls it.
+        features: A ready vector, where the export holds one in place of the words.
     """
 
     text: str | None = None
@@ -45,35 +54,63 @@ class Review:
     item_category: str | None = None
     time: float | None = None
     id: str | None = None
+    features: "np.ndarray | None" = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, str) and not value.isascii():
+                object.__setattr__(self, name, valid_text(value))
 
     @property
     def words(self) -> str:
         """The title and the text together."""
         return "\n".join(filter(None, (self.title, self.text)))
 
+    @property
+    def columns(self) -> set[str]:
+        """Those that an export of this one review would have."""
+        return {name for name, value in vars(self).items() if value is not None and not _is_empty(value)}
+
+
+def any_opened(photos: Sequence[object]) -> bool:
+    """Whether one of them was not refused, and so is worth loading a model for."""
+    return not all(isinstance(photo, InputError) for photo in photos)
+
+
+def _is_empty(value: object) -> bool:
+    return isinstance(value, tuple) and not value
+
 
 @dataclass(frozen=True)
-class ReviewOpinion:
-    """A check's opinion of one review. What the two beliefs leave of 1 is uncertainty: "cannot tell".
+class Finding:
+    """What a check finds in one review. What the two beliefs leave of 1 is uncertainty: "cannot tell".
 
     Attributes:
         row: The review's number in its export, from 1.
         agree: The belief that the two things agree.
-        conflict: The belief that they disagree. Above `THRESHOLD`, a moderator is more likely than not to
-            uphold a flag. Below it, it still orders the reviews.
+        conflict: The belief that they disagree. Above one half it is a flag, which a moderator should be
+            more likely than not to uphold. Below that, it still orders the reviews.
         reason: One true sentence. A threshold may be lowered, so give one wherever there is some conflict.
-        photo: The position in ``Review.image`` of the photo at fault.
+        code: The kind of conflict, if the check knows several. A decision holds for one code.
+        quote: The words at fault.
+        photos: The positions in ``Review.image`` of the photos at fault, worst first.
+        fitting_photos: Those of the photos that were found to fit the review.
+        others: The rows of other reviews that it involves.
         group: A name that the reviews which are flagged together share, such as the copies of one photo.
-        error: Why a part of the review could not be used.
+        errors: Why parts of the review could not be used.
     """
 
     row: int
     agree: float = 0.0
     conflict: float = 0.0
     reason: str | None = None
-    photo: int | None = None
+    code: str = "conflict"
+    quote: str | None = None
+    photos: tuple[int, ...] = ()
+    fitting_photos: tuple[int, ...] = ()
+    others: tuple[int, ...] = ()
     group: str | None = None
-    error: str | None = None
+    errors: tuple[str, ...] = ()
 
     @property
     def uncertainty(self) -> float:
@@ -81,7 +118,7 @@ class ReviewOpinion:
 
 
 @dataclass(frozen=True)
-class ItemOpinion:
+class ListingFinding:
     """A check's belief that a listing as a whole is at odds with its reviews, on the same scale."""
 
     item: str
@@ -93,25 +130,46 @@ class ItemOpinion:
         return self.conflict > THRESHOLD
 
 
+@dataclass(frozen=True)
+class Wording:
+    """All that pages say of a check. It is stored with an audit, so they need not know the check itself.
+
+    Attributes:
+        compares: It follows "compares" in the report, as in "the rating with the words".
+        question: What a moderator is asked. Yes confirms a flag.
+        doubt: The reason that is shown with a sampled review, which has none of its own.
+        cause: Why a summary leaves a flagged review out, as in "copied".
+        needs: What one review must have, in the demo's words.
+    """
+
+    compares: str
+    question: str
+    doubt: str = "The check has a slight doubt."
+    cause: str = "flagged"
+    needs: str = "more of the review"
+
+
 class Check(ABC, Generic[R]):
-    """One comparison. It is built without arguments, keeps no state, and imports torch only to read.
+    """One comparison. Subclass it, and give an instance to ``register_check``.
 
     Attributes:
         name: As in ``--checks``, and in the columns ``<name>_status`` and ``<name>_conflict``.
-        compares: What it compares, for the summary and the report.
+        wording: What the report, the queue, the summaries and the demo say of it.
         needs: Groups of columns. It runs on an export that has at least one column of each group.
         reads: The fields of `Review` that it uses. A bad cell in one of them costs its row this check.
-        reading: The dataclass that `read` returns. Its fields may be numbers, text, None, NumPy arrays, and
-            lists, tuples or dataclasses of those. It is stored for every row, so float16 is worth using.
-        version: Raised when `read` changes, so that an unfinished run starts again.
-        scores_items: Whether `judge` also yields an `ItemOpinion` for listings.
+        reading: The type that `read` returns: a number, text, a NumPy array, or a list, tuple or dataclass
+            of those. It is stored for every review, so float16 is worth using.
+        uses: The models that `read` uses. Its readings and its part of a profile hold only for those.
+        version: Raise it when `read` changes, so that stored readings are made again.
+        scores_items: Whether `judge` also yields a `ListingFinding` for listings.
     """
 
     name: ClassVar[str]
-    compares: ClassVar[str]
+    wording: ClassVar[Wording]
     needs: ClassVar[tuple[tuple[str, ...], ...]]
     reads: ClassVar[tuple[str, ...]]
     reading: type[R]
+    uses: ClassVar[tuple[Role, ...]] = ("photo", "text", "stars")
     version: ClassVar[int] = 1
     scores_items: ClassVar[bool] = False
 
@@ -121,15 +179,15 @@ class Check(ABC, Generic[R]):
         return [group for group in cls.needs if not any(column in columns for column in group)]
 
     @abstractmethod
-    def read(self, reviews: Sequence[Review], models: "SharedModels") -> Sequence[R | InputError | None]:
+    def read(self, reviews: Sequence[Review], models: "Models") -> Sequence[R | InputError | None]:
         """For each review, whatever its batch: a reading, why there can be none, or None if it says nothing.
 
         A model is loaded when it is first used, so use none that these reviews don't need.
         """
 
     @abstractmethod
-    def judge(self, readings: "Readings[R]") -> Iterator[ReviewOpinion | ItemOpinion]:
-        """Opinions in any order, at most one for each row and each item. A row without one can't be told.
+    def judge(self, readings: "Readings[R]") -> Iterator[Finding | ListingFinding]:
+        """Findings in any order, at most one for each row and code. A row without one can't be told.
 
         ``readings`` is on disk and may be gone through many times. Hold little for each row.
         """

@@ -1,43 +1,45 @@
 """The photo check: the words, and what is sold, against each photo."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from mmreview.checks.combining import recentred
-from mmreview.checks.interface import Check, Review, ReviewOpinion
+from mmreview.checks.interface import Check, Finding, Review, Wording, any_opened
+from mmreview.checks.models import Models
 from mmreview.checks.readings import Readings
-from mmreview.checks.shared_models import SharedModels
-from mmreview.checks.verdict import explain
+from mmreview.checks.results import recentred
+from mmreview.checks.verdict import explain, voices
 from mmreview.model.context import CONTEXT
 from mmreview.model.errors import InputError
+
+if TYPE_CHECKING:
+    from mmreview.model.results import Result
 
 _VIEWS = {"text": "text", "image": "image"}
 
 
-@dataclass(frozen=True)
-class PhotoReading:
-    """The pipeline's result, with its conflict moved so that the model's threshold falls on one half."""
+class PhotoCheck(Check[Finding]):
+    """A review is judged alone, so its reading is its finding, but for the row."""
 
-    conflict: float
-    verified: bool
-    reason: str
-    photo: int | None
-    error: str | None
-
-
-class PhotoCheck(Check[PhotoReading]):
     name = "photo"
-    compares = "the words, and what is sold, with each photo"
+    wording = Wording(
+        compares="the words, and what is sold, with each photo",
+        question="Do the photos show something other than the review is about?",
+        doubt="A photo may not match the text.",
+        cause="wrong photo",
+        needs="a photo, and words or a listing",
+    )
     needs = (("image",), ("text", "title", "item_title", "item_image", "item_category"))
     reads = (*_VIEWS, *CONTEXT)
-    reading = PhotoReading
+    reading = Finding
+    uses = ("photo",)
 
-    def read(self, reviews: Sequence[Review], models: SharedModels) -> list[PhotoReading | None]:
-        readings: list[PhotoReading | None] = [None] * len(reviews)
+    def read(self, reviews: Sequence[Review], models: Models) -> list[Finding | None]:
+        readings = [_refused(one) if one.image and not any_opened(one.image) else None for one in reviews]
         inputs = {
             place: {name: value for name in self.reads if (value := getattr(review, name))}
             for place, review in enumerate(reviews)
-            if review.image
+            if any_opened(review.image)
         }
         if not inputs:
             return readings
@@ -47,22 +49,34 @@ class PhotoCheck(Check[PhotoReading]):
                 f"the photo check needs a model whose views are text and image, not "
                 f"{', '.join(config.view_names)}; use this one with `mmreview scan`"
             )
-        results, errors = models.pipeline.score(list(inputs.values()), store=models.store)
+        results, errors = models.score(list(inputs.values()))
         for (place, review), result, messages in zip(inputs.items(), results, errors, strict=True):
-            photos = [view for view in result["views"] if view["name"] == "image"]
-            readings[place] = PhotoReading(
-                conflict=recentred(result["conflict"], config.threshold),
-                verified=result["status"] != "unverified",
-                reason=explain({**result, "status": "conflictive"}, _VIEWS, review, config.threshold),
-                photo=max(photos, key=lambda view: view["conflict"])["index"] if photos else None,
-                error="; ".join(messages) or None,
-            )
+            readings[place] = replace(_finding(result, review, config.threshold), errors=tuple(messages))
         return readings
 
-    def judge(self, readings: Readings[PhotoReading]) -> Iterator[ReviewOpinion]:
-        for entry in readings:
-            found = entry.reading
-            agree = (1 - found.conflict) * found.verified
-            yield ReviewOpinion(
-                entry.row, agree, found.conflict, found.reason, found.photo, error=found.error
-            )
+    def judge(self, readings: Readings[Finding]) -> Iterator[Finding]:
+        return (replace(entry.reading, row=entry.row) for entry in readings)
+
+
+def _refused(review: Review) -> Finding:
+    """For a review whose photos are all errors, such as URLs, which takes no model."""
+    return Finding(0, errors=tuple(f"image {place}: {one}" for place, one in enumerate(review.image, 1)))
+
+
+def _finding(result: "Result", review: dict[str, object], threshold: float) -> Finding:
+    """The conflict is moved so that the model's threshold falls on one half."""
+    conflict, verified = recentred(result["conflict"], threshold), result["status"] != "unverified"
+    photos = [voice for voice in voices(result, _VIEWS, review) if voice.modality == "image"]
+    photos.sort(key=lambda voice: -voice.entry["conflict"])
+    wrong = [voice for voice in photos if voice.entry["conflict"] > threshold]
+    fitting = [voice for voice in photos[len(wrong) :] if verified and voice.topic]
+    return Finding(
+        row=0,
+        agree=(1 - conflict) * verified,
+        conflict=conflict,
+        reason=explain({**result, "status": "conflictive"}, _VIEWS, review, threshold),
+        code="wrong-photo",
+        quote=next((view["excerpt"] for view in result["views"] if view["excerpt"]), None),
+        photos=tuple(voice.entry["index"] for voice in wrong or photos[:1]),
+        fitting_photos=tuple(voice.entry["index"] for voice in fitting),
+    )

@@ -1,18 +1,28 @@
-"""One check's readings of a whole export. They are kept on disk, and can be gone through again and again."""
+"""One check's readings of a whole export. They are fetched as needed, and can be gone through many times."""
 
 import base64
 import json
-import sqlite3
-from collections.abc import Iterable, Iterator
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
 
 R = TypeVar("R")
 
-_FIELDS = "row, user, item, time, reading"
+_ROWS_AT_ONCE = 500
+
+
+class Posting(NamedTuple):
+    """Who posted a review, under which listing, and when."""
+
+    user: str | None
+    item: str | None
+    time: float | None
 
 
 @dataclass(frozen=True)
@@ -50,49 +60,54 @@ class Readings(Generic[R]):
     """The entries of the rows that have a reading, in the export's order. Their arrays are read-only.
 
     Args:
-        database: Holds them in a table called ``name``.
-        kind: The readings' dataclass.
+        kind: The readings' type.
+        postings: Of every row of the export.
+        rows: Those that have a reading, in order and from 1.
+        fetch: Gives the JSON of some of those.
     """
 
-    def __init__(self, database: sqlite3.Connection, name: str, kind: type[R]) -> None:
-        self._database, self._table, self._kind = database, f"readings_{name}", kind
-        database.execute(f"CREATE TABLE {self._table} (row INTEGER PRIMARY KEY, user, item, time, reading)")
-        database.execute(f"CREATE INDEX {self._table}_by_item ON {self._table} (item, time)")
-
-    def add(self, entries: Iterable[Entry[str]]) -> None:
-        """Store entries whose readings went through `to_json`."""
-        self._database.executemany(
-            f"INSERT INTO {self._table} VALUES (?, ?, ?, ?, ?)",
-            [(entry.row, entry.user, entry.item, entry.time, entry.reading) for entry in entries],
-        )
+    def __init__(
+        self,
+        kind: type[R],
+        postings: Sequence[Posting],
+        rows: Sequence[int],
+        fetch: Callable[[Sequence[int]], Sequence[str]],
+    ) -> None:
+        self._kind, self._postings, self._rows, self._fetch = kind, postings, rows, fetch
 
     def __len__(self) -> int:
-        return self._database.execute(f"SELECT count(*) FROM {self._table}").fetchone()[0]
+        return len(self._rows)
 
     def __iter__(self) -> Iterator[Entry[R]]:
-        return self._select("ORDER BY row")
+        return self._entries(self._rows)
 
     def __getitem__(self, row: int) -> Entry[R]:
-        for entry in self._select("WHERE row = ?", int(row)):
-            return entry
-        raise KeyError(row)
+        return next(self._entries([int(row)]))
 
     def sample(self, size: int) -> list[Entry[R]]:
         """At most ``size`` entries at random, in order. The same export gives the same ones."""
-        rows = np.fromiter((row for (row,) in self._database.execute(f"SELECT row FROM {self._table}")), int)
-        return [self[row] for row in np.sort(np.random.default_rng(0).permutation(np.sort(rows))[:size])]
+        return list(self._entries(sorted(np.random.default_rng(0).permutation(self._rows)[:size].tolist())))
 
-    def items(self) -> Iterator[tuple[str, int]]:
+    def items(self) -> list[tuple[str, int]]:
         """Each listing, with its number of entries."""
-        return self._database.execute(
-            f"SELECT item, count(*) FROM {self._table} WHERE item IS NOT NULL GROUP BY item ORDER BY item"
-        )
+        return sorted((item, len(rows)) for item, rows in self._by_item.items() if item is not None)
 
     def of_item(self, item: str | None) -> Iterator[Entry[R]]:
         """One listing's entries, oldest first, after any without a time. None gives those of no listing."""
-        return self._select("WHERE item IS ? ORDER BY time, row", item)
+        return self._entries(self._by_item.get(item, []))
 
-    def _select(self, clause: str, *values: object) -> Iterator[Entry[R]]:
-        query = f"SELECT {_FIELDS} FROM {self._table} {clause}"
-        for row, user, item, time, reading in self._database.execute(query, values):
-            yield Entry(row, user, item, time, from_json(reading, self._kind))
+    @cached_property
+    def _by_item(self) -> dict[str | None, list[int]]:
+        def time(row: int) -> float:
+            return -math.inf if (given := self._postings[row - 1].time) is None else given
+
+        rows = defaultdict(list)
+        for row in sorted(self._rows, key=time):
+            rows[self._postings[row - 1].item].append(row)
+        return rows
+
+    def _entries(self, rows: Sequence[int]) -> Iterator[Entry[R]]:
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[start : start + _ROWS_AT_ONCE]
+            for row, text in zip(some, self._fetch(some), strict=True):
+                yield Entry(row, *self._postings[row - 1], from_json(text, self._kind))

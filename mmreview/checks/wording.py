@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mmreview.checks.interface import Review
-from mmreview.checks.shared_models import SharedModels
+from mmreview.checks.models import Models
 from mmreview.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,13 +22,15 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-6)
 
 
-def embed_words(reviews: Sequence[Review], models: SharedModels) -> list[np.ndarray | InputError | None]:
+def embed_words(
+    reviews: Sequence[Review], models: Models, encoder: str | None = None
+) -> list[np.ndarray | InputError | None]:
     """For each review, one unit vector of its title and its text, or None if it has neither.
 
     The two are encoded apart, since titles repeat, and each counts by the square root of its length.
     """
     parts = [[part for part in (review.title, review.text) if part and part.strip()] for review in reviews]
-    features = iter(models.texts([part for some in parts for part in some]))
+    features = iter(models.texts([part for some in parts for part in some], encoder))
     embedded: list[np.ndarray | InputError | None] = []
     for some in parts:
         found = [next(features) for _ in some]
@@ -51,11 +53,6 @@ def _identifier() -> "LanguageIdentifier":
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-
-
-def valid_text(text: str) -> str:
-    """Without the halves of emoji that JSON exports can hold, and that tokenizers refuse."""
-    return text.encode(errors="replace").decode()
 
 
 def ends(text: str) -> str:

@@ -5,8 +5,10 @@ import argparse
 from mmreview.cli.batch_options import add_file_options, add_running_options, open_source, running_options
 from mmreview.cli.options import (
     add_check_options,
+    add_items_option,
     add_table_options,
     check_options,
+    open_items,
     positive_integer,
     progress_bar,
 )
@@ -21,8 +23,9 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     add_file_options(parser)
     parser.add_argument(
-        "--items", metavar="FILE", help="a table of item, and item_title, item_image or item_category"
+        "--store", metavar="S", help="the SQLite file that keeps findings and decisions (default: OUT.store)"
     )
+    add_items_option(parser)
     parser.add_argument(
         "--sample",
         type=positive_integer,
@@ -37,19 +40,16 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from mmreview.batch.audit.auditing import audit, survey_audit
-    from mmreview.data.tables import read_table
 
     table = open_source(arguments, "export.csv")
     options = check_options(arguments)
-    if arguments.items is not None:
-        folder = arguments.image_folder
-        options["items"] = read_table(arguments.items, encoding=arguments.encoding, image_folder=folder)
+    options["items"] = open_items(arguments)
     with progress_bar("row") as progress:
         found: object
         if arguments.dry_run:
             found = survey_audit(table, progress=progress, **options)
         else:
-            options |= running_options(arguments) | {"profile": arguments.profile}
+            options |= running_options(arguments) | {"profile": arguments.profile, "store": arguments.store}
             found = audit(table, arguments.output, sample=arguments.sample, progress=progress, **options)
     print(found)
     if arguments.report and not arguments.dry_run:

@@ -4,6 +4,8 @@ import argparse
 import dataclasses
 import json
 
+from mmreview.cli.options import add_audited_options
+
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
@@ -12,20 +14,19 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         description="Report precision, prevalence and the share missed, and write a profile for `audit` and "
         "`serve`. Decisions come from `mmreview moderate`, or a column `decision` of confirm or dismiss.",
     )
-    parser.add_argument("file", metavar="FILE", help="the output of `mmreview audit`")
+    add_audited_options(parser, "FILE")
     parser.add_argument("-o", "--output", metavar="PROFILE", help="where to write the profile, as JSON")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
-    parser.add_argument("--encoding", metavar="NAME", help="a text file's encoding (default: utf-8)")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from mmreview.moderation.learning import learn
 
-    learnt = learn(arguments.file, arguments.output, encoding=arguments.encoding)
+    learnt = learn(arguments.file, arguments.output, store=arguments.store, encoding=arguments.encoding)
     if arguments.json:
         print(json.dumps(dataclasses.asdict(learnt), indent=2))
         return
     print(learnt)
     if arguments.output is not None:
-        print(f"\nWrote {arguments.output}, for `mmreview audit --profile` and `mmreview serve --profile`.")
+        print(f"\nWrote {arguments.output}; give it to the next audit with --profile.")

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from mmreview.cli.options import positive_integer
+from mmreview.cli.options import add_audited_options, positive_integer
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -11,9 +11,9 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         "moderate",
         help="confirm or dismiss an audit's flags in a browser",
         description="Serve an audit's flags, worst first, to this machine only. Decisions are kept in "
-        "OUT.decisions, where `mmreview learn OUT` finds them.",
+        "the audit's store, where `mmreview learn` finds them.",
     )
-    parser.add_argument("file", metavar="OUT", help="the output of `mmreview audit`")
+    add_audited_options(parser, "OUT")
     parser.add_argument(
         "--port", type=positive_integer, metavar="N", help="default: the first free one from 7870"
     )
@@ -24,16 +24,17 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--image-folder", metavar="DIR", help="where photo paths start (default: the audit's)"
     )
-    parser.add_argument("--encoding", metavar="NAME", help="a text file's encoding (default: utf-8)")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.export is not None:
         from mmreview.batch.summary import plural
-        from mmreview.moderation.decided_table import export_decisions
+        from mmreview.moderation.exporting import export_decisions
 
-        count = export_decisions(arguments.file, arguments.export, encoding=arguments.encoding)
+        count = export_decisions(
+            arguments.file, arguments.export, store=arguments.store, encoding=arguments.encoding
+        )
         print(f"Wrote {arguments.export}, with {plural(count, 'decision')}.")
         return
     from mmreview.moderation.moderating import moderate
@@ -42,5 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
         print(address, flush=True)
         print("Open that in a browser. Each decision is saved at once; Ctrl+C stops.", file=sys.stderr)
 
-    options = {name: getattr(arguments, name) for name in ("port", "items", "image_folder", "encoding")}
+    options = {
+        name: getattr(arguments, name) for name in ("store", "port", "items", "image_folder", "encoding")
+    }
     moderate(arguments.file, ready=ready, **options)

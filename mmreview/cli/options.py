@@ -5,10 +5,13 @@ import contextlib
 import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mmreview.data.exports import EXPORTS
 from mmreview.model.errors import InputError
+
+if TYPE_CHECKING:
+    from mmreview.data.tables import Table
 
 
 def add_table_options(parser: argparse.ArgumentParser, columns: Sequence[str] = ("text", "image")) -> None:
@@ -88,12 +91,11 @@ def add_cache_option(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--no-cache", action="store_true", help="neither use nor keep cached features")
 
 
-def add_scale_option(parser: argparse._ActionsContainer, default: Sequence[float] | None = None) -> None:
+def add_scale_option(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--scale",
         type=float,
         nargs=2,
-        default=default,
         metavar=("LOW", "HIGH"),
         help="the ratings' scale (default: told from them)",
     )
@@ -104,12 +106,58 @@ def add_text_model_options(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--stars-model", metavar="M", help="the same, of a model that reads stars from words")
 
 
+def add_profile_option(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--profile", metavar="P", help="what `mmreview learn` made of your decisions")
+
+
+def add_reliability_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """Add the options of a command that takes reliability from an audit. Returns the models' group."""
+    audit = parser.add_argument_group("which reviews are reliable")
+    audit.add_argument(
+        "--store", metavar="S", help="an audit's store, whose findings and decisions are followed"
+    )
+    add_profile_option(audit)
+    add_scale_option(audit)
+    models = parser.add_argument_group("the models")
+    add_text_model_options(models)
+    models.add_argument("--fast", action="store_true", help="as in audit: faster, at some cost in accuracy")
+    add_device_options(models)
+    add_cache_option(models)
+    return models
+
+
+def reliability_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    names = ("store", "profile", "scale", "text_model", "stars_model", "fast", "device", "dtype")
+    return {name: getattr(arguments, name) for name in names} | {"cache": not arguments.no_cache}
+
+
+def add_items_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--items", metavar="FILE", help="a table of item, and item_title, item_image or item_category"
+    )
+
+
+def open_items(arguments: argparse.Namespace) -> "Table | None":
+    from mmreview.data.tables import read_table
+
+    if arguments.items is None:
+        return None
+    return read_table(arguments.items, encoding=arguments.encoding, image_folder=arguments.image_folder)
+
+
+def add_audited_options(parser: argparse.ArgumentParser, metavar: str) -> None:
+    """Add an audit's output, or its store."""
+    parser.add_argument("file", metavar=metavar, nargs="?", help="the output of `mmreview audit`")
+    parser.add_argument("--store", metavar="S", help=f"without {metavar}, all the reviews in this store")
+    parser.add_argument("--encoding", metavar="NAME", help="a text file's encoding (default: utf-8)")
+
+
 def add_check_options(parser: argparse.ArgumentParser) -> None:
     """Add the choice of checks and of their models, and ``--profile``."""
     parser.add_argument(
         "--checks", metavar="LIST", help="some of photo,stars,listing,reuse (default: all that can run)"
     )
-    parser.add_argument("--profile", metavar="P", help="what `mmreview learn` made of your decisions")
+    add_profile_option(parser)
     add_scale_option(parser)
     add_model_options(parser)
     add_text_model_options(parser.add_argument_group("the other models"))
@@ -137,7 +185,7 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
     bars: list[tqdm] = []
 
     def progress(done: int, total: int) -> None:
-        if bars and done < bars[0].n:  # The next pass over the rows has begun.
+        if bars and (done < bars[0].n or total != bars[0].total):  # The next pass over the rows has begun.
             bars.pop().close()
         if not bars:  # Not before now, so that neither loading nor resumed rows count towards the rate.
             seconds = 0.1 if sys.stderr.isatty() else 30

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 from mmreview.cli.options import (
     add_cache_option,
     add_device_options,
-    add_scale_option,
+    add_reliability_options,
     add_table_options,
     positive_integer,
     progress_bar,
+    reliability_options,
     table_options,
 )
 from mmreview.model.errors import InputError
-from mmreview.recommend.defaults import USUAL_CONTENT_WEIGHT, USUAL_PENALTY, USUAL_SCALE
 
 if TYPE_CHECKING:
     from mmreview.recommend.recommender import Recommender
@@ -97,12 +97,11 @@ def _add_fitting_options(parser: argparse.ArgumentParser) -> argparse._ArgumentG
     """Returns the group of the ranking's options."""
     parser.add_argument("file", metavar="FILE", help="a table with at least the columns user and item")
     parser.add_argument("--items", metavar="FILE", help=_ITEMS)
-    add_scale_option(parser, USUAL_SCALE)
-    reading = parser.add_argument_group("reading the reviews")
+    reading = add_reliability_options(parser)
     reading.add_argument(
         "--text-encoder",
         metavar="ENCODER",
-        help="a Hub id, a folder, doc2vec, or features for vectors (default: audit's, which is multilingual)",
+        help="for preferences and item vectors: a Hub id, a folder, doc2vec or features (default: audit's)",
     )
     reading.add_argument(
         "--photo-model",
@@ -111,17 +110,9 @@ def _add_fitting_options(parser: argparse.ArgumentParser) -> argparse._ArgumentG
     )
     reading.add_argument("--labels", metavar="L", help="the zero-shot photo model's labels, as in `scan`")
     reading.add_argument("--no-photos", action="store_true", help="ignore the photos of reviews and items")
-    add_cache_option(reading)
-    add_device_options(reading)
     ranking = parser.add_argument_group("ranking (by default, chosen on each user's latest reviews)")
-    ranking.add_argument("--penalty", type=float, default=int(USUAL_PENALTY), metavar="X", help="EASE's")
-    ranking.add_argument(
-        "--content-weight",
-        type=float,
-        default=int(USUAL_CONTENT_WEIGHT),
-        metavar="X",
-        help="of what the reviews say and show",
-    )
+    ranking.add_argument("--penalty", type=float, metavar="X", help="EASE's")
+    ranking.add_argument("--content-weight", type=float, metavar="X", help="of what the reviews say and show")
     ranking.add_argument(
         "--item-weight", type=float, metavar="X", help="of titles, categories and item photos"
     )
@@ -135,19 +126,10 @@ def _fitting_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
     table = read_table(arguments.file, **table_options(arguments))
     table.column("user"), table.column("item")  # a wrong name is refused before the slow imports
-    # A weight that was typed is a float, and its default is not.
-    given = [
-        name
-        for name in ("penalty", "content_weight", "item_weight")
-        if isinstance(getattr(arguments, name), float)
-    ]
-    names = ("scale", "text_encoder", "photo_model", "labels", "device", "dtype", *given)
-    return {name: getattr(arguments, name) for name in names} | {
-        "source": table,
-        "items": None if arguments.items is None else read_table(arguments.items),
-        "photos": not arguments.no_photos,
-        "cache": not arguments.no_cache,
-    }
+    names = ("text_encoder", "photo_model", "labels", "penalty", "content_weight", "item_weight")
+    options = reliability_options(arguments) | {name: getattr(arguments, name) for name in names}
+    items = None if arguments.items is None else read_table(arguments.items)
+    return options | {"source": table, "items": items, "photos": not arguments.no_photos}
 
 
 def _run_fit(arguments: argparse.Namespace) -> None:

@@ -23,8 +23,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from mmreview.batch.scanning import scan_file
-    from mmreview.batch.survey import survey_file
+    from mmreview.batch.scan.scanning import scan_file, survey_file
 
     table = open_source(arguments, "reviews.csv")
     if arguments.dry_run:

@@ -2,7 +2,6 @@
 
 import base64
 import binascii
-import html
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
@@ -14,10 +13,10 @@ from mmreview.data.columns.fields import INPUT_COLUMNS, Record, is_blank
 from mmreview.data.columns.photos import is_url, photo_sources
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError, is_missing
+from mmreview.model.matching.sentences import clean_text
 
 # Colour codes, padding, byte-order marks, and the half of an emoji that a platform's length limit leaves.
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00\ufeff\ud800-\udfff]")
-_LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 _ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")  # what a spreadsheet saves of a barcode
 NOT_FETCHED = "is a URL, and photos are not downloaded here; run `mmreview fetch-photos` first"
 
@@ -79,7 +78,7 @@ class ReviewReader:
         if modality == "text" and self.export.titled_html:
             title = self._title.read(row) if self._title and name == "text" else None
             parts = [text_cell(title), text_cell(cell)]
-            return html.unescape(_LINE_BREAK.sub("\n", "\n".join(filter(None, parts)))) or None
+            return clean_text("\n".join(filter(None, parts))) or None
         return _CELL_READERS[modality](cell)
 
     def photo(self, source: object) -> object:

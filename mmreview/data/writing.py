@@ -217,6 +217,12 @@ def _remove_folder(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def stamp_of(path: Path) -> str:
+    """It changes whenever the file is saved, and is empty if the file is missing or empty."""
+    facts = path.stat() if path.is_file() else None
+    return f"{facts.st_size} {facts.st_mtime_ns}" if facts and facts.st_size else ""
+
+
 def check_output(path: str | os.PathLike[str], *, source: Path | None = None) -> Path:
     """Refuse, before any long work, an output that could not be written or would replace its input."""
     file_type(path)

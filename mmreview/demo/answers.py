@@ -6,46 +6,40 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mmreview.batch.audit.audit_input import review_of
+from mmreview.batch.audit.input import review_of
 from mmreview.batch.batches import Cells
 from mmreview.batch.pages import Case, Photo, describe, quote, thumbnail
 from mmreview.checks.catalog import CHECKS
-from mmreview.checks.combining import ReviewResult
-from mmreview.checks.singly import check_singly, given_fields
+from mmreview.checks.models import Models
+from mmreview.checks.profile import Profile
+from mmreview.checks.results import ReviewResult
+from mmreview.checks.runner import Runner
 from mmreview.checks.verdict import explain, voices
 from mmreview.data.cells import text_cell, vector_cell
-from mmreview.demo.checker import Checker
-from mmreview.demo.page import chosen_labels, render
+from mmreview.demo.page import chosen_labels, render, runs_checks
+from mmreview.model.context import CONTEXT
 from mmreview.model.errors import InputError
 
 MAX_PHOTOS = 10
 MAX_CHARACTERS = 10_000
 # What the checks read beside a model's text and photos, each with its modality.
 OTHER_FIELDS = {"rating": "rating", "item_title": "text", "title": "text", "item_image": "image"}
-_NEEDS = {
-    "photo": "a photo, and words or a listing",
-    "stars": "stars and words",
-    "listing": "what is sold",
-    "reuse": "the listing's photo, or a file of reviews",
-}
 
 
-def answer(checker: Checker, values: Sequence[object], labels: str | None) -> str:
+def answer(models: Models, values: Sequence[object], labels: str | None) -> str:
     """``values`` are the inputs' of the model's views, and then of any `OTHER_FIELDS`."""
-    config = checker.pipeline.model.config
+    config = models.pipeline.model.config
     modalities = config.view_modalities
-    fields = _fields(modalities | (OTHER_FIELDS if checker.runs_checks else {}), values)
+    fields = _fields(modalities | (OTHER_FIELDS if runs_checks(models) else {}), values)
     own = {name: value for name, value in fields.items() if name in modalities}
     if not own and "title" not in fields:
         photos = "image" in modalities.values()
         raise InputError("Write a review or add a photo first." if photos else "Fill in the review first.")
-    with checker.turn(chosen_labels(checker.pipeline, labels)) as models:
-        review = review_of(fields) if checker.runs_checks else None
-        checked = check_singly([review], list(CHECKS.values()), models)[0] if review else None
-        scored = {
-            name: value for name, value in fields.items() if name in own or name in CHECKS["photo"].reads
-        }
-        (result,), (errors,) = models.pipeline.score([scored])
+    models = models.relabelled(chosen_labels(models.pipeline, labels))
+    review = review_of(fields) if runs_checks(models) else None
+    checked = Runner(list(CHECKS.values()), models).check_each([review], Profile())[0] if review else None
+    scored = {name: value for name, value in fields.items() if name in own or name in CONTEXT}
+    (result,), (errors,) = models.score([scored])
     if error := (errors[0] if errors else checked and checked.error):
         raise InputError(re.sub(r"^image ", "Photo ", error))
 
@@ -56,9 +50,9 @@ def answer(checker: Checker, values: Sequence[object], labels: str | None) -> st
     case = _with_checks(
         replace(case, verdict=explain(result, modalities, scored, config.threshold)), checked, fields
     )
-    needs = {name: _NEEDS[name] for name, check in CHECKS.items() if check.lacks(given_fields(review))}
+    needs = {name: check.wording.needs for name, check in CHECKS.items() if check.lacks(review.columns)}
     if not (review.image and review.item_image):
-        needs["reuse"] = _NEEDS["reuse"]
+        needs["reuse"] = CHECKS["reuse"].wording.needs
     return render(
         "answer", case, result, opinions if review.image else [], config.threshold, checked.checks, needs
     )
@@ -72,7 +66,7 @@ def _with_checks(case: Case, result: ReviewResult, fields: Cells) -> Case:
         verdict = "No check found a conflict."
     elif result.status == "unverified" and "image" not in fields and len(fields) > 1:
         verdict = "The review says too little to be checked."
-    suspects = {result.checks[name].opinion.photo for name in result.flags}
+    suspects = result.suspect_photos
     photos = [replace(photo, suspect=photo.suspect or photo.index in suspects) for photo in case.photos]
     photos += [Photo("item_image", 0, thumbnail(photo), False) for photo in fields.get("item_image", ())[:1]]
     quotes = [quote(fields["title"], None)] if "title" in fields else []

@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import gradio as gr
 
+from mmreview.checks.models import Models
 from mmreview.demo.answers import MAX_PHOTOS, OTHER_FIELDS, answer
-from mmreview.demo.checker import Checker
-from mmreview.demo.page import EXAMPLES, PRIVATE, add_labels_box, remember, render
+from mmreview.demo.page import EXAMPLES, PRIVATE, add_labels_box, remember, render, runs_checks
 from mmreview.demo.uploads import MAX_FILE_BYTES
 from mmreview.model.encoders.preparers import Spec
 from mmreview.model.errors import InputError
@@ -50,24 +50,24 @@ _CHECK_EXAMPLES: dict[str, _Example] = {
 _STARS: Spec = {"name": "rating", "modality": "rating", "encoder": {"scale": (1, 5)}}
 
 
-def add_tab(checker: Checker) -> None:
-    views = checker.pipeline.model.config.views
+def add_tab(models: Models) -> None:
+    views = models.pipeline.model.config.views
     with gr.Row():
         with gr.Column(scale=2, min_width=300):
             inputs = [_input(view) for view in views]
-            others, more = _other_inputs() if checker.runs_checks else ([], None)
-            labels = add_labels_box(checker.pipeline)
+            others, more = _other_inputs() if runs_checks(models) else ([], None)
+            labels = add_labels_box(models.pipeline)
             with gr.Row():
                 gr.ClearButton([*inputs, *others], min_width=80)
                 button = gr.Button("Check the review", variant="primary", scale=2)
-            examples = _example_buttons(checker)
+            examples = _example_buttons(models)
         with gr.Column(scale=3, min_width=300):
             welcome = render("placeholder", "Write a review or pick an example", "The verdict appears here.")
             output = gr.HTML(welcome, elem_id="answer", apply_default_css=False)
 
     def check(*values: Any) -> str:
         try:
-            return answer(checker, values[:-1], values[-1])
+            return answer(models, values[:-1], values[-1])
         except InputError as error:
             return render("problem", str(error))
 
@@ -154,9 +154,9 @@ def _other_inputs() -> tuple[list[_Input], gr.Accordion]:
     return inputs, more
 
 
-def _example_buttons(checker: Checker) -> list[tuple[gr.Button, list[str | list[str] | None]]]:
+def _example_buttons(models: Models) -> list[tuple[gr.Button, list[str | list[str] | None]]]:
     """A button for each example that suits the model, with the inputs' values."""
-    views: Sequence[Spec] = checker.pipeline.model.config.views
+    views: Sequence[Spec] = models.pipeline.model.config.views
     modalities = {view["modality"] for view in views}
     if "text" not in modalities or modalities.isdisjoint({"rating", "image"}):
         return []
@@ -165,7 +165,7 @@ def _example_buttons(checker: Checker) -> list[tuple[gr.Button, list[str | list[
     # Of several views of one modality, the one with the usual name gets the value.
     filled = {view["modality"]: view for view in sorted(views, key=lambda v: v["name"] == v["modality"])}
     keys = [view["modality"] if view in filled.values() else "" for view in views]
-    if checker.runs_checks:
+    if runs_checks(models):
         examples, keys = examples | _CHECK_EXAMPLES, [*keys, *OTHER_FIELDS]
     scale = filled.get("rating", _STARS)["encoder"]["scale"]
     gr.HTML(render("caption", "Or try an example"), apply_default_css=False)

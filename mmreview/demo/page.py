@@ -8,26 +8,33 @@ from typing import TypeAlias
 
 import gradio as gr
 
-from mmreview.batch import pages
+from mmreview.batch.pages import STYLE as REPORT_STYLE
+from mmreview.batch.pages import templates
+from mmreview.checks.models import Models
 from mmreview.model.errors import InputError
 from mmreview.model.matching.presets import MAX_LABELS, PRESETS
 from mmreview.model.pipeline import ConflictivePipeline
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 _FILES = resources.files("mmreview.demo") / "templates"
-STYLE = pages.STYLE + (_FILES / "demo.css").read_text(encoding="utf-8")
+STYLE: str = REPORT_STYLE + (_FILES / "demo.css").read_text(encoding="utf-8")
 SCRIPT = (_FILES / "demo.js").read_text(encoding="utf-8")
 PRIVATE = {"api_visibility": "private"}
 Updates: TypeAlias = dict[gr.blocks.Block, object]  # what an event handler returns: new values, by component
 _MAX_LABEL_CHARACTERS = 100
 
-_TEMPLATES = pages.templates("mmreview.demo")
+_TEMPLATES = templates("mmreview.demo")
 
 
 def render(name: str, *arguments: object, template: str = "demo.html") -> str:
     """One of a template's macros."""
     macro = getattr(_TEMPLATES.get_template(template).module, name)
     return f'<div class="mm">{macro(*arguments)}</div>'
+
+
+def runs_checks(models: Models) -> bool:
+    """Whether the model's views are a text and photos, so that it can serve an audit."""
+    return models.pipeline.model.config.view_modalities == {"text": "text", "image": "image"}
 
 
 def remember(name: str, form: Sequence[gr.components.Component]) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import gradio as gr
 
+from mmreview.checks.models import Models
 from mmreview.demo.page import EXAMPLES, PRIVATE, Updates, remember, render
 from mmreview.demo.uploads import KEPT_SECONDS, LIMITS, for_visitors, open_upload
 from mmreview.model.errors import InputError
@@ -27,7 +28,7 @@ _ADVICE = {
 }
 
 
-def add_tab(recommender: Recommender | str | Path | None = None) -> None:
+def add_tab(models: Models, recommender: Recommender | str | Path | None = None) -> None:
     """Without a recommender, each visitor fits one of their own."""
     shared = Recommender.load(recommender) if isinstance(recommender, str | Path) else recommender
     own = gr.State(time_to_live=KEPT_SECONDS)
@@ -75,7 +76,7 @@ def add_tab(recommender: Recommender | str | Path | None = None) -> None:
                     open_upload(files, Path(folder)),
                     scale=(low, high),
                     photos=False,
-                    cache=False,
+                    models=models,
                     progress=lambda done, total: progress((done, total), "Reading", unit="reviews"),
                 )
         except InputError as error:

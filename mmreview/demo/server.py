@@ -6,19 +6,18 @@ import socket
 import tempfile
 import threading
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import Unpack
 
 import gradio as gr
 from gradio.route_utils import delete_files_created_by_app
 
+from mmreview.checks.models import Model, ModelOptions, Models, OtherOptions
 from mmreview.demo import one_review, recommendations, whole_file
-from mmreview.demo.checker import Checker
 from mmreview.demo.page import EXAMPLES, SCRIPT, STYLE, render
 from mmreview.demo.uploads import KEPT_SECONDS, MAX_FILE_BYTES, SWEEP_SECONDS
 from mmreview.model.errors import InputError
-from mmreview.model.loading import load_pipeline
-from mmreview.model.pipeline import ConflictivePipeline
 from mmreview.training.model_folder import RECOMMENDER_FILE
 
 _THEME = gr.themes.Default(
@@ -40,37 +39,31 @@ _THEME = gr.themes.Default(
 
 
 def launch_demo(
-    model: ConflictivePipeline | str | Path | None = None,
+    model: Model = None,
     *,
-    labels: str | Sequence[str] | None = None,
-    fast: bool = False,
-    device: str | None = None,
-    dtype: str | None = None,
-    text_model: str | None = None,
-    stars_model: str | None = None,
     host: str = "127.0.0.1",
     port: int | None = None,
     block: bool = True,
+    models: Models | None = None,
+    **options: Unpack[OtherOptions],
 ) -> gr.Blocks:
     """Serve the demo, and return it. Its ``local_url`` is the address, and ``close()`` stops it.
 
     Args:
-        model: A ready pipeline, or a model for ``load_pipeline``, which also takes ``labels``, ``fast``,
-            ``device`` and ``dtype``.
-        text_model, stars_model: As for ``audit``.
+        model: A ready pipeline, or a model for ``load_pipeline``.
         host: The address to listen on. Anyone who can reach it can use the demo.
         port: By default, the first free one from 7860.
         block: Whether to wait until Ctrl+C or SIGTERM. However it is closed, the uploads are deleted.
+        models: As for ``audit``, but that features stay out of the cache by default.
     """
     _check_address(host, port)
-    recommender = None
-    if isinstance(model, str | Path | None):
-        pipeline = load_pipeline(model, labels=labels, fast=fast, device=device, dtype=dtype)
-        recommender = model if model and Path(model, RECOMMENDER_FILE).is_file() else None
-    elif labels or fast or device or dtype:
-        raise InputError("A ready pipeline can't be changed here; pass the options to load_pipeline.")
-    else:
-        pipeline = model
+    models = Models.of(
+        models,
+        ModelOptions(**options) if model is None else ModelOptions(model=model, **options),
+        cache=False,
+    )
+    folder = None if models.is_ready or models.model is None else Path(str(models.model))
+    recommender = folder if folder and (folder / RECOMMENDER_FILE).is_file() else None
     visitors = tempfile.TemporaryDirectory(prefix="mmreview-")
 
     @contextlib.asynccontextmanager
@@ -78,7 +71,7 @@ def launch_demo(
         with visitors:
             yield
 
-    demo = build_demo(Checker(pipeline, text_model, stars_model), recommender, Path(visitors.name))
+    demo = build_demo(models, recommender, Path(visitors.name))
     demo.launch(
         server_name=host,
         server_port=port,
@@ -117,20 +110,18 @@ def _wait(demo: gr.Blocks) -> None:
     delete_files_created_by_app(demo, age=None)
 
 
-def build_demo(
-    checker: Checker, recommender: str | Path | None = None, root: Path | None = None
-) -> gr.Blocks:
+def build_demo(models: Models, recommender: str | Path | None = None, root: Path | None = None) -> gr.Blocks:
     """The page, whose inputs follow the model's views. Visitors' folders are made under ``root``."""
     with gr.Blocks(
         title="mmreview", analytics_enabled=False, delete_cache=(SWEEP_SECONDS, KEPT_SECONDS)
     ) as demo:
         gr.HTML(render("header"), apply_default_css=False)
         with gr.Tab("One review"):
-            one_review.add_tab(checker)
+            one_review.add_tab(models)
         with gr.Tab("A file"):
-            whole_file.add_tab(checker, root)
+            whole_file.add_tab(models, root)
         with gr.Tab("Recommend"):
-            recommendations.add_tab(recommender)
+            recommendations.add_tab(models, recommender)
     return demo.queue(max_size=64)
 
 

@@ -5,34 +5,28 @@ import json
 import math
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
-import numpy as np
-
-from mmreview.batch.audit.audit_input import AuditInput
-from mmreview.batch.audit.audit_report import audit_case
-from mmreview.batch.audit.audit_scorer import CheckScorer
-from mmreview.batch.audit.audit_summary import summarise_audit
-from mmreview.batch.audit.auditing import audit_cells, audit_types
-from mmreview.batch.batches import Cells, read_batches
-from mmreview.batch.columns import output_names
-from mmreview.batch.engine import Progress, Running
-from mmreview.batch.findings import Findings, Record, gather, names_of
-from mmreview.batch.scanning import scan_table
-from mmreview.checks.combining import combine
+from mmreview.batch.audit.columns import audit_cells, audit_types
+from mmreview.batch.audit.input import AuditInput
+from mmreview.batch.audit.recording import record_audit
+from mmreview.batch.audit.report import report_row
+from mmreview.batch.audit.summary import summarise_audit
+from mmreview.batch.batches import Cells, Watched
+from mmreview.batch.engine import JoinedRows, Progress, Running
+from mmreview.batch.overview import Overview, gather
+from mmreview.batch.scan.columns import result_types
+from mmreview.batch.scan.scanning import scan_table
 from mmreview.checks.interface import THRESHOLD
+from mmreview.checks.models import Models
 from mmreview.checks.profile import Profile
-from mmreview.checks.running import Judgement, ReadReview
-from mmreview.checks.shared_models import ModelChoice
 from mmreview.data.tables import Table
 from mmreview.data.writing import has_formula, write_like
-from mmreview.demo.checker import Checker, Relabelled
-from mmreview.demo.page import render
+from mmreview.demo.page import render, runs_checks
 from mmreview.demo.uploads import MAX_ROWS, TableOptions, open_upload
-from mmreview.model.pipeline import ConflictivePipeline
+from mmreview.store.database import Store
 
 _ROWS_A_PAGE = 10
 _BATCH_SIZE = 8  # Visitors take turns at the models, a batch at a time.
@@ -42,16 +36,15 @@ class Visit(ABC):
     """It keeps a copy of the files, in a new folder under ``root``, until it is closed."""
 
     table: Table
-    findings: Findings
-    _added: Mapping[str, str]  # what each added column is called in a download
+    overview: Overview
 
-    def __init__(self, checker: Checker, labels: list[str] | None, root: Path | None) -> None:
-        self._checker, self._labels, self.page = checker, labels, 0
+    def __init__(self, models: Models, root: Path | None) -> None:
+        self._models, self.page = models, 0
         self.folder = tempfile.TemporaryDirectory(prefix="mmreview-", dir=root)
 
     @staticmethod
     def of(
-        checker: Checker,
+        models: Models,
         files: Sequence[str] | None,
         labels: list[str] | None = None,
         options: TableOptions | None = None,
@@ -59,29 +52,29 @@ class Visit(ABC):
         progress: Progress | None = None,
     ) -> "Visit":
         """The upload, checked at the usual threshold."""
-        visit = (_Audited if checker.runs_checks else _Scanned)(checker, labels, root)
-        views = checker.pipeline.model.config.view_modalities
+        visit = (_Audited if runs_checks(models) else _Scanned)(models.relabelled(labels), root)
+        views = models.pipeline.model.config.view_modalities
         photos = {"item_image", *(name for name, modality in views.items() if modality == "image")}
         try:
             (uploads := Path(visit.folder.name, "uploads")).mkdir()
             visit.table = open_upload(files, uploads, photos, options)
-            visit._read(progress or (lambda done, total: None))
+            visit._read(progress)
         except BaseException:
             visit.close()
             raise
         return visit
 
     @abstractmethod
-    def _read(self, progress: Progress) -> None:
+    def _read(self, progress: Progress | None) -> None:
         """Run the models, and judge at the usual threshold."""
 
     @abstractmethod
     def judge(self, threshold: float) -> None:
-        """Set `findings`. Nothing is encoded again."""
+        """Set `overview`. Nothing is encoded again."""
 
     @abstractmethod
-    def _results(self) -> Iterable[Cells]:
-        """Each row's added cells."""
+    def _rows(self) -> JoinedRows:
+        """The table's, with their results."""
 
     def close(self) -> None:
         self.folder.cleanup()
@@ -91,12 +84,8 @@ class Visit(ABC):
         name = f"scanned-{self.table.name}"
         if as_xlsx:
             name = f"{Path(name.removesuffix('.gz')).stem}.xlsx"
-        rows = [
-            row | {column: cells.get(key) for key, column in self._added.items()}
-            for row, cells in zip(self.table, self._results(), strict=True)
-        ]
         path = Path(self.folder.name, name)
-        write_like(self.table, rows, path, [*self.table.columns, *self._added.values()])
+        write_like(self.table, list(rows := self._rows()), path, rows.columns)
         return path
 
     @functools.cached_property
@@ -106,72 +95,68 @@ class Visit(ABC):
 
     @property
     def pages(self) -> int:
-        return max(1, math.ceil(self.findings.rows / _ROWS_A_PAGE))
+        return max(1, math.ceil(self.overview.rows / _ROWS_A_PAGE))
 
     def summary(self) -> str:
-        return render("summary", self.findings, self.has_formula, None)
+        return render("summary", self.overview, self.has_formula, None)
 
     def listing(self) -> str:
         start = self.page * _ROWS_A_PAGE
-        return render("listing", self.findings, self.findings.worst[start : start + _ROWS_A_PAGE], start)
+        return render("listing", self.overview, self.overview.worst[start : start + _ROWS_A_PAGE], start)
 
 
 class _Audited(Visit):
-    """Every check that the table's columns allow."""
+    """Every check that the table's columns allow, with a store of its own."""
 
-    def _read(self, progress: Progress) -> None:
-        self._source = source = AuditInput(self.table, None, None, None)
-        scorer = CheckScorer(self._checker.models, source.checks, source.fields)
-        read: list[ReadReview] = []
-        for batch in read_batches(self.table, source, _BATCH_SIZE):
-            progress(len(read), len(self.table))
-            with self._checker.turn(self._labels):
-                read += [ReadReview(**cells) for cells in scorer.score(batch)]
-        with closing(Judgement(read, source.checks)) as judgement:
-            self._usual = list(zip(judgement, (one.problems for one in read), strict=True))
-        self._added = output_names(list(audit_types(source.checks, Profile(), False)), self.table.columns)
+    _store: Store | None = None
+
+    def _read(self, progress: Progress | None) -> None:
+        self._source = AuditInput.to_audit(self.table, None, None, None)
+        self._store = Store(Path(self.folder.name, "audit.store"), durable=False)
+        running = Running(_BATCH_SIZE, progress=progress)
+        self._records = record_audit(self._store, self._source, self._models, Profile(), running).records
         self.judge(THRESHOLD)
 
     def judge(self, threshold: float) -> None:
-        self._judged, records = [], []
-        for row, (usual, problems) in zip(self.table, self._usual, strict=True):
-            opinions = {name: check.opinion for name, check in usual.checks.items()}
-            one = combine(usual.row, opinions, problems, usual.listing, Profile(), usual.item, threshold)
-            case, names = functools.partial(audit_case, self._source, row, one), names_of(self.table, row)
-            records.append(Record(one.row, one.status, one.conflict, one.error, names, case, (*one.flags,)))
-            self._judged.append(one)
-        self.findings = gather(records, threshold, keep=MAX_ROWS)
+        self._records = replace(self._records, threshold=threshold)
+        rows = zip(self.table, self._records, strict=True)
+        shown = (report_row(self._source, row, record.result) for row, record in rows)
+        self.overview = gather(shown, threshold, keep=MAX_ROWS)
 
-    def _results(self) -> Iterable[Cells]:
-        return audit_cells(self._judged, set())
+    def _rows(self) -> JoinedRows:
+        types = audit_types(self._source.checks, Profile(), sampled=False)
+        return JoinedRows(self._source.rows, lambda: map(audit_cells, self._records), types)
 
     def summary(self) -> str:
-        compares = {check.name: check.compares for check in self._source.checks}
-        audit, _ = summarise_audit(self._judged, list(compares), self._source.skipped, None)
-        return render("summary", self.findings, self.has_formula, {**vars(audit), "compares": compares})
+        compares = {check.name: check.wording.compares for check in self._source.checks}
+        audit, _ = summarise_audit(self._records, self._source, None)
+        return render("summary", self.overview, self.has_formula, {**vars(audit), "compares": compares})
+
+    def close(self) -> None:
+        if self._store:
+            self._store.close()
+        super().close()
 
 
 class _Scanned(Visit):
-    """One model with views of its own. This is also the store of their features."""
+    """One model with views of its own."""
 
-    def _read(self, progress: Progress) -> None:
-        self._features: dict[bytes, np.ndarray] = {}
+    def _read(self, progress: Progress | None) -> None:
         self._output = Path(self.folder.name, "results.jsonl")
-        self.judge(self._checker.pipeline.model.config.threshold, progress)
+        self.judge(self._models.pipeline.model.config.threshold, progress)
 
     def judge(self, threshold: float, progress: Progress | None = None) -> None:
-        pipeline = cast(ConflictivePipeline, Relabelled(self._checker.pipeline, self._labels, self))
-        choice, running = ModelChoice(pipeline, cache=False), Running(_BATCH_SIZE, progress=progress)
-        summary, self.findings = scan_table(
-            self.table, self._output, choice, running, threshold, keep=MAX_ROWS
+        running = Running(_BATCH_SIZE, progress=progress)
+        summary, self.overview = scan_table(
+            self.table, self._output, self._models, running, threshold, keep=MAX_ROWS, remember=True
         )
-        self._added = {column: column for column in summary.columns.values()}
+        self._added = summary.columns
 
-    def _results(self) -> Iterable[Cells]:
-        return map(json.loads, self._output.read_bytes().splitlines())
+    def _rows(self) -> JoinedRows:
+        def results() -> Iterator[Cells]:
+            for row in map(json.loads, self._output.read_bytes().splitlines()):
+                yield {name: row[real] for name, real in self._added.items()}
 
-    def get_many(self, keys: Sequence[bytes]) -> dict[bytes, np.ndarray]:
-        return {key: self._features[key] for key in keys if key in self._features}
-
-    def put_many(self, items: Mapping[bytes, np.ndarray]) -> None:
-        self._features.update(items)
+        return JoinedRows(
+            Watched(self.table), results, result_types(self._models.pipeline.model.config.view_modalities)
+        )

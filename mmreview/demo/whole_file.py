@@ -8,9 +8,18 @@ from typing import Any
 import gradio as gr
 
 from mmreview.checks.interface import THRESHOLD
+from mmreview.checks.models import Models
 from mmreview.data.exports import EXPORTS
-from mmreview.demo.checker import Checker
-from mmreview.demo.page import EXAMPLES, PRIVATE, Updates, add_labels_box, chosen_labels, remember, render
+from mmreview.demo.page import (
+    EXAMPLES,
+    PRIVATE,
+    Updates,
+    add_labels_box,
+    chosen_labels,
+    remember,
+    render,
+    runs_checks,
+)
 from mmreview.demo.uploads import KEPT_SECONDS, LIMITS, TableOptions, for_visitors
 from mmreview.demo.visits import Visit
 from mmreview.model.errors import InputError
@@ -24,11 +33,11 @@ _ADVICE = {
 }
 
 
-def add_tab(checker: Checker, root: Path | None) -> None:
+def add_tab(models: Models, root: Path | None) -> None:
     """Visitors' folders are made under ``root``."""
-    config = checker.pipeline.model.config
-    names = _CHECKED_COLUMNS if checker.runs_checks else config.view_names
-    usual = THRESHOLD if checker.runs_checks else config.threshold
+    config = models.pipeline.model.config
+    names = _CHECKED_COLUMNS if runs_checks(models) else config.view_names
+    usual = THRESHOLD if runs_checks(models) else config.threshold
     state = gr.State(time_to_live=KEPT_SECONDS, delete_callback=_close)
     with gr.Row():
         with gr.Column(scale=3, min_width=300):
@@ -46,7 +55,7 @@ def add_tab(checker: Checker, root: Path | None) -> None:
                 encoding = gr.Dropdown(
                     ["utf-8", "cp1252", "utf-16"], label="Encoding", allow_custom_value=True
                 )
-            labels = add_labels_box(checker.pipeline)
+            labels = add_labels_box(models.pipeline)
             button = gr.Button("Scan the file", variant="primary")
             suits = {*config.view_names} <= {"text", "image", "rating"}
             example = gr.Button("Try the example file", size="md", visible=suits)
@@ -79,9 +88,9 @@ def add_tab(checker: Checker, root: Path | None) -> None:
         renames = {name: column for name, column in named.items() if column}
         try:
             visit = Visit.of(
-                checker,
+                models,
                 given[files],
-                chosen_labels(checker.pipeline, given[labels]),
+                chosen_labels(models.pipeline, given[labels]),
                 TableOptions(given[export] or None, given[encoding], renames),
                 root,
                 lambda done, total: progress((done, total), "Scanning", unit="rows"),
@@ -96,7 +105,7 @@ def add_tab(checker: Checker, root: Path | None) -> None:
         """Every control is sent the slider's value, so none can act on an older one."""
         if visit is None:
             return cleared(None, _EXPIRED)
-        if value is not None and 0 <= value <= 1 and value != visit.findings.threshold:
+        if value is not None and 0 <= value <= 1 and value != visit.overview.threshold:
             visit.judge(value)
             visit.page = 0
         return act(visit)
@@ -128,7 +137,7 @@ def add_tab(checker: Checker, root: Path | None) -> None:
         "concurrency_limit": 2,
         **PRIVATE,
     }
-    table = "export.csv" if checker.runs_checks else "reviews.csv"
+    table = "export.csv" if runs_checks(models) else "reviews.csv"
     filled = example.click(functools.partial(_example_files, table), outputs=files, **PRIVATE)
     for scanned in (button.click(**scanning), filled.then(**scanning)):
         scanned.then(None, js="() => mm.reveal('summary')")

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from mmreview.checks.interface import THRESHOLD
-from mmreview.checks.profile import SUREST, Adjustment
+from mmreview.checks.profile import Adjustment, log_odds
 
 _STANDARD_ERRORS = 2.3  # by which a move must beat a coin; six decisions in a row are the least that do
 _MAX_MARGIN = 0.5  # in log odds, from the last decision that supports a threshold
@@ -16,7 +15,6 @@ _LOG_SLOPES = np.linspace(-3, 3, 121)
 _DISTANCES = np.arange(-60, 61) / 10
 _TAIL = 0.025
 _LAPSES = 0.02  # the share of decisions that no score could predict
-_MIN_SLOPE = 0.05
 
 
 @dataclass(frozen=True)
@@ -36,39 +34,28 @@ class Evidence:
     current: Adjustment
 
 
-def adjustment_in(default_scores: np.ndarray, scores: np.ndarray) -> Adjustment:
-    """The adjustment that an audit made, from one check's scores before and after it."""
-    if np.array_equal(default_scores, scores):
-        return Adjustment()
-    before, after = _log_odds(default_scores), _log_odds(scores)
-    # Scores are rounded, so those nearest to one half say most.
-    exactness = np.maximum(np.abs(before), np.abs(after))
-    flagged = scores > THRESHOLD
-    slope = 1.0
-    best = np.lexsort((exactness, flagged))[0]  # Only an unflagged row shows the threshold alone.
-    point = before[best] - after[best]
-    if (clear := flagged & (before > point + 0.01)).any():
-        slope = float(np.median(after[clear] / (before[clear] - point)))
-    return _rounded(point, slope)
-
-
 def adjust(evidence: Mapping[str, Evidence]) -> dict[str, Adjustment]:
-    """By check. Those that the decisions leave at their defaults are left out."""
+    """By check. A check that the decisions say nothing against keeps what it had."""
     points = {name: _threshold(one) for name, one in evidence.items()}
     flags = {}
     for name, one in evidence.items():
-        margins = one.current.slope * (_log_odds(one.scores) - points[name])
+        margins = one.current.slope * (log_odds(one.scores) - points[name])
         known = (margins > 0) & one.offered & ~np.isnan(one.outcomes)
         flags[name] = np.where(one.outcomes[known] == 1, margins[known], -margins[known])
     slopes = {name: evidence[name].current.slope * ratio for name, ratio in _slope_ratios(flags).items()}
-    adjustments = {name: _rounded(points[name], slopes[name] / max(slopes.values())) for name in evidence}
-    return {name: one for name, one in adjustments.items() if one != Adjustment()}
+    steepest = max(1, *slopes.values())
+    return {
+        name: one.current
+        if (points[name], slopes[name] / steepest) == (logit(one.current.threshold), one.current.slope)
+        else Adjustment.at(points[name], slopes[name] / steepest)
+        for name, one in evidence.items()
+    }
 
 
 def _threshold(evidence: Evidence) -> float:
     """In log odds. It is raised past rows that are mostly wrong flags, or else lowered past conflicts."""
     current = float(logit(evidence.current.threshold))
-    distances, decided = _log_odds(evidence.scores) - current, ~np.isnan(evidence.outcomes)
+    distances, decided = log_odds(evidence.scores) - current, ~np.isnan(evidence.outcomes)
     # Rows that someone picked out count only if they are most of the unflagged ones down to the last of them.
     picked = decided & ~evidence.offered
     reach = (distances <= 0) & (distances >= distances[picked].min(initial=0))
@@ -140,12 +127,3 @@ def _slope_ratios(flags: Mapping[str, np.ndarray]) -> dict[str, float]:
         low, high = offsets[np.searchsorted(cumulative, [_TAIL, 1 - _TAIL])]
         ratios[name] = float(np.exp(np.clip(0, low, high)))
     return ratios
-
-
-def _log_odds(scores: np.ndarray) -> np.ndarray:
-    return logit(scores.clip(1 - SUREST, SUREST))
-
-
-def _rounded(point: float, slope: float) -> Adjustment:
-    digits = 4 + int(abs(point) / np.log(10))  # Four that count, however near to 1 it is.
-    return Adjustment(round(float(expit(point)), digits), round(max(slope, _MIN_SLOPE), 2))

@@ -1,38 +1,24 @@
 """Learn from moderators' decisions: how right the audit is, and a profile that fits it to the platform."""
 
-import logging
 import os
-from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
-
+from mmreview.batch.audit.opening import open_audited
 from mmreview.batch.summary import plural
 from mmreview.checks.interface import THRESHOLD
 from mmreview.checks.profile import Adjustment, Profile
-from mmreview.checks.stars.scales import Scale
 from mmreview.data.tables import Source
 from mmreview.data.writing import check_writable
 from mmreview.model.errors import InputError
-from mmreview.moderation.adjusting import Evidence, adjust, adjustment_in
-from mmreview.moderation.audited import AuditOutput
-from mmreview.moderation.estimates import Conflicts, Estimate, Stratum, count_conflicts, share_missed
+from mmreview.moderation.adjusting import adjust
+from mmreview.moderation.estimates import Estimate, share_missed
+from mmreview.moderation.outcomes import Outcomes, Tally
+from mmreview.store.database import StorePath
+from mmreview.store.outputs import outputs_of
 
 # The widths of the intervals that there are enough decisions for, and the rates to expect before any.
 _PRECISION_WIDTH, _LIKELY_PRECISION = 0.25, 0.7
 _UNFLAGGED_WIDTH, _LIKELY_UNFLAGGED = 0.08, 0.03
-_MIN_ITEM_ROWS, _ITEM_DONE = 5, 0.9  # from which an item's rows were worked through for their item's sake
-_OUTCOMES = {"confirm": 1.0, "dismiss": 0.0, None: np.nan}
-_log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Tally:
-    """Some rows, and how many of them were decided and confirmed."""
-
-    rows: int
-    decided: int
-    confirmed: int
 
 
 @dataclass(frozen=True)
@@ -63,6 +49,8 @@ class Learnt:
         flags, sample: The flagged rows, and the random sample of the others.
         unflagged: The number of those others.
         passed_over: The number of flags in a stretch, such as the mildest, in which none was decided.
+        joint: The number of rows on which one word confirmed several checks' flags. They count for none of
+            those checks.
     """
 
     precision: Estimate
@@ -73,6 +61,7 @@ class Learnt:
     sample: Tally
     unflagged: int
     passed_over: int
+    joint: int
     needed: Needed
     profile: Profile
 
@@ -104,139 +93,84 @@ class Learnt:
                 f"Nothing like {self.passed_over:,} of the flags was decided, so any share of those may be "
                 "wrong. Decide some in random order."
             ]
+        if self.joint:
+            lines += [
+                f"One word confirmed several checks' flags on {plural(self.joint, 'row')}, which count for "
+                "no single check. Type into a column for each, such as stars_decision."
+            ]
         left = self.flags.rows - self.flags.decided
         if self.needed.flags:
             lines += [
                 f"Precision needs about {self.needed.flags:,} more decisions on flags, in random order."
             ]
-            lines[-1] += f" This file has {left:,} left." * (left < self.needed.flags)
+            lines[-1] += f" There are {left:,} left." * (left < self.needed.flags)
         if self.needed.sample:
             lines += [f"Prevalence and misses need about {self.needed.sample:,} more on the sample."]
             if self.unflagged < (size := self.sample.decided + self.needed.sample):
-                lines[-1] += f" This file has only {plural(self.unflagged, 'unflagged row')}."
+                lines[-1] += f" There are only {plural(self.unflagged, 'unflagged row')}."
             elif self.sample.rows < size:
                 lines[-1] += f" Audit with --sample {size}."
         return lines
 
 
 def learn(
-    source: Source, output: str | os.PathLike[str] | None = None, *, encoding: str | None = None
+    source: "Source | None" = None,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    store: StorePath | None = None,
+    encoding: str | None = None,
 ) -> Learnt:
-    """Estimate an audit's precision and what it missed, and make a profile for ``audit`` and ``serve``.
+    """Estimate an audit's precision and what it missed, and make a profile that fits the checks to that.
 
     Args:
-        source: An audit's output. Its column ``decision`` holds ``confirm``, ``dismiss`` or nothing, and the
-            decisions that ``moderate`` kept for the file are added.
+        source: An audit's output, whose column ``decision`` holds ``confirm``, ``dismiss`` or nothing. The
+            decisions in its store are added. Without one, it is all the reviews in ``store``.
         output: Where to save the profile.
+        store: The store, if it is not the one that ``source`` knows.
         encoding: A text file's encoding, if a spreadsheet changed it from UTF-8.
     """
-    audited = AuditOutput(source, encoding)
-    if output is not None:
-        check_writable(output, source=audited.table.path)
-    rows = _Rows(audited)
-    decisions = int((~np.isnan(rows.outcomes)).sum())
+    with open_audited(source, store, encoding) as audited:
+        if output is not None:
+            for taken in (audited.path, audited.store.path, *outputs_of(audited.store)):
+                check_writable(output, source=taken if taken and taken.exists() else None)
+        rows = Outcomes(audited.records(), one_export=source is not None)
     flagged, unflagged = rows.among(rows.flagged), rows.unflagged()
     needed = Needed(
         flagged.decisions_needed(_PRECISION_WIDTH, _LIKELY_PRECISION),
         unflagged.decisions_needed(_UNFLAGGED_WIDTH, _LIKELY_UNFLAGGED),
     )
-    if not decisions:
+    if not rows.decisions:
         raise InputError(
-            f"{audited.table.name} has no decisions, and needs about {needed.flags + needed.sample}: run "
-            f"`mmreview moderate` on it, or write confirm or dismiss in a column {audited.decision_column}"
+            f"{audited.name} has no decisions, and needs about {needed.flags + needed.sample}: run "
+            "`mmreview moderate` on it, or write confirm or dismiss in the output's column decision"
         )
-    evidence = {name: rows.evidence(place) for place, name in enumerate(audited.checks)}
     learnt = Learnt(
         precision=flagged.share(),
         prevalence=(flagged + unflagged).share(),
         missed=share_missed(flagged, unflagged),
-        checks={
-            name: CheckPrecision(rows.tally(own), rows.among(own).share())
-            for name, own in zip(audited.checks, rows.flags.T, strict=True)
-        },
+        checks={name: CheckPrecision(*rows.of_check(name)) for name in rows.bases},
         flags=rows.tally(rows.flagged),
         sample=rows.tally(rows.sampled),
         unflagged=unflagged.rows,
         passed_over=sum(stratum.rows for stratum in flagged.strata if not stratum.decisions),
+        joint=rows.joint,
         needed=needed,
-        profile=Profile(adjust(evidence), audited.origin.scale or rows.scale(), decisions),
+        profile=_profile(rows),
     )
     if output is not None:
         learnt.profile.save(output)
     return learnt
 
 
-class _Rows:
-    """An audit's numbers as arrays of ``(rows,)`` or ``(rows, checks)``."""
-
-    def __init__(self, audited: AuditOutput) -> None:
-        numbers, items, last = [], [], 0
-        self._ratings = []
-        for row, decision in audited.decided():
-            flags = [name in row.flags for name in audited.checks]
-            scores = [*row.scores.values(), *row.default_scores.values()]
-            numbers.append(np.array([_OUTCOMES[decision], row.sampled, *flags, *scores]))
-            items.append(row.item)
-            last = max(last, row.number)
-            if row.rating and row.rating.top is None:
-                self._ratings.append(row.rating.value)
-        table = np.reshape(numbers, (len(numbers), 2 + 3 * len(audited.checks)))
-        marks, self._scores, self._default_scores = np.split(table[:, 2:], 3, axis=1)
-        self.outcomes, self.flags = table[:, 0], marks == 1
-        self.flagged = self.flags.any(axis=1)
-        self.sampled = (table[:, 1] == 1) & ~self.flagged
-        self._conflicts = self._scores.max(axis=1)
-        nearest = self._scores.argmax(axis=1)[:, None] == np.arange(len(audited.checks))
-        self._checks = np.where(self.flagged[:, None], self.flags, nearest)
-        self._traits = np.column_stack([self._checks, self._in_finished_item(items)])
-        self._deleted = max(0, last - len(numbers))
-        if self._deleted:
-            _log.warning("%d of the audit's rows were deleted, and are taken as not flagged.", self._deleted)
-
-    def tally(self, some: np.ndarray) -> Tally:
-        outcomes = self.outcomes[some]
-        return Tally(len(outcomes), int((~np.isnan(outcomes)).sum()), int(np.nansum(outcomes)))
-
-    def among(self, some: np.ndarray, offered: np.ndarray | None = None) -> Conflicts:
-        within = None if offered is None else offered[some]
-        return count_conflicts(self.outcomes[some], self._conflicts[some], self._traits[some], within)
-
-    def unflagged(self) -> Conflicts:
-        """Rows that someone picked out say nothing of the others, so they count only if they are most."""
-        rest, decided = ~self.flagged, ~np.isnan(self.outcomes)
-        if 2 * (rest & decided & ~self.sampled).sum() > rest.sum():
-            conflicts = self.among(rest & decided)
-            if unseen := int((rest & ~decided).sum()) + self._deleted:
-                conflicts += Conflicts([Stratum(unseen, 0, conflicts.share().estimate)])
-            return conflicts
-        conflicts = self.among(rest, self.sampled)
-        if not self._deleted:
-            return conflicts
-        # The sample was drawn from the deleted rows too.
-        strata = conflicts.strata or [Stratum(1, 0, None)]
-        scale = (conflicts.rows + self._deleted) / Conflicts(strata).rows
-        return Conflicts([Stratum(round(one.rows * scale), one.decisions, one.rate) for one in strata])
-
-    def evidence(self, check: int) -> Evidence:
-        own, scores = self._checks[:, check], self._default_scores[:, check]
-        offered = self.flagged | self.sampled
-        current = adjustment_in(scores, self._scores[:, check])
-        return Evidence(scores[own], self.outcomes[own], offered[own], current)
-
-    def scale(self) -> tuple[float, float] | None:
-        scale = Scale.of(np.array(self._ratings))
-        return (float(scale.low), float(scale.high)) if self._ratings else None
-
-    def _in_finished_item(self, items: list[str | None]) -> np.ndarray:
-        queue = np.flatnonzero(self.flagged | self.sampled)
-        offered = Counter(items[row] for row in queue)
-        decided = Counter(items[row] for row in queue if not np.isnan(self.outcomes[row]))
-        finished = {
-            item
-            for item, count in decided.items()
-            if item is not None and count >= max(_MIN_ITEM_ROWS, _ITEM_DONE * offered[item])
-        }
-        return np.array([item in finished for item in items], bool)
+def _profile(rows: Outcomes) -> Profile:
+    """It starts from the audit's own, whose part for a check that did not run is kept as it is."""
+    latest = rows.latest
+    moves = latest.profile.checks | adjust({name: rows.evidence(name) for name in rows.bases})
+    models = latest.profile.models | {
+        name: one.models[name] for name, one in rows.bases.items() if one.models
+    }
+    moved = {name: one for name, one in moves.items() if one != Adjustment()}
+    return Profile(moved, latest.scale, rows.decisions, {name: one for name, one in models.items() if one})
 
 
 def _in_words(adjustment: Adjustment) -> str:

@@ -2,10 +2,10 @@
 
 import contextlib
 import errno
-import logging
 import os
 import socket
 import tempfile
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from importlib import resources
@@ -19,13 +19,15 @@ from pydantic import BaseModel, Field
 from starlette.background import BackgroundTask
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
+from mmreview.batch.audit.opening import Audited, open_audited
 from mmreview.batch.pages import STYLE, clip, templates
-from mmreview.data.tables import Source, Table, file_type, read_table
+from mmreview.checks.interface import valid_text
+from mmreview.data.tables import Source, file_type
 from mmreview.model.errors import InputError
-from mmreview.moderation.audited import AuditOutput
 from mmreview.moderation.cards import Card, Cards
-from mmreview.moderation.decided_table import export_decisions
-from mmreview.moderation.review_queue import ReviewQueue, Selection
+from mmreview.moderation.exporting import write_decided
+from mmreview.moderation.queue import Queue, Selection
+from mmreview.store.database import StorePath
 
 _HOST = "127.0.0.1"
 _PORTS = range(7870, 7970)
@@ -35,14 +37,13 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _FILES = resources.files("mmreview.moderation") / "templates"
-_log = logging.getLogger(__name__)
 
 _Path = str | os.PathLike[str]
 _Name = Annotated[str, Field(min_length=1, max_length=100)]
 
 
 class Step(BaseModel):
-    """What a moderator does with the review ``key``. ``show`` does nothing but ask for a card."""
+    """What a moderator does with the question ``key``. ``show`` does nothing but ask for a card."""
 
     moderator: _Name
     action: Literal["show", "confirm", "dismiss", "skip", "undo"] = "show"
@@ -62,8 +63,9 @@ class Screen:
 
 
 def moderate(
-    source: _Path,
+    source: _Path | None = None,
     *,
+    store: StorePath | None = None,
     port: int | None = None,
     items: "Source | None" = None,
     image_folder: _Path | None = None,
@@ -72,48 +74,30 @@ def moderate(
 ) -> None:
     """Serve an audit's flags and its sample as a queue, on this machine only, until it is interrupted.
 
-    Decisions are kept beside the file, in ``<source>.decisions``, where ``learn`` finds them.
+    Decisions are kept in the audit's store. The queue follows new audits, and what is typed into outputs.
 
     Args:
-        source: An audit's output, which is never changed.
+        source: An audit's output, which is never changed. Without one, it is all the reviews in ``store``.
+        store: The store, if it is not the one that ``source`` knows.
         port: The default is the first free one from 7870, and 0 is any free one.
         items, image_folder: The listings and the photos, if they have moved since the audit.
         encoding: A text file's encoding, if not UTF-8.
         ready: It is called with the page's address, once that can be opened.
     """
-    with _listening(port) as listener:
-        app = build_app(Path(source), items, image_folder, encoding)
+    with _listening(port) as listener, open_audited(source, store, encoding, deciding=True) as audited:
+        app = build_app(audited, items, image_folder)
         ready(f"http://{_HOST}:{listener.getsockname()[1]}/")
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False))
         with contextlib.suppress(KeyboardInterrupt):  # That is how it is meant to end.
             server.run([listener])
 
 
-def build_app(
-    path: Path, items: "Source | None" = None, image_folder: _Path | None = None, encoding: str | None = None
-) -> FastAPI:
-    audited = AuditOutput(path, encoding, image_folder)
-    rows = [row for row in audited if row.flags or row.sampled]
-    if not rows:
-        raise InputError(f"{path} has no flags and no sample to decide; audit with --sample 100 to get one")
-    cards = Cards(audited, rows, _items(path, audited, items, image_folder))
-    assert audited.store is not None
-    audited.store.create()
-    queue = ReviewQueue(rows, audited.store)
-    titles = {row.item: cards.item_title(row) for row in {row.item: row for row in rows}.values()}
-    formats = list(dict.fromkeys(["xlsx", file_type(path)]))
-    page = (
-        templates("mmreview.moderation")
-        .get_template("moderate.html")
-        .render(
-            name=path.name,
-            checks=[name for name in audited.checks if any(name in row.checks for row in rows)],
-            items=[
-                (item, clip(titles[item] or item, 60), count) for item, count in queue.items().most_common()
-            ],
-            formats=formats,
+def build_app(audited: Audited, items: "Source | None" = None, image_folder: _Path | None = None) -> FastAPI:
+    queue, cards = Queue(audited), Cards(audited.store, items, image_folder)
+    if not queue.questions():
+        raise InputError(
+            f"{audited.name} has no flags and no sample to decide; audit with --sample 100 to get one"
         )
-    )
 
     app = FastAPI(openapi_url=None)
     # Another site's page can reach loopback under its own host name.
@@ -126,12 +110,13 @@ def build_app(
         return response
 
     @app.exception_handler(InputError)
-    def refuse(request: Request, error: InputError) -> Response:
-        return JSONResponse({"detail": str(error).encode(errors="replace").decode()}, 409)
+    @app.exception_handler(OSError)
+    def refuse(request: Request, error: Exception) -> Response:
+        return JSONResponse({"detail": valid_text(str(error))}, 409)
 
     @app.get("/")
     def index() -> Response:
-        return Response(page.encode(errors="replace"), media_type="text/html")
+        return Response(valid_text(_page(audited, queue, cards)), media_type="text/html")
 
     @app.get("/moderate.css")
     def style() -> Response:
@@ -143,56 +128,68 @@ def build_app(
 
     @app.post("/step")
     def step(asked: Step) -> Screen:
+        audited.check_store()
         notice = _take(asked, queue)
+        try:
+            audited.take_in()
+        except InputError as error:  # A slip in a spreadsheet is no reason to stop those who work here.
+            notice = f"{notice} {valid_text(str(error))}".strip()
         turn = queue.turn(asked.moderator, asked.selection, asked.key if asked.action == "undo" else None)
-        card = cards.card(turn.row) if turn.row else None
-        return Screen(card, turn.decided, turn.total, queue.store.latest(asked.moderator), notice)
+        card = cards.card(turn.question) if turn.question else None
+        return Screen(card, turn.decided, turn.total, queue.latest(asked.moderator), notice)
 
-    @app.get("/photos/{key}/{view}/{place}")
-    def photo(key: str, view: str, place: int) -> Response:
-        return Response(cards.photo(key, view, place), media_type="image/jpeg")
+    @app.get("/photos/{review}/{view}/{place}")
+    def photo(review: Annotated[int, Field(lt=2**31)], view: str, place: int) -> Response:
+        return Response(cards.photo(review, view, place), media_type="image/jpeg")
 
     @app.get("/export.{kind}")
     def export(kind: Literal["csv", "tsv", "json", "jsonl", "parquet", "xlsx"]) -> Response:
         with contextlib.ExitStack() as stack:
             file = Path(stack.enter_context(tempfile.TemporaryDirectory()), f"decided.{kind}")
-            export_decisions(path, file, encoding=encoding)
-            name = f"{Path(path.name.removesuffix('.gz')).stem}-{file.name}"
+            audited.take_in()
+            write_decided(audited, file)
+            name = f"{Path(audited.name.removesuffix('.gz')).stem}-{file.name}"
             return FileResponse(file, filename=name, background=BackgroundTask(stack.pop_all().close))
 
     return app
 
 
-def _take(step: Step, queue: ReviewQueue) -> str:
+def _page(audited: Audited, queue: Queue, cards: Cards) -> str:
+    questions, name = queue.questions(), Path(audited.name).name
+    items = Counter(one.record.result.item for one in questions if one.record.result.item)
+    reviews = {one.record.result.item: one.record.review for one in questions}
+    return (
+        templates("mmreview.moderation")
+        .get_template("moderate.html")
+        .render(
+            name=name,
+            source=name if audited.path else f"--store {name}",
+            checks=sorted({one.check for one in questions}),
+            items=[
+                (item, clip(cards.content(reviews[item]).item_title or item, 60), count)
+                for item, count in items.most_common()
+            ],
+            formats=list(dict.fromkeys(["xlsx", file_type(audited.path) if audited.path else "csv"])),
+        )
+    )
+
+
+def _take(step: Step, queue: Queue) -> str:
     """Carry out a step, and say what was done."""
     if step.action == "show":
         return ""
     if step.action == "undo":
-        queue.store.remove(step.key or "", step.moderator)
+        queue.undo(step.moderator, step.key)
         return "Undone."
-    if step.key is None or step.key not in queue.rows:
+    if (question := queue.find(step.key)) is None:
         raise InputError("This review is no longer in the queue; reload the page.")
     if step.action == "skip":
-        queue.skip(step.moderator, step.key)
+        queue.skip(step.moderator, question)
         return "Skipped."
-    standing = queue.store.add(step.key, step.moderator, step.action)
+    standing = queue.decide(step.moderator, question, step.action)
     if standing != step.action:
-        return f"Another moderator had already {standing}ed that review, and the first decision stands."
+        return f"Another moderator had already {standing}ed that, and the first decision stands."
     return f"{standing.capitalize()}ed."
-
-
-def _items(path: Path, audited: AuditOutput, items: "Source | None", folder: _Path | None) -> Table | None:
-    origin = audited.origin
-    if items is not None:
-        return read_table(items, image_folder=folder)
-    if origin.items is None:
-        return None
-    try:
-        folder = folder or path.parent / (origin.items_image_folder or "")
-        return read_table(path.parent / origin.items, encoding=origin.items_encoding, image_folder=folder)
-    except InputError as error:
-        _log.warning("The listings are not shown; name their table with --items. %s", error)
-        return None
 
 
 def _listening(port: int | None) -> socket.socket:

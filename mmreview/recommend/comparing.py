@@ -4,23 +4,22 @@ import logging
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import TypeAlias, TypedDict
+from typing import TypeAlias, TypedDict, Unpack
 
 import numpy as np
 
-from mmreview.checks.shared_models import ModelChoice, SharedModels
+from mmreview.checks.models import Model, ModelOptions, Models, OtherOptions
+from mmreview.checks.profile import ProfileSource
 from mmreview.data.tables import Source
 from mmreview.model.errors import InputError
-from mmreview.model.pipeline import ConflictivePipeline
-from mmreview.recommend.defaults import USUAL_CONTENT_WEIGHT, USUAL_PENALTY, USUAL_SCALE
 from mmreview.recommend.descriptions import Descriptions
-from mmreview.recommend.fitting import given_settings, read_shop
+from mmreview.recommend.fitting import Reading, given_settings, read_shop
 from mmreview.recommend.picking import DISLIKED, mean_liking
 from mmreview.recommend.ranking.ease import Spectrum
 from mmreview.recommend.ranking.holdout import HELD_OUT, Lists, Task, latest
 from mmreview.recommend.ranking.signals import Signals
 from mmreview.recommend.ranking.tuning import fit_ranker, profiles_of, validation_task
+from mmreview.store.database import StorePath
 
 Scorer: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
@@ -58,20 +57,20 @@ class RankingReport(TypedDict):
 def evaluate_recommender(
     source: Source,
     *,
+    store: StorePath | None = None,
+    profile: ProfileSource = None,
     items: "Source | None" = None,
     k: int = 10,
-    scale: Sequence[float] = USUAL_SCALE,
+    scale: Sequence[float] | None = None,
     text_encoder: str | None = None,
     photos: bool = True,
-    photo_model: ConflictivePipeline | str | Path | None = None,
-    labels: str | Sequence[str] | None = None,
-    penalty: float = USUAL_PENALTY,
-    content_weight: float = USUAL_CONTENT_WEIGHT,
+    photo_model: Model = None,
+    penalty: float | None = None,
+    content_weight: float | None = None,
     item_weight: float | None = None,
-    device: str | None = None,
-    dtype: str | None = None,
-    cache: bool = True,
     progress: Callable[[int, int], None] | None = None,
+    models: Models | None = None,
+    **options: Unpack[OtherOptions],
 ) -> RankingReport:
     """NDCG, recall and coverage at ``k``, with 95% intervals. The other arguments are `fit_recommender`'s.
 
@@ -82,8 +81,8 @@ def evaluate_recommender(
     if not isinstance(k, int | np.integer) or k < 1:
         raise InputError(f"k must be a whole number of at least 1, not {k!r}.")
     given = given_settings(penalty, content_weight, item_weight)
-    models = SharedModels(ModelChoice(labels=labels, device=device, dtype=dtype, cache=cache))
-    shop = read_shop(source, items, models, scale, text_encoder, photos, photo_model, progress)
+    reading = Reading(text_encoder, photos, photo_model, Models.of(models, ModelOptions(**options)))
+    shop = read_shop(source, items, store, profile, scale, reading, progress)
     signals, described = Signals.of(shop.judgement), shop.described
     reviews = signals.reviews
     if not np.isfinite(reviews.times).any():

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction import FeatureHasher
 
-from mmreview.checks.shared_models import SharedModels
-from mmreview.checks.wording import unit_rows, valid_text
+from mmreview.checks.models import Models
+from mmreview.checks.wording import unit_rows
 from mmreview.data.cells import Review, ReviewReader
 from mmreview.data.columns.finder import listed
 from mmreview.data.tables import Table
@@ -96,13 +96,13 @@ def read_listings(table: Table, encoding: Encoding, *, of_reviews: bool = False)
 def describe(
     listings: Mapping[int, Review],
     encoding: Encoding,
-    models: SharedModels,
+    models: Models,
     progress: Callable[[int, int], None],
 ) -> Descriptions:
     """From the listings by their items' positions. An item whose photo can't be read has none."""
     rows = list(listings.values())
-    titles = [valid_text(row.get("item_title", "")[:_CHARACTERS]) for row in rows]
-    categories = [valid_text(row.get("item_category", "")[:_CHARACTERS]) for row in rows]
+    titles = [row.get("item_title", "")[:_CHARACTERS] for row in rows]
+    categories = [row.get("item_category", "")[:_CHARACTERS] for row in rows]
     features: dict[str, dict[int, np.ndarray]] = {"title": {}, "photo": {}}
     faults: list[InputError] = []
     for start in range(0, len(rows), _ITEMS_AT_ONCE):
@@ -142,7 +142,7 @@ def _rows(table: Table, views: Mapping[str, str]) -> Iterator[tuple[str, Review]
 
 
 def _photos(
-    shown: Mapping[int, Sequence[object]], models: SharedModels, faults: list[InputError]
+    shown: Mapping[int, Sequence[object]], models: Models, faults: list[InputError]
 ) -> dict[int, np.ndarray]:
     """By row, the sum of its photos' unit vectors."""
     photos = [(row, photo) for row in shown for photo in shown[row][:_PHOTOS_AN_ITEM]]

@@ -7,14 +7,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
-from mmreview.checks.shared_models import ModelChoice, SharedModels
+from mmreview.batch.audit.opening import open_auditor
+from mmreview.checks.models import Model, ModelOptions, Models, OtherOptions
+from mmreview.checks.profile import ProfileSource
 from mmreview.data.tables import Source, read_table
+from mmreview.data.writing import writer_turn
 from mmreview.model.errors import InputError
-from mmreview.model.pipeline import ConflictivePipeline
-from mmreview.recommend.defaults import USUAL_CONTENT_WEIGHT, USUAL_PENALTY, USUAL_SCALE
 from mmreview.recommend.descriptions import Descriptions, Encoding, describe, read_listings
 from mmreview.recommend.ranking.ranker import Ranker
 from mmreview.recommend.ranking.signals import Signals
@@ -22,6 +24,7 @@ from mmreview.recommend.ranking.tuning import fit_ranker
 from mmreview.recommend.recommender import Recommender
 from mmreview.recommend.reliability.judging import Judgement, judge_reviews
 from mmreview.recommend.saving import Fitted, load, save
+from mmreview.store.database import StorePath
 from mmreview.training.model_folder import check_folder, replace_model
 
 _log = logging.getLogger("mmreview")
@@ -36,53 +39,81 @@ class Shop:
     encoding: Encoding | None
 
 
+@dataclass(frozen=True)
+class Reading:
+    """How words and photos are read, as `fit_recommender` is told it."""
+
+    text_encoder: str | None
+    photos: bool
+    photo_model: Model
+    models: Models
+
+    @property
+    def encoding(self) -> Encoding:
+        photos = ("vector" if self.photo_model == "features" else "image") if self.photos else None
+        return Encoding(self.text_encoder is None and self.models.is_default("text"), photos)
+
+    @property
+    def for_reviews(self) -> Models:
+        return (
+            self.models
+            if self.photo_model in (None, "features")
+            else self.models.varied(model=self.photo_model)
+        )
+
+    @property
+    def for_items(self) -> Models:
+        """The default ones, which `add_items` will use too."""
+        return self.models.varied(model=None, labels=None, fast=False)
+
+
 def fit_recommender(
     source: Source,
     output: str | os.PathLike[str] | None = None,
     *,
+    store: StorePath | None = None,
+    profile: ProfileSource = None,
     items: "Source | None" = None,
-    scale: Sequence[float] = USUAL_SCALE,
+    scale: Sequence[float] | None = None,
     text_encoder: str | None = None,
     photos: bool = True,
-    photo_model: ConflictivePipeline | str | Path | None = None,
-    labels: str | Sequence[str] | None = None,
+    photo_model: Model = None,
     weighted: bool = True,
-    penalty: float = USUAL_PENALTY,
-    content_weight: float = USUAL_CONTENT_WEIGHT,
+    penalty: float | None = None,
+    content_weight: float | None = None,
     item_weight: float | None = None,
-    device: str | None = None,
-    dtype: str | None = None,
-    cache: bool = True,
     progress: Callable[[int, int], None] | None = None,
+    models: Models | None = None,
+    **options: Unpack[OtherOptions],
 ) -> Recommender:
-    """Judge each review, and fit a recommender that believes it as far as it is reliable.
+    """Fit a recommender that believes each review as far as an audit finds it reliable.
 
     Args:
         source: What `read_table` takes or returns. It needs the columns ``user`` and ``item``, and may
             have ``rating``, ``time``, ``title``, ``text`` and ``image``.
         output: A folder to save in. It is then also a model that checks stars against words.
+        store: An audit's store, whose findings and decisions give the reliability. Reviews that it lacks
+            are audited first.
+        profile: It moves the findings' scores, in place of the one that they were found with.
         items: A table with ``item``, and any of ``item_title``, ``item_category`` and ``item_image``. Its
             items need no reviews. By default those columns are read from ``source``, if it has them.
         scale: The lowest and the highest rating. Unless it is given, it is told from the ratings.
         text_encoder: A Hub id, a folder, ``doc2vec``, or ``features`` if title and text hold vectors.
-            With the default, each review's conflict is that of `audit`'s stars check.
+            It gives the preferences and the items' vectors. The default is the audit's.
         photos: Whether to read the columns ``image`` and ``item_image``.
         photo_model: The pipeline, folder or Hub id that checks photos against text, by default the
             zero-shot one; or ``features`` if the columns hold vectors, which go unchecked.
-        labels: For a zero-shot photo model, as in `load_pipeline`.
         weighted: If false, every review counts the same in the ranking.
         penalty: EASE's L2 penalty. It and the next two are chosen on the latest reviews, unless given.
         content_weight: How many shared users it is worth that two items' reviews say the same.
         item_weight: That of the items' descriptions. At 1 they count about as much as the reviews.
-        device: Where the encoders run. By default, a GPU if there is one.
-        dtype: The encoders' precision.
-        cache: Whether to use and fill the feature cache.
-        progress: Called with the number of reviews and items that are encoded, and of all.
+        progress: Called with the number of rows that are done and of all, from 0 in each pass.
+        models: The audit's ``Models``. Or give its fields, such as ``device`` and ``fast``.
     """
     given = given_settings(penalty, content_weight, item_weight)
     folder = None if output is None else check_folder(output, recommender=True)
-    models = SharedModels(ModelChoice(labels=labels, device=device, dtype=dtype, cache=cache))
-    shop = read_shop(source, items, models, scale, text_encoder, photos, photo_model, progress)
+    reading = Reading(text_encoder, photos, photo_model, Models.of(models, ModelOptions(**options)))
+    shop = read_shop(source, items, store, profile, scale, reading, progress)
     fitted = _fit(shop, weighted, given)
 
     def write(new: Path) -> None:
@@ -107,6 +138,14 @@ def add_items(
 
     The arguments are `fit_recommender`'s. An item that has a description already keeps it.
     """
+    models = Models(device=device, dtype=dtype, cache=cache)
+    with writer_turn(Path(folder).resolve()):
+        return _add_items(folder, items, models, progress or (lambda done, total: None))
+
+
+def _add_items(
+    folder: str | os.PathLike[str], items: Source, models: Models, progress: Callable[[int, int], None]
+) -> Recommender:
     fitted = load(Path(folder))
     likeness, encoding = fitted.ranker.likeness, fitted.encoding
     if likeness is None or encoding is None:
@@ -122,8 +161,7 @@ def add_items(
         _log.warning("%d of these items have a description already, and keep it.", len(listings) - len(new))
     if not new:
         return Recommender(fitted)
-    models = SharedModels(ModelChoice(device=device, dtype=dtype, cache=cache))
-    described = describe(new, encoding, models, progress or (lambda done, total: None))
+    described = describe(new, encoding, models, progress)
     ranker = replace(fitted.ranker, known=reviews.known, likeness=likeness.with_items(described))
     vectors, counts = described.placed(fitted.vectors, len(reviews.item_ids)), _count_items(ranker)
     fitted = replace(fitted, reviews=reviews, ranker=ranker, vectors=vectors, counts=fitted.counts | counts)
@@ -131,49 +169,35 @@ def add_items(
     return Recommender(fitted)
 
 
-def given_settings(penalty: float, content_weight: float, item_weight: float | None) -> dict[str, float]:
-    if not (
-        0 < penalty < math.inf and all(0 <= one < math.inf for one in (content_weight, item_weight or 0))
-    ):
+def given_settings(
+    penalty: float | None, content_weight: float | None, item_weight: float | None
+) -> dict[str, float]:
+    given = {"penalty": penalty, "content_weight": content_weight, "item_weight": item_weight}
+    settings = {name: float(value) for name, value in given.items() if value is not None}
+    if penalty == 0 or not all(0 <= value < math.inf for value in settings.values()):
         raise InputError("The penalty must be above 0, and each weight at least 0.")
-    given = {
-        "penalty": None if penalty is USUAL_PENALTY else penalty,
-        "content_weight": None if content_weight is USUAL_CONTENT_WEIGHT else content_weight,
-        "item_weight": item_weight,
-    }
-    return {name: float(value) for name, value in given.items() if value is not None}
+    return settings
 
 
 def read_shop(
     source: Source,
     items: "Source | None",
-    models: SharedModels,
-    scale: Sequence[float],
-    text_encoder: str | None,
-    photos: bool,
-    photo_model: ConflictivePipeline | str | Path | None,
+    store: StorePath | None,
+    profile: ProfileSource,
+    scale: Sequence[float] | None,
+    reading: Reading,
     progress: Callable[[int, int], None] | None,
 ) -> Shop:
     """All the slow work. The items' table is read first, so that a mistake in it shows at once."""
     table, report = read_table(source), progress or (lambda done, total: None)
     table.column("user"), table.column("item")
-    encoding = Encoding(
-        text_encoder is None, ("vector" if photo_model == "features" else "image") if photos else None
-    )
-    listings = read_listings(
-        table if items is None else read_table(items), encoding, of_reviews=items is None
-    )
-    judgement = judge_reviews(
-        table,
-        models,
-        scale=None if scale is USUAL_SCALE else scale,
-        anonymous=False,
-        text_encoder=text_encoder,
-        photos=photos,
-        photo_model=photo_model,
-        progress=lambda done, total: report(done, total + len(listings)),
-    )
-    reviewed, size = judgement.reviews.item_ids, len(judgement.reviews)
+    listed, encoding = None if items is None else read_table(items), reading.encoding
+    listings = read_listings(table if listed is None else listed, encoding, of_reviews=listed is None)
+    with open_auditor(store, profile, scale, reading.for_reviews) as auditor:
+        judgement = judge_reviews(
+            table, listed, auditor, text_encoder=reading.text_encoder, photos=encoding.photos, progress=report
+        )
+    reviewed = judgement.reviews.item_ids
     missing = [name for name in reviewed if name not in listings]
     if len(missing) == len(reviewed):
         if items is not None:
@@ -191,7 +215,7 @@ def read_shop(
         )
     reviews = judgement.reviews.with_items(listings)
     placed = {item: listings[name] for item, name in enumerate(reviews.item_ids) if name in listings}
-    described = describe(placed, encoding, models, lambda done, total: report(size + done, size + total))
+    described = describe(placed, encoding, reading.for_items, report)
     return Shop(replace(judgement, reviews=reviews), described, encoding)
 
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from mmreview.checks.stars.view_heads import liking
 from mmreview.recommend.reliability.item_ratings import item_means
+from mmreview.recommend.reliability.view_heads import liking
 from mmreview.recommend.reviews import Reviews
 from mmreview.recommend.saving import Fitted
 

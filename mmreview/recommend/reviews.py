@@ -100,25 +100,21 @@ def read_views(
 
 
 def read_reviews(
-    table: Table, scale: Sequence[float] | None, texts: Sequence[str], *, anonymous: bool = False
+    table: Table, scale: Sequence[float] | None, texts: Sequence[str]
 ) -> tuple[Reviews, LeftOut, list[float]]:
     """Check each row's ids, rating, time and ``texts``, so that a mistake shows before the long work.
 
-    Args:
-        scale: The ratings' two ends, which are returned. By default they are told from the ratings.
-        anonymous: Whether a row without a user is kept, with an author of its own whose id is empty.
-            Titles then stand in for a missing column of item ids.
+    ``scale`` has the ratings' two ends, which are returned. By default they are told from the ratings.
     """
-    titled = anonymous and not table.find("item") and table.find("item_title")
     readers: list[tuple[Column | None, Callable[[object], object]]] = [
-        (table.find("user") if anonymous else table.column("user"), id_cell),
-        (titled or table.column("item"), id_cell),
+        (table.column("user"), id_cell),
+        (table.column("item"), id_cell),
         (table.find("rating"), _read_rating),
         (table.find("time"), _time_reader(table)),
         *((table.column(name), lambda cell: checked_text(text_cell(cell) or "")) for name in texts),
     ]
-    users: dict[object, int] = {}
-    items: dict[object, int] = {}
+    users: dict[str, int] = {}
+    items: dict[str, int] = {}
     left_out = LeftOut()
 
     def usable() -> Iterator[tuple[object, ...]]:
@@ -130,12 +126,12 @@ def read_reviews(
                 except InputError as error:
                     raise error.at(f"{table.name}, row {number}, column {column}") from None
             user, item, rating, time = values[:4]
-            if user is None and not anonymous:
+            if user is None:
                 left_out.missing_users += 1
             elif item is None:
                 left_out.missing_items += 1
             else:
-                ids = users.setdefault(user or number, len(users)), items.setdefault(item, len(items))
+                ids = users.setdefault(user, len(users)), items.setdefault(item, len(items))
                 yield number, *ids, time, *rating
 
     cells = np.fromiter(usable(), (np.float64, 6))
@@ -162,15 +158,10 @@ def read_reviews(
     return reviews, left_out, scale
 
 
-def check_scale(scale: Sequence[float] | None) -> None:
-    if scale is not None and (len(scale) != 2 or not -math.inf < scale[0] < scale[1] < math.inf):
-        raise InputError(f"The scale is the lowest and the highest rating, such as 1 5, not {scale}.")
-
-
-def _numbered(names: list[object], positions: np.ndarray) -> tuple[list[str], np.ndarray]:
+def _numbered(names: list[str], positions: np.ndarray) -> tuple[list[str], np.ndarray]:
     """The ids that are in use, and the positions among those."""
     used, positions = np.unique(positions.astype(np.int32), return_inverse=True)
-    return [name if isinstance(name := names[one], str) else "" for one in used], positions.astype(np.int32)
+    return [names[one] for one in used], positions.astype(np.int32)
 
 
 def _scale_of(values: np.ndarray, tops: np.ndarray) -> tuple[float, float]:

@@ -12,6 +12,7 @@ from safetensors.numpy import load_file, save_file
 from scipy import sparse
 
 from mmreview.model.errors import InputError
+from mmreview.model.swapping import finish_swap
 from mmreview.recommend.descriptions import Encoding
 from mmreview.recommend.ranking.confidence import Confidence
 from mmreview.recommend.ranking.ease import Ease
@@ -89,6 +90,7 @@ def save(fitted: Fitted, folder: Path) -> None:
 
 
 def load(folder: Path) -> Fitted:
+    finish_swap(folder)
     if not (folder / RECOMMENDER_FILE).is_file():
         raise InputError(f"{folder} holds no recommender; make one with `mmreview recommend fit FILE -o DIR`")
     try:

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from mmreview.checks.combining import ReviewResult
 from mmreview.checks.interface import Review
+from mmreview.checks.results import ReviewResult
 
 _BATCH_SIZE = 32
-_FAILED = ReviewResult(1, "error", 0, [], None, "the checks failed on this review; see the log", {}, None)
+_FAILED = ReviewResult(1, "error", 0, [], "the checks failed on this review; see the log", {})
 _log = logging.getLogger(__name__)
 
 

@@ -3,22 +3,22 @@
 import io
 import ipaddress
 import logging
-import os
 import signal
 import socket
 import threading
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import Self, Unpack
 
 import uvicorn
 from PIL import Image
 
 from mmreview.checks.catalog import chosen_checks
-from mmreview.checks.combining import ReviewResult
 from mmreview.checks.interface import Review
+from mmreview.checks.models import ModelOptions, Models
 from mmreview.checks.profile import Profile, ProfileSource
-from mmreview.checks.shared_models import Model, ModelChoice, SharedModels
-from mmreview.checks.singly import check_singly
+from mmreview.checks.results import ReviewResult
+from mmreview.checks.runner import Runner
+from mmreview.data.columns.fields import INPUT_COLUMNS
 from mmreview.model.errors import InputError
 from mmreview.serve.batching import Batcher
 from mmreview.serve.monitoring import Metrics
@@ -26,8 +26,6 @@ from mmreview.serve.routes import build_app
 
 _STOP_SECONDS = 300  # so that a client which never ends its request can't keep the server up
 _log = logging.getLogger(__name__)
-
-_Path = str | os.PathLike[str]
 
 
 class Service:
@@ -104,14 +102,9 @@ def launch_server(
     profile: ProfileSource = None,
     checks: str | Sequence[str] | None = None,
     scale: Sequence[float] | None = None,
-    model: Model = None,
-    labels: str | Sequence[str] | None = None,
-    fast: bool = False,
-    device: str | None = None,
-    dtype: str | None = None,
-    text_model: _Path | None = None,
-    stars_model: _Path | None = None,
     block: bool = True,
+    models: Models | None = None,
+    **options: Unpack[ModelOptions],
 ) -> Service:
     """Check reviews over HTTP, and return the server. Its ``url`` is the address, and ``close()`` stops it.
 
@@ -128,23 +121,21 @@ def launch_server(
         raise InputError("the token is empty or has spaces around it; give another, or none")
     if max_queue < 1:
         raise InputError(f"the queue must hold at least 1 review, not {max_queue}")
-    learnt = Profile.load(profile)
-    chosen = chosen_checks(checks, learnt.scale if scale is None else scale)
-    models = SharedModels(
-        ModelChoice(model, labels, fast, device, dtype, text_model, stars_model, cache=False)
-    )
+    learnt = Profile.load(profile).with_scale(scale)
+    runner = Runner(chosen_checks(checks, learnt.scale), Models.of(models, options, cache=False))
 
     def check(reviews: Sequence[Review]) -> list[ReviewResult]:
-        return check_singly(reviews, chosen, models, learnt)
+        return runner.check_each(reviews, learnt)
 
     listener = _listen(host, port)
     if token is None and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
         _log.warning(
             "Anyone who can reach %s can use the server; set MMREVIEW_TOKEN to ask for a token.", host
         )
-    service = Service(listener, check, [one.name for one in chosen], token, max_queue)
+    service = Service(listener, check, [one.name for one in runner.checks], token, max_queue)
     try:
         _log.info("Loading the models.")
+        learnt.check_models(runner.versions(INPUT_COLUMNS).weights)
         check(_warming_reviews())
     except BaseException:
         service.close()

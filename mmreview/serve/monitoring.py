@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from mmreview.checks.combining import ReviewResult
+from mmreview.checks.results import ReviewResult
 
 
 class Metrics:

@@ -12,9 +12,8 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from mmreview import __version__
-from mmreview.checks.combining import CheckResult, ReviewResult
-from mmreview.checks.interface import Review
-from mmreview.checks.wording import valid_text
+from mmreview.checks.interface import Review, valid_text
+from mmreview.checks.results import CheckResult, ReviewResult
 from mmreview.model.errors import InputError
 from mmreview.serve.admission import CHECK_PATH, Admission, unavailable
 from mmreview.serve.batching import Batcher, QueueFull
@@ -136,8 +135,8 @@ def _check_answer(result: CheckResult) -> CheckAnswer:
         {
             "status": result.status,
             "conflict": result.conflict,
-            "uncertainty": round(result.opinion.uncertainty, 6),
-            "reason": result.opinion.reason if flags else None,
-            "photo": result.opinion.photo if flags else None,
+            "uncertainty": round(result.finding.uncertainty, 6),
+            "reason": result.findings[0].reason if flags else None,
+            "photo": next(iter(result.finding.photos), None) if flags else None,
         }
     )

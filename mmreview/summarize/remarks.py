@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmreview.checks.shared_models import SharedModels
+from mmreview.checks.models import Models
 from mmreview.checks.stars.sentiment import classify, familiarity, quick_sentiment
 from mmreview.checks.wording import ends
 from mmreview.summarize.clauses import Clause, clauses_of
@@ -66,7 +66,7 @@ class Remark:
     keys: tuple[Key, ...]
 
 
-def read_remarks(voices: Mapping[int, Voice], title: str, models: SharedModels) -> Iterator[Remark]:
+def read_remarks(voices: Mapping[int, Voice], title: str, models: Models) -> Iterator[Remark]:
     """``voices`` are by their rows, and ``title`` is their listing's."""
     vocabulary = models.once(Vocabulary, lambda: Vocabulary(models))
     clauses = clauses_of([voice.words for voice in voices.values()], vocabulary)
@@ -79,7 +79,7 @@ def read_remarks(voices: Mapping[int, Voice], title: str, models: SharedModels) 
     vectors = vocabulary.embed(clause.text for clause in flat)
     quick = np.array([quick_sentiment(vector, models) for vector in vectors])
     careful, _ = classify([clause.text for clause in flat], models)
-    if not quick.any():  # Another encoder has no head.
+    if not models.is_default("text"):  # Another encoder has no head.
         quick = careful
 
     start = 0

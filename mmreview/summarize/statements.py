@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 import regex
 
-from mmreview.checks.shared_models import SharedModels
+from mmreview.checks.models import Models
 from mmreview.summarize.remarks import Voice, read_remarks
 from mmreview.summarize.summaries import Statement
 from mmreview.summarize.topics import Side, find_topics
 
 
 def statements_of(
-    voices: Mapping[int, Voice], title: str | None, models: SharedModels
+    voices: Mapping[int, Voice], title: str | None, models: Models
 ) -> tuple[list[Statement], list[Statement]]:
     """The praise and the complaints. ``voices`` are by their rows."""
     praise, complaints = [], []

@@ -4,18 +4,22 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Unpack
 
-from mmreview.batch.audit.audit_input import AuditInput
+from mmreview.batch.audit.opening import open_auditor
+from mmreview.batch.audit.typed import save_typed
 from mmreview.batch.engine import check_targets
-from mmreview.checks.shared_models import Model, ModelChoice, SharedModels
+from mmreview.checks.models import ModelOptions, Models
+from mmreview.checks.profile import ProfileSource
 from mmreview.data.tables import Source, read_table
 from mmreview.data.writing import write_table
 from mmreview.model.errors import InputError
+from mmreview.store.database import StorePath
+from mmreview.summarize.items import by_item
+from mmreview.summarize.page import write_page
 from mmreview.summarize.showcase import choose_photos
-from mmreview.summarize.sifting import sift
 from mmreview.summarize.statements import statements_of
 from mmreview.summarize.summaries import COLUMNS, ItemSummary, Summaries
-from mmreview.summarize.summary_page import write_page
 
 _log = logging.getLogger(__name__)
 
@@ -26,18 +30,15 @@ def summarize_reviews(
     source: Source,
     output: _Path | None = None,
     *,
+    store: StorePath | None = None,
+    profile: ProfileSource = None,
     items: "Source | None" = None,
     only: str | Sequence[str] | None = None,
     report: _Path | None = None,
     scale: Sequence[float] | None = None,
-    model: Model = None,
-    fast: bool = False,
-    device: str | None = None,
-    dtype: str | None = None,
-    text_model: _Path | None = None,
-    stars_model: _Path | None = None,
-    cache: bool = True,
     progress: Callable[[int, int], None] | None = None,
+    models: Models | None = None,
+    **options: Unpack[ModelOptions],
 ) -> Summaries:
     """Say what each item's reliable reviews praise and complain of, with counts, quotations and rows.
 
@@ -47,9 +48,12 @@ def summarize_reviews(
     Args:
         source: Anything that ``read_table`` reads. It needs ``text`` or ``title``.
         output: A table, whose extension names its format, or the page if it ends in ``.html``.
+        store: An audit's store, whose findings and decisions say which reviews are reliable. Those that it
+            lacks are audited first.
+        profile: It moves the findings' scores, in place of the one that they were found with.
         only: The ids of the items to summarise. The whole export is still what they are judged against.
         report: The page, beside a table.
-        progress: Called with the reviews that are done and their number: as they are judged, and again from
+        progress: Called with the reviews that are done and their number: as they are audited, and again from
             0 as they are summarised.
     """
     table = read_table(source)
@@ -60,43 +64,45 @@ def summarize_reviews(
     check_targets(table, output, report)
     if not (table.find("text") or table.find("title")):
         raise table.lacks("text")
-    reviews = AuditInput(table, items, None, scale)
-    if reviews.items is not None:
-        check_targets(reviews.items, output, None)
-    models = SharedModels(ModelChoice(model, None, fast, device, dtype, text_model, stars_model, cache))
-    wanted = None if only is None else [only] if isinstance(only, str) else [*map(str, only)]
-
-    sifted, (low, high) = sift(table, reviews, scale, wanted, models, progress)
-    photos = choose_photos(table, reviews, sifted, models)
+    models = Models.of(models, options)
+    with open_auditor(store, profile, scale, models) as auditor:
+        reviews = auditor.source(table, items)
+        if reviews.items is not None:
+            check_targets(reviews.items, output, None)
+        wanted = None if only is None else [only] if isinstance(only, str) else [*map(str, only)]
+        sorted_out, ends = by_item(reviews, wanted, auditor, progress)
+    photos = choose_photos(list(sorted_out.values()), models)
     _log.info("Reading what the reliable reviews say.")
     progress = progress or (lambda done, total: None)
-    found, done, total = {}, 0, sum(len(one.voices) for one in sifted.values())
+    found, done, total = {}, 0, sum(len(one.voices) for one in sorted_out.values())
     progress(done, total)
-    for item, one in sifted.items():
+    for (item, one), shown in zip(sorted_out.items(), photos, strict=True):
         praise, complaints = statements_of(one.voices, one.title, models)
         found[item] = ItemSummary(
             item=item,
             title=one.title,
-            reviews=one.ratings["reviews"],
-            reliable_reviews=one.ratings["reliable_reviews"],
-            rating=one.ratings["rating"],
-            reliable_rating=one.ratings["reliable_rating"],
+            reviews=len(one.ratings),
+            reliable_reviews=len(one.voices),
+            rating=one.mean_rating(one.ratings),
+            reliable_rating=one.mean_rating(one.voices),
             praise=praise,
             complaints=complaints,
-            photos=photos.get(item, []),
+            photos=shown,
             left_out=one.left_out,
             warning=one.warning,
         )
         progress(done := done + len(one.voices), total)
 
     rated = any(one.rating is not None for one in found.values())
-    summaries = Summaries(
-        found, (low, high) if rated else None, [Path(one) for one in (output, report) if one]
-    )
+    summaries = Summaries(found, ends if rated else None, [Path(one) for one in (output, report) if one])
     if output is not None:
+        save_typed(Path(output))
         write_table(summaries, output, columns=list(COLUMNS), types=COLUMNS)
     if report is not None:
         write_page(
-            summaries, Path(report), Path(table.name).name, {item: one.listed for item, one in sifted.items()}
+            summaries,
+            Path(report),
+            Path(table.name).name,
+            {item: one.listed for item, one in sorted_out.items()},
         )
     return summaries

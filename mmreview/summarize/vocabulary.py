@@ -9,7 +9,7 @@ import numpy as np
 import regex
 from sklearn.linear_model import LogisticRegression
 
-from mmreview.checks.shared_models import SharedModels
+from mmreview.checks.models import Models
 from mmreview.checks.wording import unit_rows
 from mmreview.model.encoders.preparers import TextPreparer
 from mmreview.model.scripts import UNSPACED
@@ -35,7 +35,7 @@ class Word:
 
 
 class Vocabulary:
-    def __init__(self, models: SharedModels) -> None:
+    def __init__(self, models: Models) -> None:
         self._models = models
         self._known: dict[str, Word] = {}
 

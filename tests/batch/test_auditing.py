@@ -1,4 +1,7 @@
 import os
+import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -55,7 +58,7 @@ def test_every_row_comes_back_in_order_with_its_columns(export, quick):
             == bool(row["flags"])
             == bool(row["reason"])
         )
-    assert [path.name for path in export.parent.glob("out*")] == ["out.jsonl"]
+    assert [path.name for path in export.parent.glob("out.jsonl?*")] == ["out.jsonl.store"]
 
 
 def test_the_photo_check_flags_what_scan_flags_at_any_threshold(export, tiny_pipeline):
@@ -118,7 +121,7 @@ def test_the_sample_is_of_unflagged_rows(export, size, expected):
     assert [row["flags"] for row in rows if row["sample"]] == [None] * expected
 
 
-def test_a_stopped_audit_resumes_to_the_same_bytes_and_starts_again_for_other_checks(export, quick):
+def test_a_stopped_audit_resumes_to_the_same_bytes_also_with_fewer_checks(export, quick):
     def run(name, stop_at=None, **options):
         def progress(done, total):
             if done == stop_at:
@@ -134,7 +137,43 @@ def test_a_stopped_audit_resumes_to_the_same_bytes_and_starts_again_for_other_ch
             run(name, stop_at=24)
     resumed = run("out.csv")
     assert (resumed.resumed, resumed.output.read_bytes()) == (24, expected)
-    assert run("other.csv", checks="reuse").resumed == 0
+    assert run("other.csv", checks="reuse").resumed == 24
+
+
+@pytest.mark.parametrize(
+    "moment",
+    [
+        "audits.keep = reviews.keep_readings; reviews.keep_readings = counted(audits.keep, 3)",
+        "audits.finish = counted(audits.finish, 1)",
+        "output.keep_output = counted(output.keep_output, 1)",
+    ],
+    ids=["reading", "judged", "written"],
+)
+def test_a_killed_audit_resumes_to_the_same_bytes(export, moment):
+    script = f"""
+import os, sys
+from mmreview.batch.audit import auditing, output
+from mmreview.store import audits, reviews
+def counted(real, fatal, calls=[]):
+    return lambda *args: calls.append(1) or (os.kill(os.getpid(), 9) if len(calls) == fatal else real(*args))
+{moment}
+auditing.audit(*sys.argv[1:], checks="reuse", batch_size=8, sample=3)
+"""
+    output = export.with_name("out.csv")
+    assert subprocess.run([sys.executable, "-c", script, export, output]).returncode == -9
+    resumed = audit(export, output, checks="reuse", batch_size=8, sample=3)
+    expected = audit(export, export.with_name("unbroken.csv"), checks="reuse", batch_size=8, sample=3)
+    assert resumed.resumed >= 16 and output.read_bytes() == expected.output.read_bytes()
+
+
+def test_only_what_has_changed_is_read_again(export, quick):
+    output = export.with_name("out.csv")
+    first = audit(export, output, **quick).output.read_bytes()
+    assert (audit(export, output, **quick).resumed, output.read_bytes()) == (40, first)
+    export.write_text(export.read_text().replace("Dish 20.", "Fish 20."))
+    assert audit(export, output, **quick).resumed == 39
+    shutil.copy(export.with_name("burger.png"), export.with_name("pizza.png"))
+    assert audit(export, output, **quick).resumed == 40 - 13
 
 
 def test_a_disk_that_fills_while_comparing_is_reported_and_the_audit_resumes(tmp_path):
@@ -151,7 +190,7 @@ def test_a_disk_that_fills_while_comparing_is_reported_and_the_audit_resumes(tmp
             audit(rows, tmp_path / "out.csv", cache=False, progress=fill_disk)
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert os.listdir(tmp_path) == ["out.csv.progress"]  # noqa: PTH208
+    assert os.listdir(tmp_path) == ["out.csv.store"]  # noqa: PTH208
     assert audit(rows, tmp_path / "out.csv", cache=False).resumed == 3
 
 

@@ -5,11 +5,11 @@ from PIL import Image
 
 import mmreview
 from mmreview.batch.engine import Running
-from mmreview.batch.findings import GROUPS_SHOWN, Record, gather
+from mmreview.batch.overview import GROUPS_SHOWN, ReportRow, gather
 from mmreview.batch.pages import PHOTOS_SHOWN, THUMBNAIL_SIDE, describe
 from mmreview.batch.report import REVIEWS_SHOWN, write_report
-from mmreview.batch.scanning import scan_table
-from mmreview.checks.shared_models import ModelChoice
+from mmreview.batch.scan.scanning import scan_table
+from mmreview.checks.models import Models
 
 MODALITIES = {"text": "text", "image": "image"}
 
@@ -28,7 +28,7 @@ def records(conflicts, names, review=None, views=None, error=None):
     for number, (conflict, known_by) in enumerate(zip(conflicts, names, strict=True), start=1):
         found = result(conflict, views)
         case = functools.partial(describe, found, review or {"text": "Good"}, MODALITIES, 0.5)
-        yield Record(number, found["status"], conflict, error, known_by, case)
+        yield ReportRow(number, found["status"], conflict, error, known_by, case)
 
 
 def report_of(records, folder):
@@ -46,12 +46,12 @@ def test_the_findings_match_the_scan(tiny_pipeline, examples, tmp_path):
     rows = [{**cells, "status": "published"} for cells in mmreview.read_table(examples / "reviews.csv")]
     rows[8]["image"] = ["burger.png", "icecream.png", "room.png", "lost.png"]
     rows[10]["image"] = "lost.png"
-    source, choice = mmreview.read_table(rows, image_folder=examples), ModelChoice(tiny_pipeline)
-    summary, findings = scan_table(source, tmp_path / "out.csv", choice, Running(), 0, keep=3)
-    assert findings.counts == summary.counts and sum(map(sum, findings.bins)) == 24
-    assert [found.number for found in findings.worst] == [cells["row"] for cells in summary.worst[:3]]
-    assert findings.worst[0].case().verdict == summary.worst[0]["reason"]
-    assert len(findings.failures) == summary.counts["error"] == findings.flagged_with_errors == 1
+    source, choice = mmreview.read_table(rows, image_folder=examples), Models(tiny_pipeline)
+    summary, overview = scan_table(source, tmp_path / "out.csv", choice, Running(), 0, keep=3)
+    assert overview.counts == summary.counts and sum(map(sum, overview.bins)) == 24
+    assert [found.number for found in overview.worst] == [cells["row"] for cells in summary.worst[:3]]
+    assert overview.worst[0].case().verdict == summary.worst[0]["reason"]
+    assert len(overview.failures) == summary.counts["error"] == overview.flagged_with_errors == 1
 
 
 def test_groups_rank_by_their_flags():
@@ -94,9 +94,9 @@ def test_the_report_stays_under_20_mb_for_the_largest_rows(tmp_path):
 
 def test_groups_are_found_under_their_usual_names(tiny_pipeline, examples, tmp_path):
     rows = [{"text": "Good", "image": examples / "cake.png", "User ID": "u", "product_id": "p"}]
-    table, choice = mmreview.read_table(rows), ModelChoice(tiny_pipeline)
-    findings = scan_table(table, tmp_path / "out.csv", choice, Running(), 0, keep=1)[1]
-    assert {kind: rate.name for kind, (rate,) in findings.rates.items()} == {"item": "p", "user": "u"}
+    table, choice = mmreview.read_table(rows), Models(tiny_pipeline)
+    overview = scan_table(table, tmp_path / "out.csv", choice, Running(), 0, keep=1)[1]
+    assert {kind: rate.name for kind, (rate,) in overview.rates.items()} == {"item": "p", "user": "u"}
 
 
 def test_a_file_without_rows_gets_a_report_although_json_keeps_no_header(tiny_pipeline, tmp_path):

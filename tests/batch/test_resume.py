@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from mmreview import InputError, read_table, scan_file
-from mmreview.batch.batches import Batch, Item
-from mmreview.batch.journal import Journal
+from mmreview.batch.batches import Item
+from mmreview.batch.scan.journal import Batch, Journal
 from mmreview.model.encoders.store import FeatureStore
 
 
@@ -132,7 +132,7 @@ def test_a_shortened_input_drops_the_results_of_its_lost_rows(scan, journal, exp
 
 
 def test_an_input_that_changes_during_the_scan_gives_no_output(scan, export):
-    with pytest.raises(InputError, match="changed during the scan"):
+    with pytest.raises(InputError, match="changed during the run"):
         scan(progress=lambda done, total: os.utime(export, (1, 1)))
     assert not export.with_name("out.csv").exists()
 

@@ -1,9 +1,9 @@
 import pytest
 
-from mmreview.checks.shared_models import SharedModels
+from mmreview.checks.models import Models
 
 
 @pytest.fixture(scope="session")
 def text_models():
     """The real models that read words."""
-    return SharedModels()
+    return Models()

@@ -1,18 +1,17 @@
 """What every check must do. A new check adds its line to EXPECTED."""
 
 import dataclasses
-import sqlite3
 
 import numpy as np
 import pytest
 
 from mmreview.checks.catalog import CHECKS
-from mmreview.checks.combining import combine, recentred
-from mmreview.checks.interface import Review, ReviewOpinion
-from mmreview.checks.profile import Profile
-from mmreview.checks.readings import Entry, Readings, from_json, to_json
-from mmreview.checks.running import check_reviews
-from mmreview.checks.shared_models import ModelChoice, SharedModels
+from mmreview.checks.interface import Finding, Review
+from mmreview.checks.models import Models
+from mmreview.checks.profile import Adjustment
+from mmreview.checks.readings import Posting, Readings, from_json, to_json
+from mmreview.checks.results import combine, recentred
+from tests.checks.running import check_reviews
 
 # Each check, with the fewest columns that it runs on.
 EXPECTED = {
@@ -27,7 +26,7 @@ every_check = pytest.mark.parametrize("check", CHECKS.values(), ids=CHECKS)
 
 @pytest.fixture(scope="module")
 def models(tiny_pipeline, tiny_bert, tiny_stars):
-    return SharedModels(ModelChoice(tiny_pipeline, text_model=tiny_bert, stars_model=tiny_stars, cache=False))
+    return Models(tiny_pipeline, text_model=tiny_bert, stars_model=tiny_stars, cache=False)
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +59,7 @@ def test_every_review_gets_an_opinion_however_broken_it_is(check, reviews, model
     results = check_reviews(reviews, [check], models)
     assert [result.row for result in results] == [1, 2, 3, 4, 5, 6]
     for result in results:
-        opinion = result.checks[check.name].opinion
+        opinion = result.checks[check.name].finding
         assert min(opinion.agree, opinion.conflict) >= 0 and opinion.agree + opinion.conflict <= 1 + 1e-6
         assert bool(result.reason) == bool(result.flags) == (result.conflict > 0.5)
     assert results[4].error and not results[0].error
@@ -75,12 +74,12 @@ def test_a_check_takes_one_review_or_none(check, reviews, models):
 
 @every_check
 def test_a_review_without_photos_loads_no_photo_model(check, reviews, models):
-    broken = SharedModels(dataclasses.replace(models.choice, model="/no/such/model"))
+    broken = dataclasses.replace(models, model="/no/such/model")
     assert check_reviews(reviews[2:3], [check], broken)[0].error is None
 
 
 def test_a_photo_is_encoded_once_for_all_who_ask_even_without_a_cache(tiny_pipeline, reviews):
-    models, calls = SharedModels(ModelChoice(tiny_pipeline, cache=False)), []
+    models, calls = Models(tiny_pipeline, cache=False), []
     hook = tiny_pipeline.model.encoders[1].register_forward_hook(lambda *call: calls.append(len(call[2])))
     check_reviews(reviews[:2], [CHECKS["photo"]], models)
     features = models.photos([*reviews[0].image, b"no photo"])
@@ -103,25 +102,21 @@ def test_readings_come_back_as_they_were_in_any_order():
         np.float16,
         sample.words,
     )
-    readings = Readings(sqlite3.connect(""), "sample", Sample)
-    listed = enumerate([("b", 9), ("a", 1), ("b", 2), (None, 0)], start=1)
-    readings.add(Entry(row, None, item, time, to_json(sample)) for row, (item, time) in listed)
+    postings = [Posting(None, *one) for one in [("b", 9), ("a", 1), ("b", 2), (None, 0), ("unread", 0)]]
+    readings = Readings(Sample, postings, [1, 2, 3, 4], lambda rows: [to_json(sample)] * len(rows))
     assert [entry.row for entry in readings] == [1, 2, 3, 4] and len(readings.sample(3)) == 3
     assert list(readings.items()) == [("a", 1), ("b", 2)]
     assert [entry.row for entry in readings.of_item("b")] == [3, 1]
 
 
 def test_a_moved_threshold_keeps_flags_above_one_half():
-    opinions = {"a": ReviewOpinion(1, 0.2, 0.7, "A."), "b": ReviewOpinion(1, 0.6, 0.3, "B.")}
-    assert combine(1, opinions, {}, None, Profile()).flags == ["a"]
-    moved = combine(1, opinions, {"a": ["bad cell"]}, None, Profile().with_thresholds({"a": 0.8, "b": 0.2}))
+    findings = {"a": [Finding(1, 0.2, 0.7, "A.", errors=("bad cell",))], "b": [Finding(1, 0.6, 0.3, "B.")]}
+    assert combine(1, findings, {}).flags == ["a"]
+    moved = combine(1, findings, {"a": Adjustment(0.8), "b": Adjustment(0.2)})
     assert (moved.flags, moved.reason, moved.checks["a"].status) == (["b"], "B.", "error")
     assert [recentred(value, 0.8) for value in (0, 0.8, 1)] == pytest.approx([0, 0.5, 1])
 
 
-def test_a_fault_that_several_checks_meet_is_named_once():
-    opinions = {
-        "a": ReviewOpinion(1, error="image 1: lost"),
-        "b": ReviewOpinion(1, error="text: long; image 1: lost"),
-    }
-    assert combine(1, opinions, {"a": ["text: long"]}, None, Profile()).error == "text: long; image 1: lost"
+def test_a_fault_that_several_checks_meet_is_named_once(reviews, models):
+    error = check_reviews(reviews[4:5], list(CHECKS.values()), models)[0].error
+    assert error.count("image 1: ") - error.count("item_image 1: ") == 1

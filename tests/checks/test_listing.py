@@ -5,11 +5,11 @@ import pytest
 from scipy.special import logit
 
 from mmreview.checks.interface import Review
-from mmreview.checks.listing import listing_check
+from mmreview.checks.listing import check as listing_check
+from mmreview.checks.listing.check import ListingCheck
 from mmreview.checks.listing.hijacking import weigh
-from mmreview.checks.listing.listing_check import ListingCheck
-from mmreview.checks.running import check_reviews
-from mmreview.checks.shared_models import ModelChoice, SharedModels
+from mmreview.checks.models import Models
+from tests.checks.running import check_reviews
 
 KETTLE = [
     "Boils a full litre of water in three minutes and switches itself off.",
@@ -127,7 +127,7 @@ def test_a_listing_too_large_to_hold_gives_the_same_flags(check, monkeypatch):
 
 
 def test_photos_add_to_the_evidence(default_pipeline, examples):
-    models = SharedModels(ModelChoice(default_pipeline))
+    models = Models(default_pipeline)
     pizza, coffee = ((str(examples / f"{name}.png"),) for name in ("pizza", "coffee"))
     reviews = [
         *(Review(image=coffee, item="a", item_title="Pizza", item_image=pizza) for _ in range(5)),

@@ -5,17 +5,17 @@ import pytest
 from PIL import Image, ImageEnhance, ImageOps
 
 from mmreview.checks.interface import Review
+from mmreview.checks.models import Models
 from mmreview.checks.reuse import photo_copies
-from mmreview.checks.reuse.reuse_check import ReuseCheck
-from mmreview.checks.running import check_reviews
-from mmreview.checks.shared_models import ModelChoice, SharedModels
+from mmreview.checks.reuse.check import ReuseCheck
+from tests.checks.running import check_reviews
 
 TEXT = "The strap broke on day two of my holiday, and the seller never answered any of five messages I sent."
 CHINESE = "这个背包的肩带在假期第二天就断了，我给卖家发了五条消息，一直没有得到任何回复，非常失望。"
 
 
 def check(*reviews):
-    return check_reviews(reviews, [ReuseCheck()], SharedModels(ModelChoice(cache=False)))
+    return check_reviews(reviews, [ReuseCheck()], Models(cache=False))
 
 
 def flagged(*reviews):
@@ -79,7 +79,7 @@ def test_blank_photos_short_texts_and_a_lone_review_cannot_be_told():
 def test_the_listings_own_photo_is_flagged_even_in_a_single_review(drawings):
     photos = (drawings["room"], EDITS["all"](drawings["cake"]))
     (result,) = check(Review(image=photos, item_image=(drawings["cake"],)))
-    assert (result.reason, result.checks["reuse"].opinion.photo) == ("Photo 2 is the listing's own photo.", 1)
+    assert (result.reason, result.suspect_photos) == ("Photo 2 is the listing's own photo.", {1})
     assert flagged(Review(image=photos[:1], item_image=(drawings["cake"], b"broken"))) == []
 
 
@@ -91,9 +91,31 @@ def test_one_persons_review_under_several_variants_is_no_reuse(drawings):
     assert flagged(*variants(user="ana"), Review(TEXT, user="bo")) == [1, 2, 3]
 
 
+@pytest.mark.parametrize(
+    ("times", "expected"),
+    [((2.0, 1.0, 3.0), [1, 3]), ((1.0, 1.0, 3.0), [1, 2, 3]), ((2.0, 1.0, None), [1, 2, 3])],
+)
+def test_the_original_is_not_flagged_where_times_show_it(times, expected):
+    assert (
+        flagged(*(Review(TEXT, user=user, time=time) for user, time in zip("abc", times, strict=True)))
+        == expected
+    )
+
+
+def test_a_copied_photo_and_a_copied_text_are_two_findings_that_name_their_own_sources(drawings):
+    cake = (drawings["cake"],)
+    result = check(Review(TEXT, user="a"), Review(image=cake, user="b"), Review(TEXT, image=cake, user="c"))[
+        2
+    ]
+    assert {(one.finding.code, one.finding.others, one.finding.photos) for one in result.flagged} == {
+        ("copied-text", (1,), ()),
+        ("copied-photo", (2,), (0,)),
+    }
+
+
 def test_without_accounts_a_repeat_is_flagged_less_surely():
-    unknown = check(Review(TEXT, item="a", time=1.0), Review(TEXT, item="b", time=2.0))[0]
-    assert unknown.reason == "The text is repeated word for word in row 2."
+    unknown = check(Review(TEXT, item="a", time=1.0), Review(TEXT, item="b", time=2.0))[1]
+    assert unknown.reason == "The text is repeated word for word in row 1."
     assert 0.5 < unknown.conflict < check(Review(TEXT, user="a"), Review(TEXT, user="b"))[0].conflict
 
 

@@ -6,14 +6,14 @@ import transformers
 from sklearn.metrics import roc_auc_score
 
 from mmreview import InputError
+from mmreview.checks.classifier import StarClassifier
 from mmreview.checks.interface import Review
-from mmreview.checks.running import check_reviews
-from mmreview.checks.shared_models import ModelChoice, SharedModels
-from mmreview.checks.stars import star_check
+from mmreview.checks.models import Models
+from mmreview.checks.stars import check as star_check
 from mmreview.checks.stars.adaptation import Adaptation, Example
-from mmreview.checks.stars.classifier import StarClassifier
+from mmreview.checks.stars.check import StarsCheck
 from mmreview.checks.stars.scales import Scale
-from mmreview.checks.stars.star_check import StarsCheck
+from tests.checks.running import check_reviews
 
 PRAISE, COMPLAINT = "Perfect, I love it. Highly recommended!", "Broke after a day. A waste of money."
 
@@ -156,6 +156,6 @@ def test_named_labels_are_put_in_order_and_windows_ignore_their_batch(tiny_stars
 
 
 def test_a_stars_model_that_is_no_classifier_is_refused(tiny_bert):
-    models = SharedModels(ModelChoice(text_model=tiny_bert, stars_model=tiny_bert, cache=False))
+    models = Models(text_model=tiny_bert, stars_model=tiny_bert, cache=False)
     with pytest.raises(InputError, match="no trained classifier"):
         check_reviews([Review("Fine", rating=5)], [StarsCheck()], models)

@@ -4,7 +4,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import mmreview
-from mmreview.demo.checker import Checker
 from tests.demo.waiting import settle
 
 
@@ -48,8 +47,8 @@ def visit(browser):
 
 
 @pytest.fixture(scope="session")
-def checker(tiny_pipeline, tiny_bert, tiny_stars):
-    return Checker(tiny_pipeline, str(tiny_bert), str(tiny_stars))
+def models(tiny_pipeline, tiny_bert, tiny_stars):
+    return mmreview.Models(tiny_pipeline, text_model=tiny_bert, stars_model=tiny_stars, cache=False)
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,6 @@ from PIL import Image
 import mmreview
 from mmreview.cli import main
 from mmreview.demo.answers import answer
-from mmreview.demo.checker import Checker
 from mmreview.demo.page import chosen_labels
 from mmreview.demo.server import build_demo
 from mmreview.model.matching.presets import PRESETS
@@ -43,27 +42,27 @@ def test_rotated_and_transparent_uploads_score_like_their_plain_twins(
 
 
 def test_typed_labels_are_never_read_as_a_file(tiny_zero_shot, tmp_path):
-    checker = Checker(mmreview.load_pipeline(tiny_zero_shot))
+    models = mmreview.Models(tiny_zero_shot, cache=False)
     (tmp_path / "labels.txt").write_text("secret\nhidden\n")
     with pytest.raises(mmreview.InputError, match="labels"):
-        answer(checker, ["Good tea", None], str(tmp_path / "labels.txt"))
+        answer(models, ["Good tea", None], str(tmp_path / "labels.txt"))
 
 
 def test_one_visitors_labels_leave_the_next_ones_answer_alone(tiny_zero_shot, examples):
-    checker = Checker(mmreview.load_pipeline(tiny_zero_shot))
+    models = mmreview.Models(tiny_zero_shot, cache=False)
     values = ["Good tea", [(str(examples / "coffee.png"), None)]]
-    before = answer(checker, values, "")
-    assert answer(checker, values, "tea, coffee\nbeer, wine") != before
-    assert answer(checker, values, "") == before
+    before = answer(models, values, "")
+    assert answer(models, values, "tea, coffee\nbeer, wine") != before
+    assert answer(models, values, "") == before
 
 
 @pytest.mark.parametrize(
     ("values", "message"),
     [(["a" * 10_001, None], "shorten it to 10,000"), (["Good", [("a.png", None)] * 11], "at most 10")],
 )
-def test_a_review_past_a_limit_is_refused(checker, values, message):
+def test_a_review_past_a_limit_is_refused(models, values, message):
     with pytest.raises(mmreview.InputError, match=message):
-        answer(checker, values, "")
+        answer(models, values, "")
 
 
 def test_a_port_in_use_is_refused_before_a_model_loads(capsys):
@@ -77,7 +76,7 @@ def test_a_model_of_stars_offers_no_example_of_a_wrong_photo(tiny_model, tiny_be
     check.model.config.threshold = 1
     rows = [{"user": "a", "item": "b", "rating": 5, "text": "Good", "image": str(examples / "cake.png")}]
     mmreview.fit_recommender(rows, tmp_path, text_encoder=str(tiny_bert), photo_model=check)
-    page = str(build_demo(Checker(mmreview.load_pipeline(tmp_path))).get_config_file())
+    page = str(build_demo(mmreview.Models(tmp_path, cache=False)).get_config_file())
     assert "mm-photos" in page and "Top stars, bad review" in page and "One wrong photo" not in page
 
 
@@ -89,12 +88,11 @@ def test_a_preset_goes_by_any_letter_case_and_labels_have_one_limit(tiny_pipelin
             chosen_labels(tiny_pipeline, typed)
 
 
-def test_each_check_gives_the_score_that_it_gives_in_an_audit(checker, examples):
+def test_each_check_gives_the_score_that_it_gives_in_an_audit(models, examples):
     cake = str(examples / "cake.png")
-    page = answer(checker, ["Good cake", [(cake, None)], "1", "Kettle", "Hm", [(cake, None)]], "")
+    page = answer(models, ["Good cake", [(cake, None)], "1", "Kettle", "Hm", [(cake, None)]], "")
     review = {"text": "Good cake", "image": cake, "rating": 1, "title": "Hm"}
-    models = {name: getattr(checker.models.choice, name) for name in ("model", "text_model", "stars_model")}
-    [row] = mmreview.audit([review | {"item_title": "Kettle", "item_image": cake}], cache=False, **models)
+    [row] = mmreview.audit([review | {"item_title": "Kettle", "item_image": cake}], models=models)
     shown = dict(re.findall(r'data-check="(\w+)".*?"figure">([\d.]+)', page, re.DOTALL))
     assert shown == {
         name: f"{row[f'{name}_conflict']:.2f}" for name in ("photo", "stars", "listing", "reuse")

@@ -61,8 +61,8 @@ def test_a_visitor_fits_on_an_upload_after_correcting_the_scale(serve, visit, ti
         ("user,item,time\na,x,03/04/2024\n", "write dates as"),
     ],
 )
-def test_a_visitor_is_told_a_fix_that_needs_no_command_line(checker, tmp_path, table, advice):
+def test_a_visitor_is_told_a_fix_that_needs_no_command_line(models, tmp_path, table, advice):
     (tmp_path / "a.csv").write_text(table, encoding="cp1252")
-    fit = next(event.fn for event in build_demo(checker).fns.values() if event.name == "fit")
+    fit = next(event.fn for event in build_demo(models).fns.values() if event.name == "fit")
     shown = str(list(fit([tmp_path / "a.csv"], 1, 5).values()))
     assert advice in shown and "--" not in shown

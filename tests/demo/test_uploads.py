@@ -10,15 +10,14 @@ import pytest
 
 import mmreview
 from mmreview.demo import uploads
-from mmreview.demo.checker import Checker
 from mmreview.demo.uploads import TableOptions, for_visitors
 from mmreview.demo.visits import Visit
 
 
 @pytest.fixture
-def scanned(checker):
+def scanned(models):
     return lambda *files, **options: Visit.of(
-        checker, [str(file) for file in files], None, TableOptions(**options)
+        models, [str(file) for file in files], None, TableOptions(**options)
     )
 
 
@@ -44,17 +43,17 @@ def test_paths_and_urls_in_a_table_read_neither_the_server_nor_the_network(scann
             photo.as_uri(),
             f"http://127.0.0.1:{server.server_port}/a.png",
         ]
-        findings = scanned(table(tmp_path, *cells)).findings
+        overview = scanned(table(tmp_path, *cells)).overview
         server.shutdown()
-    assert findings.counts["error"] == 4 and requests == []
-    assert "is not among the uploaded files" in findings.failures[0][1]
-    assert all(row.case().photos[0].source is None for row in findings.worst)
+    assert overview.counts["error"] == 4 and requests == []
+    assert "is not among the uploaded files" in overview.failures[0][1]
+    assert all(row.case().photos[0].source is None for row in overview.worst)
 
 
 def test_a_loose_photo_is_found_under_its_folder_unless_that_is_ambiguous(scanned, examples, tmp_path):
     cells = ["photos/burger.png", "photos\\burger.png", "a/cake.png", "b/cake.png"]
     visit = scanned(table(tmp_path, *cells), examples / "burger.png", examples / "cake.png")
-    assert [number for number, _ in visit.findings.failures] == [3, 4]
+    assert [number for number, _ in visit.overview.failures] == [3, 4]
 
 
 def test_a_zipped_folder_from_a_mac_is_read_and_stays_inside(scanned, examples, tmp_path):
@@ -64,7 +63,7 @@ def test_a_zipped_folder_from_a_mac_is_read_and_stays_inside(scanned, examples, 
         archive.writestr("__MACOSX/export/._reviews.csv", "metadata")
         archive.writestr("../stray.txt", "outside")
     visit = scanned(tmp_path / "export.zip")
-    assert (visit.findings.rows, visit.findings.failures) == (1, [])
+    assert (visit.overview.rows, visit.overview.failures) == (1, [])
     assert not Path(visit.folder.name, "stray.txt").exists()
 
 
@@ -76,10 +75,10 @@ def test_columns_and_encoding_can_be_named(scanned, tmp_path):
 
 def test_moving_the_threshold_encodes_nothing_again(scanned, tiny_pipeline, examples):
     visit = scanned(examples / "reviews.csv", *examples.glob("*.png"))
-    before, calls = visit.findings.counts["conflictive"], []
+    before, calls = visit.overview.counts["conflictive"], []
     with tiny_pipeline.model.encoders[1].register_forward_hook(lambda *arguments: calls.append(1)):
         visit.judge(0.01)
-    assert visit.findings.counts["conflictive"] > before and not calls
+    assert visit.overview.counts["conflictive"] > before and not calls
 
 
 def test_uploads_past_a_limit_or_without_one_table_are_refused(scanned, examples, tmp_path, monkeypatch):
@@ -106,8 +105,8 @@ def test_a_table_may_lack_one_of_three_views(tiny_bert, tmp_path):
     rows = [{"user": "a", "item": "b", "rating": 5, "title": "Fine", "text": "Good"}]
     mmreview.fit_recommender(rows, tmp_path / "model", text_encoder=str(tiny_bert))
     (tmp_path / "a.csv").write_text("rating,text\n4,Good pizza\n")
-    visit = Visit.of(Checker(mmreview.load_pipeline(tmp_path / "model")), [str(tmp_path / "a.csv")])
-    assert not visit.findings.failures and "Good pizza" in visit.listing()
+    visit = Visit.of(mmreview.Models(tmp_path / "model", cache=False), [str(tmp_path / "a.csv")])
+    assert not visit.overview.failures and "Good pizza" in visit.listing()
     visit.judge(0)
     [row] = mmreview.read_table(visit.download(as_xlsx=True))
     assert (row["text"], row["status"]) == ("Good pizza", "conflictive") and row["conflict"] > 0
@@ -123,13 +122,12 @@ def test_a_photo_is_found_by_its_name_however_the_table_writes_its_path(scanned,
         "cre\u0300me.png",
     ]
     visit = scanned(table(tmp_path, *cells), examples / "burger.png", *tmp_path.glob("*.png"))
-    assert visit.findings.failures == [] and all(row.case().photos[0].source for row in visit.findings.worst)
+    assert visit.overview.failures == [] and all(row.case().photos[0].source for row in visit.overview.worst)
 
 
-def test_the_download_is_an_audits_output_in_the_uploads_dialect(scanned, checker, examples, tmp_path):
+def test_the_download_is_an_audits_output_in_the_uploads_dialect(scanned, models, examples, tmp_path):
     visit = scanned(examples / "export.csv", *examples.glob("*.[pj][np]g"))
-    models = {name: getattr(checker.models.choice, name) for name in ("model", "text_model", "stars_model")}
-    audit = mmreview.audit(examples / "export.csv", tmp_path / "out.csv", batch_size=8, cache=False, **models)
+    audit = mmreview.audit(examples / "export.csv", tmp_path / "out.csv", batch_size=8, models=models)
     for mine, audited in zip(mmreview.read_table(visit.download()), audit, strict=True):
         assert list(mine) == list(audited) and mine["flags"] == audited["flags"]
         assert float(mine["conflict"]) == pytest.approx(float(audited["conflict"]), abs=1e-3)

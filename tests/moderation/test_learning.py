@@ -198,7 +198,7 @@ def test_a_table_that_can_not_be_learnt_from_is_refused_and_no_profile_is_writte
         ("id,text", "not a profile"),
         ('{"checks": {}}', "not a profile"),
         ('{"mmreview_profile": 1, "checks": {"stars": {"threshold": 1}}}', "threshold"),
-        ('{"mmreview_profile": 2}', "upgrade"),
+        ('{"mmreview_profile": 3}', "upgrade"),
     ],
 )
 def test_a_file_that_is_no_profile_is_refused(content, message, tmp_path):

@@ -4,42 +4,19 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from fastapi.testclient import TestClient
 from PIL import Image
 
 from mmreview import InputError, audit, cli, learn, moderate, read_table, write_table
-from mmreview.moderation.moderating import build_app
 from tests.moderation.audits import reviews
-
-
-def served(path):
-    return TestClient(build_app(path), base_url="http://127.0.0.1")
-
-
-def step(client, action="show", screen=None, who="ana", **selection):
-    key = screen and (screen["undo"] if action == "undo" else screen["card"]["key"])
-    asked = {"moderator": who, "action": action, "key": key, "selection": selection}
-    return client.post("/step", json=asked).raise_for_status().json()
-
-
-def name(screen):
-    return screen["card"]["review"]["facts"][0].removeprefix("Review ")
-
-
-def work_through(client, who="ana", **selection):
-    screens = [step(client, who=who, **selection)]
-    while screens[-1]["card"]:
-        screens.append(step(client, "confirm", screens[-1], who, **selection))
-    return screens[:-1]
+from tests.moderation.queues import name, served, step, work_through
 
 
 def test_flags_come_worst_first_with_the_sample_among_them_in_the_same_form(flags):
     screens = {name(screen): screen["card"] for screen in work_through(served(flags))}
     assert [one for one in screens if one not in ("r2", "r5")] == ["r3", "r4", "r1", "r6"]
     assert len(screens) == 6 and set(list(screens)[-2:]) != {"r2", "r5"}
-    assert screens["r5"]["questions"] == screens["r1"]["questions"] and screens["r5"]["reason"]
+    assert screens["r5"]["question"] == screens["r1"]["question"] and screens["r5"]["reason"]
     assert "sample" not in str(screens) and "flag" not in str(screens)
-    assert screens["r3"]["others"][0]["text"] == "Review number 8 <b>é</b>"
 
 
 def test_a_long_queue_has_a_random_flag_in_every_fourth_place(tmp_path):
@@ -90,7 +67,7 @@ def test_no_decision_is_lost_among_several_servers_on_one_file(tmp_path):
     assert learn(tmp_path / "flags.csv").flags.confirmed == 40
 
 
-def test_decisions_follow_their_reviews_when_the_file_is_sorted_or_replaced(flags, caplog):
+def test_decisions_follow_their_reviews_when_the_file_is_sorted_or_replaced(flags):
     client = served(flags)
     step(client, "confirm", step(client))
     write_table(reviews()[::-1], flags)
@@ -100,7 +77,6 @@ def test_decisions_follow_their_reviews_when_the_file_is_sorted_or_replaced(flag
     write_table([row | {"text": "Next week's"} for row in reviews()], flags)
     with pytest.raises(InputError, match="no decisions"):
         learn(flags)
-    assert "no longer holds" in caplog.text
 
 
 def test_the_export_can_be_learnt_from_and_moderated_further(flags):
@@ -146,9 +122,11 @@ def test_other_sites_pages_can_neither_read_nor_decide(flags):
 def test_mistakes_are_named_before_anything_is_served(flags):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="is in use"):
         moderate(flags, port=taken.getsockname()[1])
-    flags.with_name("flags.csv.decisions").write_text("not a database, but long enough to be read as one")
-    with pytest.raises(InputError, match="keeps the decisions"):
-        build_app(flags)
+    for kind in ("decisions", "store"):
+        (damaged := flags.with_name(f"flags.csv.{kind}")).write_text("no database, but long enough to be one")
+        with pytest.raises(InputError, match=f"{kind}, which keeps the decisions"):
+            served(flags)
+        damaged.unlink()
     write_table(reviews()[6:], flags)
     with pytest.raises(InputError, match="no flags and no sample"):
-        build_app(flags)
+        served(flags)

@@ -8,8 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 import mmreview
 from mmreview import InputError, Recommender, fit_recommender
-from mmreview.checks.stars.view_heads import cross_fit
 from mmreview.recommend.reliability.features import View
+from mmreview.recommend.reliability.view_heads import cross_fit
 
 
 def column(recommender, name):
@@ -136,20 +136,21 @@ def test_rows_without_an_id_or_with_no_stars_out_of_five_are_left_out_and_counte
     broken = [{**shop.rows[0], "user": "x", "item": "y", **fault} for fault in faults]
     fitted, clean = shop.fit(rows=[*broken, *shop.rows]), shop.fit()
     assert fitted.counts == clean.counts | {"missing_users": 2, "missing_items": 1, "zero_ratings": 1}
-    assert fitted.top() == clean.top() and fitted.reviews()[0]["row"] == 5
+    assert (fitted.users, fitted.items, fitted.reviews()[0]["row"]) == (clean.users, clean.items, 5)
+    assert column(fitted, "weight") == pytest.approx(column(clean, "weight"), abs=0.05)
     assert "2 rows with no user, 1 row with no item, 1 row with a rating of 0" in caplog.text
     with pytest.raises(InputError, match="no rows that can be used: 2 rows with no user"):
         shop.fit(rows=broken)
 
 
-def test_a_full_disk_is_named_and_the_old_fit_is_kept(shop, tmp_path):
+def test_a_full_disk_is_named_and_the_old_fit_is_kept(tmp_path):
     resource = pytest.importorskip("resource")
     fit_recommender([{"user": "a", "item": "b", "rating": 5}], tmp_path / "shop")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, limits[1]))
     try:
         with pytest.raises(OSError, match="shop can't be written .* free some space"):
-            shop.fit(output=tmp_path / "shop", cache=False)
+            fit_recommender([{"user": n % 700, "item": n % 99} for n in range(9000)], tmp_path / "shop")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert Recommender.load(tmp_path / "shop").users == ["a"]

@@ -96,15 +96,15 @@ def gate(monkeypatch):
     class Gate:
         open, sizes = threading.Event(), []
 
-    def held(reviews, *others, real=launching.check_singly):
+    def held(runner, reviews, profile, real=launching.Runner.check_each):
         Gate.sizes.append(len(reviews))
         assert Gate.open.wait(120)
         for review in reviews:
             if "crash" in review.words:
                 raise RuntimeError(review.words)
-        return real(reviews, *others)
+        return real(runner, reviews, profile)
 
-    monkeypatch.setattr(launching, "check_singly", held)
+    monkeypatch.setattr(launching.Runner, "check_each", held)
     Gate.open.set()
     yield Gate
     Gate.open.set()

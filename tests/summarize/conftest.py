@@ -1,16 +1,16 @@
 import pytest
 
-from mmreview.checks.shared_models import SharedModels
+from mmreview.checks.models import Models
 
 
 @pytest.fixture(scope="package")
 def models():
     """The real models that read words."""
-    return SharedModels()
+    return Models()
 
 
 @pytest.fixture
 def loaded(models, monkeypatch):
     """Has `summarize_reviews` use `models`, so that they are loaded once."""
-    monkeypatch.setattr("mmreview.summarize.summarizing.SharedModels", lambda choice: models)
+    monkeypatch.setattr(Models, "of", lambda *given: models)
     return models

@@ -1,11 +1,11 @@
 from mmreview import summarize_reviews
-from mmreview.checks.shared_models import SharedModels
+from mmreview.checks.models import Models
 
 
 def test_only_a_customers_own_photo_of_the_item_is_shown(
     examples, loaded, default_pipeline, monkeypatch, caplog
 ):
-    monkeypatch.setattr(SharedModels, "pipeline", default_pipeline)
+    monkeypatch.setattr(Models, "pipeline", default_pipeline)
     photos = [
         ("Cheeseburger", ["receipt.png", "icecream.png", "burger.png", "missing.png"], None),
         ("Pepperoni pizza", ["pizza.png"], None),

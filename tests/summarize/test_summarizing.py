@@ -5,8 +5,7 @@ from playwright.sync_api import sync_playwright
 
 import mmreview
 from mmreview import cli, read_table, summarize_reviews, write_table
-from mmreview.checks.shared_models import SharedModels
-from mmreview.recommend.reliability.judging import judge_reviews
+from mmreview.checks.models import Models
 
 COPY = "I bought these for my long daily commute and every one of my friends has asked where they came from."
 MARKUP = "The <script>x()</script> strap is terrible."
@@ -29,9 +28,7 @@ REVIEWS = [
 
 @pytest.fixture(autouse=True)
 def no_photo_model(loaded, monkeypatch):
-    monkeypatch.setattr(
-        SharedModels, "pipeline", property(lambda self: pytest.fail("it loaded the photo model"))
-    )
+    monkeypatch.setattr(Models, "pipeline", property(lambda self: pytest.fail("it loaded the photo model")))
 
 
 def test_an_item_is_told_from_its_reliable_reviews_with_the_recommenders_ratings(models):
@@ -42,7 +39,7 @@ def test_an_item_is_told_from_its_reliable_reviews_with_the_recommenders_ratings
     assert (praise.topic, praise.rows, complaint.rows) == ("sound", (1, 2), (3,))
     assert item.complaints == [complaint]
     assert (item.rating, item.reliable_rating) == pytest.approx((26 / 6, 11 / 3), abs=1e-4)
-    for rated in judge_reviews(read_table(REVIEWS), models).ratings():
+    for rated in mmreview.fit_recommender(REVIEWS, models=models).ratings():
         assert found.items[rated["item"]].reliable_rating == rated["reliable_rating"]
 
 
@@ -86,6 +83,25 @@ def test_the_commonest_complaints_are_those_that_reviews_share():
     assert "Most complained of:\n  h: sound, in 2 of 4" in str(summarize_reviews(more))
 
 
+def test_people_of_one_name_are_each_counted():
+    said = [(1, "The sound is awful.")] * 4 + [(5, "The sound is excellent.")]
+    item = summarize_reviews([{"item": "h", "user": "John", "rating": r, "text": t} for r, t in said]).items[
+        "h"
+    ]
+    assert (item.reviews, item.reliable_rating, item.complaints[0].rows) == (5, 1.8, (1, 2, 3, 4))
+
+
+def test_a_review_with_no_usable_rating_or_no_item_is_still_counted(tmp_path, caplog):
+    faults = [{"rating": 0}, {"rating": "great"}, {"rating": 50}, {"item": None}, {"rating": "10/10"}]
+    rows = [REVIEWS[0] | {"user": f"a{n}"} for n in range(48)] + [REVIEWS[2] | fault for fault in faults]
+    rows[-1]["text"] = REVIEWS[0]["text"]
+    found = summarize_reviews(rows, tmp_path / "page.html")
+    assert (found.items["h"].complaints[0].rows, found.items["h"].rating) == ((49, 50, 51), 5)
+    assert found.items["(no item)"].reviews == 1
+    assert "From 53 reliable reviews of 53" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "count as none: 2, the first in row 50" in caplog.text
+
+
 def test_only_some_items_are_summarised():
     assert list(summarize_reviews(REVIEWS, only="mute").items) == ["mute"]
 
@@ -104,7 +120,7 @@ def test_photos_that_are_urls_are_named_and_cost_no_statement(caplog):
         (["in.csv", "-o", "a.html", "--report", "b.html"], "is the page already"),
         (["in.csv", "-o", "out.csv", "--only", "nope"], "no item 'nope'"),
         (["in.csv", "-o", "out.csv", "--column", "text="], "--text-column"),
-        (["in.csv", "-o", "out.csv", "--scale", "1", "3"], "row 1"),
+        (["in.csv", "-o", "out.csv", "--scale", "3", "1"], "as in 1 5"),
     ],
 )
 def test_a_mistake_gives_one_line_and_writes_nothing(tmp_path, monkeypatch, capsys, arguments, message):

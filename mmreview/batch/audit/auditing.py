@@ -1,31 +1,33 @@
 """Audit an export: run every check that its columns allow, and rank what they find in one list."""
 
-import contextlib
 import dataclasses
-import functools
 import logging
 import os
 import random
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Unpack
 
-from mmreview.batch.audit.audit_input import AuditInput
-from mmreview.batch.audit.audit_origin import Origin
-from mmreview.batch.audit.audit_report import write_audit_report
-from mmreview.batch.audit.audit_scorer import CheckScorer, model_settings
-from mmreview.batch.audit.audit_summary import Audit, summarise_audit
+from mmreview.batch.audit.columns import audit_types
+from mmreview.batch.audit.input import AuditInput
+from mmreview.batch.audit.origin import own_store
+from mmreview.batch.audit.output import AuditOutput
+from mmreview.batch.audit.recording import CheckScorer, Recorded, record_audit
+from mmreview.batch.audit.report import write_audit_report
+from mmreview.batch.audit.summary import Audit, summarise_audit
+from mmreview.batch.audit.typed import take_in_outputs
 from mmreview.batch.batches import Cells
-from mmreview.batch.engine import BATCH_SIZE, Progress, Running, check_targets, started
+from mmreview.batch.engine import BATCH_SIZE, Progress, Running, check_targets, writing
 from mmreview.batch.survey import Survey, survey
-from mmreview.checks.combining import ReviewResult
-from mmreview.checks.interface import THRESHOLD, Check
-from mmreview.checks.profile import Adjustment, Profile, ProfileSource
-from mmreview.checks.running import Judgement, ReadReview
-from mmreview.checks.shared_models import Model, ModelChoice
+from mmreview.checks.interface import THRESHOLD
+from mmreview.checks.models import ModelOptions, Models
+from mmreview.checks.profile import Profile, ProfileSource
 from mmreview.data.tables import Source, read_table
 from mmreview.model.encoders.photos import MAX_PHOTOS
 from mmreview.model.errors import InputError
+from mmreview.store.audits import mark_sample
+from mmreview.store.database import Store, StorePath
+from mmreview.store.records import Records
 
 _log = logging.getLogger(__name__)
 
@@ -36,6 +38,7 @@ def audit(
     source: Source,
     output: _Path | None = None,
     *,
+    store: StorePath | None = None,
     items: "Source | None" = None,
     checks: str | Sequence[str] | None = None,
     scale: Sequence[float] | None = None,
@@ -43,79 +46,67 @@ def audit(
     profile: ProfileSource = None,
     thresholds: Mapping[str, float] | None = None,
     report: _Path | None = None,
-    model: Model = None,
-    labels: str | Sequence[str] | None = None,
-    fast: bool = False,
-    device: str | None = None,
-    dtype: str | None = None,
-    text_model: _Path | None = None,
-    stars_model: _Path | None = None,
     batch_size: int = BATCH_SIZE,
-    cache: bool = True,
     engine: str = "local",
     workers: int | None = None,
     progress: Progress | None = None,
+    models: Models | None = None,
+    **options: Unpack[ModelOptions],
 ) -> Audit:
     """Find every conflict in an export: in its photos, its stars and its listings, and what is reused.
 
     Each row comes back in order, with its columns kept and the results added. The arguments that are not
-    described here are those of ``scan_file``; ``model`` and ``labels`` are the photo check's.
+    described here are those of ``scan_file``.
 
     Args:
         source: Anything that ``read_table`` reads, or the table that it returned.
-        output: A file, whose extension names its format. The same call then resumes an audit that was
-            stopped. Without one, the rows are held in memory.
+        output: A file, whose extension names its format. Decisions that were typed into it are kept.
+            Without one, the rows are held in memory.
+        store: The SQLite file that keeps the reviews, findings and decisions. The default is
+            ``<output>.store``. An audit reads only what its store has not, and so resumes a stopped one.
         items: A table with ``item``, and any of ``item_title``, ``item_image`` and ``item_category``.
-        checks: Some of ``photo``, ``stars``, ``listing`` and ``reuse``. The default is all that can run.
+        checks: Some of ``photo``, ``stars``, ``listing``, ``reuse`` and any that were registered. The
+            default is all that can run.
         scale: The lowest and the highest rating. By default they are told from the ratings.
         sample: Adds the column ``sample``, which is true on this many random rows that are not flagged.
         profile: What ``learn`` made, or its file. ``scale`` and ``thresholds`` come before it.
         thresholds: For some checks, the conflict above which they flag, in place of one half. Their scores
             are then moved so that this falls on one half.
-        text_model, stars_model: A Hub id or a folder, in place of the sentence encoder and of the model that
-            reads stars from words.
+        models: A ``Models``. Or give its fields, such as ``model`` and ``fast``.
     """
-    running = Running(batch_size, engine, workers, progress)
-    choice = ModelChoice(model, labels, fast, device, dtype, text_model, stars_model, cache)
+    running, models = Running(batch_size, engine, workers, progress), Models.of(models, options)
     if sample is not None and sample < 0:
         raise InputError(f"the sample can't have {sample} rows; give 0 or more")
-    profile = Profile.load(profile).with_thresholds(thresholds or {})
-    scale = profile.scale if scale is None else scale
-    table = read_table(source)
-    reviews = AuditInput(table, items, checks, scale)
+    profile = Profile.load(profile).with_thresholds(thresholds or {}).with_scale(scale)
+    table, path = read_table(source), None if output is None else Path(output)
+    reviews = AuditInput.to_audit(table, items, checks, profile.scale)
     check_targets(table, output, report)
     if reviews.items is not None:
         check_targets(reviews.items, output, None)
-    names = [check.name for check in reviews.checks]
-    _check_thresholds(thresholds or {}, [*names, *reviews.skipped])
-    settings = model_settings(choice)
+    if store is not None and Path(store).resolve() in {Path(one).resolve() for one in (path, report) if one}:
+        raise InputError(f"{store} can't be both the store and an output; name another, as in shop.db")
+    _check_thresholds(thresholds or {}, [*(check.name for check in reviews.checks), *reviews.skipped])
     for name, needs in reviews.skipped.items():
         _log.info("Skipping %s, which needs %s.", name, needs)
 
-    with contextlib.ExitStack() as stack:
-        path = Path(output or Path(stack.enter_context(tempfile.TemporaryDirectory()), "audit.jsonl"))
-        make_scorer = functools.partial(CheckScorer, checks=reviews.checks, fields=reviews.fields)
-        run = stack.enter_context(started(table, path, make_scorer, choice, running))
-        journal = run.score(reviews, {"checks": run.facts.fingerprint, **settings})
-
-        _log.info("Comparing the reviews with one another.")
-        read = (ReadReview(**cells) for cells in journal)
-        results = Judgement(read, reviews.checks, profile, stack.enter_context(_scratch_file(path)))
-        stack.callback(results.close)
-        found, copies = summarise_audit(results, names, reviews.skipped, None if output is None else path)
-
-        unflagged = len(found) - found.counts["conflictive"]
-        sampled = set(random.Random(0).sample(range(unflagged), min(sample or 0, unflagged)))
+    with writing(table, path), Store.at(store or (path and own_store(path))) as kept:
+        take_in_outputs(kept)
+        written = AuditOutput(path, kept)
+        recorded = record_audit(kept, reviews, models, profile, running)
+        records = recorded.records if sample is None else _with_sample(recorded, sample)
         types = audit_types(reviews.checks, profile, sample is not None)
-        rows = run.joined(lambda: audit_cells(results, sampled), types)
-        if output is not None:
-            run.write(rows, types)
-            Origin.of(path, table, reviews.items, scale).keep_beside(path)
-        kept = list(rows) if output is None else []
-        found = dataclasses.replace(found, resumed=run.resumed, columns=dict(rows.names), _rows=kept)
+        rows = written.write(reviews, recorded.audit, records, types)
+        found, copies = summarise_audit(records, reviews, path)
+        found = dataclasses.replace(
+            found,
+            resumed=recorded.resumed,
+            columns=rows.names,
+            store=Path(store) if store else path and own_store(path),
+            _rows=[] if path else list(rows),
+        )
         if report is not None:
-            shown = _report_settings(table.name, found, choice, profile)
-            write_audit_report(report, table, reviews, results, found, copies, shown)
+            shown = _report_settings(table.name, found, models, profile)
+            write_audit_report(report, reviews, records, found, copies, shown)
     return found
 
 
@@ -125,14 +116,9 @@ def survey_audit(
     items: "Source | None" = None,
     checks: str | Sequence[str] | None = None,
     scale: Sequence[float] | None = None,
-    model: Model = None,
-    labels: str | Sequence[str] | None = None,
-    fast: bool = False,
-    device: str | None = None,
-    dtype: str | None = None,
-    text_model: _Path | None = None,
-    stars_model: _Path | None = None,
     progress: Progress | None = None,
+    models: Models | None = None,
+    **options: Unpack[ModelOptions],
 ) -> Survey:
     """The dry run of ``audit``: say which checks can run, open every photo and time a sample of the rows."""
     from mmreview.model.encoders.preparers import checked_text
@@ -143,13 +129,11 @@ def survey_audit(
         elif name == "image" and len(review[name]) > MAX_PHOTOS:
             raise InputError(f"The review has {len(review[name])} photos; keep at most {MAX_PHOTOS}.")
 
-    table = read_table(source)
-    reviews = AuditInput(table, items, checks, scale)
-    choice = ModelChoice(model, labels, fast, device, dtype, text_model, stars_model, cache=False)
-    scorer = CheckScorer(choice, reviews.checks, reviews.fields)
+    reviews = AuditInput.to_audit(read_table(source), items, checks, scale)
+    scorer = CheckScorer(Models.of(models, options).uncached(), reviews.checks, reviews.fields)
     notes = [f"Checks that would run: {', '.join(check.name for check in reviews.checks)}."]
     notes += [f"Skipped: {name}, which needs {needs}." for name, needs in reviews.skipped.items()]
-    found = survey(table, reviews, scorer, ("text", "title"), validate, progress)
+    found = survey(reviews.table, reviews, scorer, ("text", "title"), validate, progress)
     return dataclasses.replace(found, notes=tuple(notes))
 
 
@@ -161,70 +145,26 @@ def _check_thresholds(thresholds: Mapping[str, float], names: Sequence[str]) -> 
             raise InputError(f"the threshold of {name} must be above 0 and below 1, not {threshold}")
 
 
-@contextlib.contextmanager
-def _scratch_file(output: Path) -> Iterator[Path]:
-    """Beside the output, as /tmp may be in memory, and under one name, so that a killed run's is cleared."""
-    path = output.with_name(f"{output.name}.scratch")
-    path.unlink(missing_ok=True)
-    try:
-        yield path
-    finally:
-        path.unlink(missing_ok=True)
+def _with_sample(recorded: Recorded, size: int) -> Records:
+    records = recorded.records
+    unflagged = [record.review for record in records if not record.result.flagged]
+    sampled = set(random.Random(0).sample(unflagged, min(size, len(unflagged))))
+    mark_sample(records.store, recorded.audit, list(sampled))
+    return dataclasses.replace(
+        records, places=[one._replace(sampled=one.review in sampled) for one in records.places]
+    )
 
 
-def audit_types(checks: Sequence[Check], profile: Profile, sampled: bool) -> dict[str, str]:
-    """The added columns in order, each with its Arrow type."""
-    types = {
-        "status": "string",
-        "conflict": "float64",
-        "flags": "string",
-        "reason": "string",
-        "error": "string",
-    }
-    for check in checks:
-        types |= {f"{check.name}_status": "string", f"{check.name}_conflict": "float64"}
-        if profile.adjustment(check.name) != Adjustment():
-            types[f"{check.name}_default_conflict"] = "float64"
-    if any(check.scores_items for check in checks):
-        types |= {"item_conflict": "float64", "item_reason": "string"}
-    return types | ({"sample": "bool"} if sampled else {}) | {"row": "int64"}
-
-
-def audit_cells(results: Iterable[ReviewResult], sampled: set[int]) -> Iterator[Cells]:
-    """``sampled`` holds places among the rows that are not flagged."""
-    unflagged = 0
-    for result in results:
-        cells: Cells = {
-            "status": result.status,
-            "conflict": result.conflict,
-            "flags": ",".join(result.flags) or None,
-            "reason": result.reason,
-            "error": result.error,
-            "sample": not result.flags and unflagged in sampled,
-            "row": result.row,
-        }
-        for name, check in result.checks.items():
-            cells |= {f"{name}_status": check.status, f"{name}_conflict": check.conflict}
-            cells[f"{name}_default_conflict"] = round(check.opinion.conflict, 6)
-        if listing := result.listing:
-            cells |= {
-                "item_conflict": listing.conflict,
-                "item_reason": listing.reason if listing.flagged else None,
-            }
-        unflagged += not result.flags
-        yield cells
-
-
-def _report_settings(source: str, found: Audit, choice: ModelChoice, profile: Profile) -> dict[str, str]:
+def _report_settings(source: str, found: Audit, models: Models, profile: Profile) -> dict[str, str]:
     settings = {
         "Input": Path(source).name,
         "Output": found.output and found.output.name,
         "Photo model": "a loaded pipeline"
-        if choice.is_ready
-        else choice.model and Path(str(choice.model)).name,
-        "Text model": choice.text_model and Path(choice.text_model).name,
-        "Stars model": choice.stars_model and Path(choice.stars_model).name,
-        "Fast mode": "on" if choice.fast else None,
+        if models.is_ready
+        else models.model and Path(str(models.model)).name,
+        "Text model": models.text_model and Path(models.text_model).name,
+        "Stars model": models.stars_model and Path(models.stars_model).name,
+        "Fast mode": "on" if models.fast else None,
         "Moved thresholds": ", ".join(
             f"{name} {one.threshold:g}" for name, one in profile.checks.items() if one.threshold != THRESHOLD
         ),

@@ -11,7 +11,7 @@ _USUAL_STRAYS, _HIJACKED_STRAYS, _OLD_STRAYS = 0.05, 0.7, 0.9  # shares of revie
 _FLAG_LOG_ODDS = 2.0
 # A listing's reviews share their errors, as when all praise a torch's batteries. Many count as this many.
 _MOST_REVIEWS = 30
-_MAX_EVIDENCE = 4.0  # of one review
+MAX_EVIDENCE = 4.0  # of one review
 _MIN_OWN_EVIDENCE = 1.0  # on the other side of a change, for it to be one
 
 
@@ -32,7 +32,7 @@ class Hijacking:
 def weigh(evidence: np.ndarray, dated: int) -> Hijacking:
     """From each review's log ratio that it is about the listing. The last ``dated`` are in order of time."""
     size, whole = len(evidence), slice(None)
-    throughout = float(_pooled(_gains(evidence, _HIJACKED_STRAYS).sum(), size))
+    throughout = float(damped(_gains(evidence, _HIJACKED_STRAYS).sum(), size))
     if dated <= MIN_SIDE:
         return Hijacking(float(expit(throughout - _FLAG_LOG_ODDS)), whole)
 
@@ -41,7 +41,7 @@ def weigh(evidence: np.ndarray, dated: int) -> Hijacking:
     running = np.cumsum(_gains(evidence[start:], _OLD_STRAYS))
     sums, counts = np.stack([running[:-1], running[-1] - running[:-1]]), np.stack([cuts, dated - cuts])
     enough = counts >= MIN_SIDE
-    changed = logsumexp(_pooled(sums, counts)[enough]) - np.log(enough.sum())
+    changed = logsumexp(damped(sums, counts)[enough]) - np.log(enough.sum())
     conflict = float(expit(max(throughout, changed) - _FLAG_LOG_ODDS))
     late, best = np.unravel_index(np.where(enough, sums, -np.inf).argmax(), sums.shape)
     if sums[1 - late, best] > -_MIN_OWN_EVIDENCE:
@@ -60,9 +60,10 @@ def turning_point(vectors: np.ndarray, weights: np.ndarray) -> int:
 
 def _gains(evidence: np.ndarray, strays: float) -> np.ndarray:
     """For each review, the log ratio of this share of strays to the usual one."""
-    ratios = np.exp(evidence.clip(-_MAX_EVIDENCE, _MAX_EVIDENCE))
+    ratios = np.exp(evidence.clip(-MAX_EVIDENCE, MAX_EVIDENCE))
     return np.log(strays + (1 - strays) * ratios) - np.log(_USUAL_STRAYS + (1 - _USUAL_STRAYS) * ratios)
 
 
-def _pooled(sums: np.ndarray, counts: np.ndarray | int) -> np.ndarray:
+def damped(sums: np.ndarray, counts: np.ndarray | int) -> np.ndarray:
+    """Summed log ratios of so many reviews, which are not independent."""
     return sums / (1 + counts / _MOST_REVIEWS)

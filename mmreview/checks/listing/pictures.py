@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-from mmreview.checks.combining import recentred
-from mmreview.checks.interface import Review
+from mmreview.checks.interface import Review, any_opened
 from mmreview.checks.listing.hijacking import FLAG_EVIDENCE
-from mmreview.checks.shared_models import SharedModels
-from mmreview.checks.wording import unit_rows, valid_text
+from mmreview.checks.models import Models
+from mmreview.checks.results import recentred
+from mmreview.checks.wording import unit_rows
 from mmreview.model.errors import InputError
 
 # Honest photos show parts, parcels and faults, and a wrong one is the photo check's. So photos alone flag no
@@ -35,10 +35,10 @@ class Pictures:
     vector: np.ndarray | None = None
     photos: float | None = None
     words: float | None = None
-    error: str | None = None
+    errors: tuple[str, ...] = ()
 
 
-def read_pictures(reviews: Sequence[Review], models: SharedModels) -> list[Pictures]:
+def read_pictures(reviews: Sequence[Review], models: Models) -> list[Pictures]:
     """The photo model is loaded only if a review has photos, or its listing has nothing else."""
     described = [", ".join(filter(None, (one.item_title, one.item_category))) for one in reviews]
     words = ["" if one.item_title else one.words for one in reviews]
@@ -52,9 +52,7 @@ def read_pictures(reviews: Sequence[Review], models: SharedModels) -> list[Pictu
     ]
 
 
-def _pictures(
-    review: Review, by_photos: list[float], by_words: list[float], models: SharedModels
-) -> Pictures:
+def _pictures(review: Review, by_photos: list[float], by_words: list[float], models: Models) -> Pictures:
     errors: list[str] = []
     own, listed = (
         _directions(name, getattr(review, name), models, errors) for name in ("image", "item_image")
@@ -65,7 +63,7 @@ def _pictures(
         unit_rows(own.mean(0)).astype(np.float16) if len(own) else None,
         float(np.clip(np.mean(found), *_PHOTO_RANGE)) if found else None,
         float(np.clip(max(by_words), *_WORDS_RANGE)) if by_words else None,
-        "; ".join(errors) or None,
+        tuple(errors),
     )
 
 
@@ -77,7 +75,7 @@ def photo_evidence(pictures: Pictures, others: Sequence[np.ndarray]) -> float:
     return float(np.clip(_by_likeness(float(np.quantile(likeness, 0.75))), *_PHOTO_RANGE))
 
 
-def _directions(name: str, photos: Sequence[object], models: SharedModels, errors: list[str]) -> np.ndarray:
+def _directions(name: str, photos: Sequence[object], models: Models, errors: list[str]) -> np.ndarray:
     found = models.photos(photos)
     errors += [f"{name} {place}: {one}" for place, one in enumerate(found, 1) if isinstance(one, InputError)]
     return unit_rows(np.array([one for one in found if isinstance(one, np.ndarray)]))
@@ -87,17 +85,17 @@ def _by_likeness(cosine: float) -> float:
     return max(_LEAST_BY_LIKENESS, _LIKENESS_SLOPE * (cosine - _EVEN_LIKENESS))
 
 
-def _by_match(pairs: Sequence[tuple[str, Sequence[object]]], models: SharedModels) -> list[list[float]]:
+def _by_match(pairs: Sequence[tuple[str, Sequence[object]]], models: Models) -> list[list[float]]:
     """For each text, its photos' matches, on a scale where the photo model's threshold is this check's.
 
     There are none where that model can't tell.
     """
     asked = {
-        place: {"text": valid_text(text), "image": list(photos)}
+        place: {"text": text, "image": list(photos)}
         for place, (text, photos) in enumerate(pairs)
-        if text and photos
+        if text and any_opened(photos)
     }
-    results = models.pipeline.score(list(asked.values()), store=models.store)[0] if asked else []
+    results = models.score(list(asked.values()))[0] if asked else []
     matches: list[list[float]] = [[] for _ in pairs]
     for place, result in zip(asked, results, strict=True):
         if result["status"] != "unverified":

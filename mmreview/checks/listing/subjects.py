@@ -14,11 +14,11 @@ import regex
 from scipy.special import logsumexp, softmax
 
 from mmreview.checks.interface import Review
-from mmreview.checks.shared_models import TEXT_MODEL, SharedModels
-from mmreview.checks.wording import embed_words, ends, languages, unit_rows, valid_text
+from mmreview.checks.models import Models
+from mmreview.checks.wording import embed_words, ends, languages, unit_rows
 from mmreview.model.errors import InputError
+from mmreview.model.pinned import ENGLISH_MODEL
 
-ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _ENGLISH_SHARE = 0.75
 _ENGLISH_DOUBT = 0.1  # of the likeliest language's probability
 _SHARPNESS, _ENGLISH_SHARPNESS = 24.0, 30.0  # log odds for a unit of cosine with a subject
@@ -73,16 +73,16 @@ class Description:
 
 def _category_words(category: str) -> str:
     """``Home&Kitchen|SmallAppliances`` as words."""
-    return regex.sub(r"(?<=\p{Ll})(?=\p{Lu})|&", " ", regex.sub(r"\s*[|>/]+\s*", ", ", valid_text(category)))
+    return regex.sub(r"(?<=\p{Ll})(?=\p{Lu})|&", " ", regex.sub(r"\s*[|>/]+\s*", ", ", category))
 
 
 class _Space:
     """One sentence encoder, and the background as it embeds it."""
 
-    def __init__(self, models: SharedModels) -> None:
-        self.models = models
+    def __init__(self, models: Models, encoder: str | None = None) -> None:
+        self.encoder = encoder
         subjects, remarks = (
-            unit_rows(np.array(models.texts(background(name)))) for name in ("subjects", "remarks")
+            unit_rows(np.array(models.texts(background(name), encoder))) for name in ("subjects", "remarks")
         )
         self._remarks = np.linalg.svd(remarks, full_matrices=False)[2][:_REMARK_DIRECTIONS]
         self._centre = subjects.mean(0)
@@ -120,18 +120,19 @@ class Subjects:
     square root of its share, so that a dot product blends their cosines and still works across languages.
     """
 
-    def __init__(self, models: SharedModels) -> None:
-        self._shared = _Space(models)
-        self._has_english = models.choice.text_model in (None, TEXT_MODEL)
+    def __init__(self, models: Models) -> None:
+        self._models, self._shared = models, _Space(models)
+        self._has_english = models.is_default("text")
 
     @cached_property
     def _english(self) -> _Space:
-        return _Space(SharedModels(replace(self._shared.models.choice, text_model=ENGLISH_MODEL)))
+        return _Space(self._models, ENGLISH_MODEL)
 
     def words(self, reviews: Sequence[Review]) -> list[Words | InputError | None]:
-        texts = [ends(valid_text(review.words)) for review in reviews]
+        texts = [ends(review.words) for review in reviews]
         embedded = self._embed(
-            texts, lambda space, places: embed_words([reviews[one] for one in places], space.models)
+            texts,
+            lambda space, places: embed_words([reviews[one] for one in places], self._models, space.encoder),
         )
         return [
             self._words(text, one) if isinstance(one, _Embedding) else one
@@ -140,13 +141,11 @@ class Subjects:
 
     def descriptions(self, reviews: Sequence[Review]) -> list[Description | InputError | None]:
         """Of each review's listing."""
-        names = [
-            (valid_text(one.item_title or ""), _category_words(one.item_category or "")) for one in reviews
-        ]
+        names = [(one.item_title or "", _category_words(one.item_category or "")) for one in reviews]
         texts = list({text: None for pair in names for text in pair if text.strip()})
 
         def encode(space: _Space, places: Sequence[int]) -> Sequence[np.ndarray | InputError]:
-            return space.models.texts([texts[one].lower() for one in places])
+            return self._models.texts([texts[one].lower() for one in places], space.encoder)
 
         embedded = dict(zip(texts, self._embed([ends(text) for text in texts], encode), strict=True))
         described: dict[tuple[str, str], Description | InputError | None] = {}

@@ -1,12 +1,15 @@
 """What an export's own stars add to the pretrained models: its slang, its languages and its trade's faults.
 
-A ridge regression on character n-grams learns the export's words. How far to believe it beside the pretrained
-models is learnt too, by a likelihood that allows for wrong stars. No review is judged by a fit that saw it.
+A ridge regression learns the export's words from their character n-grams, or its ready vectors. How far to
+believe it beside the pretrained models is learnt too, by a likelihood that allows for wrong stars. No review
+is judged by a fit that saw it.
 """
 
 import zlib
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -15,11 +18,15 @@ from scipy.special import expit, logit
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.linear_model import Ridge
 
+from mmreview.model.errors import InputError
+
 MAX_EXAMPLES = 10_000
 _FOLDS = 10
+_LARGEST_ITEM = 0.2  # as a share of the examples, from which too little is left to learn from without it
 _MIN_EXAMPLES = 100
 _MIN_ON_EACH_SIDE = 10
 _WRONG_SHARE = 0.1
+_WRONG_SHARES = (0.001, 0.35)  # between which it is fitted
 _RIDGE_PENALTY = 1.5
 _LEARNT_SCALE = 4.0  # log odds for a unit of the ridge's output
 _WEIGHT_PENALTY = 5.0
@@ -32,6 +39,7 @@ _GRAMS = HashingVectorizer(
     norm=None,
     dtype=np.float32,
 )
+_Inputs: TypeAlias = sparse.csr_matrix | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,13 @@ class Example:
     sentiment: float
     familiar: float
     side: float
+    features: np.ndarray | None = field(default=None, compare=False)  # in place of the words
+    item: str | None = None
+
+    @property
+    def content(self) -> bytes:
+        """What its copies share."""
+        return self.words.lower().encode() if self.features is None else self.features.tobytes()
 
 
 class Adaptation:
@@ -49,50 +64,88 @@ class Adaptation:
 
     def __init__(self, examples: Sequence[Example]) -> None:
         # Copies of a text count once. They share a fold, so that a campaign can't vouch for itself.
-        distinct = list({one.words.lower(): one for one in examples if abs(one.side) >= 0.5}.values())
+        distinct = list({one.content: one for one in examples if abs(one.side) >= 0.5}.values())
         sides = np.sign([one.side for one in distinct])
         self._ridges: np.ndarray | None = None
         if len(distinct) < _MIN_EXAMPLES or min((sides > 0).sum(), (sides < 0).sum()) < _MIN_ON_EACH_SIDE:
             return
-        counts = _GRAMS.transform([one.words for one in distinct])
-        self._rarity = TfidfTransformer(sublinear_tf=True).fit(counts)
-        grams = self._rarity.transform(counts)
         # The target is what the stars and the pretrained models say together, so wrong stars teach little.
         targets = np.tanh(([one.sentiment for one in distinct] - sides * logit(_WRONG_SHARE)) / 2)
         # Each side counts the same, or an export of nearly all praise would make every new word praise.
         weights = len(sides) / 2 / np.where(targets > 0, (targets > 0).sum(), (targets <= 0).sum())
+        inputs = self._fit_inputs(distinct, weights)
         ridge = Ridge(_RIDGE_PENALTY, fit_intercept=False, solver="sparse_cg", tol=1e-2)
-        rests = _folds(distinct) != np.arange(_FOLDS)[:, None]
+        # With no pretrained model to object, an item's fake reviews would teach that its subject is praise.
+        largest = max(Counter(one.item for one in distinct).values())
+        self._by_item = isinstance(inputs, np.ndarray) and largest < _LARGEST_ITEM * len(distinct)
+        rests = self._folds(distinct) != np.arange(_FOLDS)[:, None]
         self._ridges = np.stack(
-            [ridge.fit(grams[rest], targets[rest], weights[rest]).coef_ for rest in rests], 1
+            [ridge.fit(inputs[rest], targets[rest], weights[rest]).coef_ for rest in rests], 1
         )
-        self._weights = _fit_weights(self._readers(distinct, grams, self._ridges), sides)
+        fit = _calibrate if isinstance(inputs, np.ndarray) else _fit_weights
+        self._weights = fit(self._readers(distinct, inputs, self._ridges), sides)
 
     def sentiments(self, examples: Sequence[Example]) -> np.ndarray:
         """``[N]``"""
         if self._ridges is None:
             return np.array([one.sentiment for one in examples])
-        grams = self._rarity.transform(_GRAMS.transform([one.words for one in examples]))
-        return self._readers(examples, grams, self._ridges) @ self._weights
+        return self._readers(examples, self._scaled(_inputs(examples)), self._ridges) @ self._weights
 
-    @staticmethod
-    def _readers(examples: Sequence[Example], grams: sparse.csr_matrix, ridges: np.ndarray) -> np.ndarray:
+    def _fit_inputs(self, examples: Sequence[Example], weights: np.ndarray) -> _Inputs:
+        """Learn to scale inputs to a length of about 1. Vectors are centred between the two sides."""
+        inputs = _inputs(examples)
+        if isinstance(inputs, np.ndarray):
+            centre = np.average(inputs, 0, weights).astype(np.float32)
+            spread = max(float(np.linalg.norm(inputs - centre, axis=1).mean()), 1e-6)
+            self._scaled = lambda vectors: (vectors - centre) / spread
+        else:
+            self._scaled = TfidfTransformer(sublinear_tf=True).fit(inputs).transform
+        return self._scaled(inputs)
+
+    def _folds(self, examples: Sequence[Example]) -> np.ndarray:
+        keys = [one.item.encode() if self._by_item and one.item else one.content for one in examples]
+        return np.array([zlib.crc32(key) % _FOLDS for key in keys])
+
+    def _readers(self, examples: Sequence[Example], inputs: _Inputs, ridges: np.ndarray) -> np.ndarray:
         """``[N, 5]``: pretrained and learnt log odds, each in familiar languages and in others; and 1."""
-        learnt = _LEARNT_SCALE * (grams @ ridges)[np.arange(len(examples)), _folds(examples)]
+        learnt = _LEARNT_SCALE * (inputs @ ridges)[np.arange(len(examples)), self._folds(examples)]
         pretrained, familiar = np.array([(one.sentiment, one.familiar) for one in examples]).T
         readers = [odds * share for odds in (pretrained, learnt) for share in (familiar, 1 - familiar)]
         return np.column_stack([*readers, np.ones(len(examples))])
 
 
-def _folds(examples: Sequence[Example]) -> np.ndarray:
-    return np.array([zlib.crc32(one.words.lower().encode()) % _FOLDS for one in examples])
+def _inputs(examples: Sequence[Example]) -> _Inputs:
+    shapes = {None if one.features is None else one.features.shape for one in examples}
+    if len(shapes) > 1:
+        raise InputError("an export's reviews must all have words, or all have features of one length")
+    if shapes == {None}:
+        return _GRAMS.transform([one.words for one in examples])
+    return np.array([one.features for one in examples], np.float32)
 
 
 def _fit_weights(readers: np.ndarray, sides: np.ndarray) -> np.ndarray:
     def loss(weights: np.ndarray) -> float:
-        likelihoods = _WRONG_SHARE + (1 - 2 * _WRONG_SHARE) * expit(sides * (readers @ weights))
-        return _WEIGHT_PENALTY * np.square(weights - _PRETRAINED_ONLY).sum() - np.log(likelihoods).sum()
+        return _WEIGHT_PENALTY * np.square(weights - _PRETRAINED_ONLY).sum() + _misfit(
+            readers @ weights, sides
+        )
 
     # No reader is made surer than it is, and the export's share of praise is no evidence about one review.
     bounds = [(0, 1), (0, 1), (0, 1), (0, 1), (None, None)]
     return minimize(loss, _PRETRAINED_ONLY, bounds=bounds).x * [1, 1, 1, 1, 0]
+
+
+def _calibrate(readers: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """The weights for a ridge that stands alone. Wrong stars shrink it, so their share is fitted too."""
+
+    def loss(parameters: np.ndarray) -> float:
+        weights, wrong = parameters[:-1], parameters[-1]
+        return np.square(weights).sum() / 8 + _misfit(readers @ weights, sides, wrong)
+
+    bounds = [*[(0, None)] * 4, (None, None), _WRONG_SHARES]
+    weights = minimize(loss, np.array([0, 0, 0, 1, 0, _WRONG_SHARE]), bounds=bounds).x[:-1]
+    weights[-1] -= logit(expit(readers @ weights).mean())  # without the export's share of praise
+    return weights
+
+
+def _misfit(sentiments: np.ndarray, sides: np.ndarray, wrong: float = _WRONG_SHARE) -> float:
+    return -np.log(wrong + (1 - 2 * wrong) * expit(sides * sentiments)).sum()

@@ -1,9 +1,13 @@
 """The scale that an export's ratings are on."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import mode
 
 import numpy as np
 
+from mmreview.model.errors import InputError
 from mmreview.model.ratings import Rating
 
 _USUAL_TOPS = (5, 10, 100)
@@ -17,6 +21,15 @@ _MIN_SHARE_BELOW_ONE = 0.1  # on a scale that ends at 1; fewer are one-star revi
 class Scale:
     low: float
     high: float
+
+    @classmethod
+    def given(cls, ends: Sequence[float] | None) -> "Scale | None":
+        """The one that a user named, if any."""
+        if ends is not None and (len(ends) != 2 or not -math.inf < ends[0] < ends[1] < math.inf):
+            raise InputError(
+                f"a scale is its lowest and its highest rating, as in 1 5, not {' '.join(map(str, ends))}"
+            )
+        return None if ends is None else cls(float(ends[0]), float(ends[1]))
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Scale":
@@ -33,6 +46,13 @@ class Scale:
         return cls.up_to(next((usual for usual in _USUAL_TOPS if top <= usual), _USUAL_TOPS[-1]))
 
     @classmethod
+    def of_all(cls, ratings: Sequence[Rating]) -> "Scale":
+        """One for a whole export: that of its bare ratings or, with none, the one that most name."""
+        bare = [rating.value for rating in ratings if rating.top is None]
+        tops = [rating.top for rating in ratings if rating.top is not None]
+        return cls.up_to(mode(tops)) if tops and not bare else cls.of(np.array(bare))
+
+    @classmethod
     def up_to(cls, top: float) -> "Scale":
         return cls(1 if 1 < top <= 10 else top / 5 if top == 50 else 0, top)
 
@@ -43,8 +63,23 @@ class Scale:
     def holds(self, value: float) -> bool:
         return min(self.low, 0) <= value <= self.high and self.low < self.high
 
+    def place(self, rating: Rating) -> float | None:
+        """Its value on this scale, or None if it is not on its own, or means "not rated"."""
+        own = self.of_rating(rating)
+        if not own.holds(rating.value) or own._is_unrated(rating.value):
+            return None
+        return (
+            rating.value
+            if own == self
+            else self.low + (own.side(rating.value) + 1) / 2 * (self.high - self.low)
+        )
+
     def side(self, value: float) -> float:
-        """From -1 at the bottom to 1 at the top. No stars out of five is how platforms write "not rated"."""
-        if not self.holds(value) or (value == 0 and self == Scale(1, 5)):
+        """From -1 at the bottom to 1 at the top."""
+        if not self.holds(value) or self._is_unrated(value):
             return 0.0
         return max(-1.0, 2 * (value - self.low) / (self.high - self.low) - 1)
+
+    def _is_unrated(self, value: float) -> bool:
+        """No stars out of five is how platforms write that."""
+        return value == 0 and self == Scale(1, 5)

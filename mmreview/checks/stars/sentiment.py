@@ -5,7 +5,6 @@ languages. A classifier that was trained on reviews is far better at long ones, 
 """
 
 import json
-import os
 from collections.abc import Sequence
 from functools import cache
 from importlib import resources
@@ -13,11 +12,10 @@ from importlib import resources
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from mmreview.checks.shared_models import TEXT_MODEL, SharedModels
+from mmreview.checks.models import Models
 from mmreview.checks.wording import languages
 
-STARS_MODEL = "nlptown/bert-base-multilingual-uncased-sentiment"
-_LANGUAGES = ("de", "en", "es", "fr", "it", "nl")  # that it was trained on
+_LANGUAGES = ("de", "en", "es", "fr", "it", "nl")  # that the default classifier was trained on
 # The weights of the head and of the classifier, in the classifier's languages and outside them.
 _KNOWN, _UNKNOWN = np.array([0.2, 0.75]), np.array([0.7, 0.35])
 
@@ -29,38 +27,28 @@ def _head() -> tuple[np.ndarray, float]:
     return np.array(head["weight"], np.float32), head["bias"]
 
 
-def _has_head(models: SharedModels) -> bool:
-    return models.choice.text_model in (None, TEXT_MODEL)
-
-
-def quick_sentiment(vector: np.ndarray, models: SharedModels) -> float:
+def quick_sentiment(vector: np.ndarray, models: Models) -> float:
     """The head's log odds for a unit embedding. It is 0 for an encoder that the head was not fitted to."""
-    if not _has_head(models):
+    if not models.is_default("text"):
         return 0.0
     weight, bias = _head()
     return float(vector @ weight + bias)
 
 
-def classify(texts: Sequence[str], models: SharedModels) -> tuple[np.ndarray, np.ndarray]:
+def classify(texts: Sequence[str], models: Models) -> tuple[np.ndarray, np.ndarray]:
     """``[N]`` each: the classifier's log odds, and its probability of the middle rating."""
     if not texts:
         return np.zeros(0), np.zeros(0)
-    from mmreview.checks.stars.classifier import StarClassifier
-
-    choice = models.choice
-    name = os.fspath(choice.stars_model or STARS_MODEL)
-    classifier = models.once(
-        ("stars", name), lambda: StarClassifier(name, choice.device, choice.dtype, choice.fast)
-    )
+    classifier = models.stars_classifier
     logits = models.cached(classifier.fingerprint, texts, classifier, classifier.size)
     half = classifier.size // 2
     odds = logsumexp(logits[:, -half:], 1) - logsumexp(logits[:, :half], 1)
     return odds, softmax(logits, 1)[:, half:-half].sum(1)
 
 
-def familiarity(text: str, models: SharedModels) -> float:
-    """The probability that the classifier knows the text's language. One that the user names is trusted."""
-    if models.choice.stars_model not in (None, STARS_MODEL):
+def familiarity(text: str, models: Models) -> float:
+    """The probability that the classifier knows the text's language. Any but the default is trusted."""
+    if not models.is_default("stars"):
         return 1.0
     shares = languages(text)
     return min(1.0, sum(shares[language] for language in _LANGUAGES))

@@ -55,7 +55,7 @@ function show() {
   byId("count").textContent = `${decided.toLocaleString("en")} of ${total.toLocaleString("en")} decided`;
   for (const action of Object.values(ACTIONS)) byId(action).disabled = !(action === "undo" ? undo : card);
   if (card) {
-    byId("questions").textContent = card.questions.join(" ");
+    byId("question").textContent = card.question;
     byId("reason").textContent = card.reason;
     byId("review").replaceChildren(panels(card.review));
     byId("others").replaceChildren(...card.others.map((other) => panels(other, "The other review")));

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from mmreview.recommend.defaults import USUAL_CONTENT_WEIGHT, USUAL_PENALTY
 from mmreview.recommend.ranking.ease import Ease
 from mmreview.recommend.ranking.likeness import Likeness
 from mmreview.recommend.ranking.sequels import Sequels
@@ -27,8 +26,8 @@ class Settings:
         item_penalty, photo_weight: Those of `Likeness`.
     """
 
-    penalty: float = float(USUAL_PENALTY)
-    content_weight: float = float(USUAL_CONTENT_WEIGHT)
+    penalty: float = 1000.0
+    content_weight: float = 12.0
     dislikes: float = 0.5
     later: float = 0.0
     following: float = 0.5

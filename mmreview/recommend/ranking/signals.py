@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from mmreview.checks.stars.view_heads import liking
 from mmreview.recommend.ranking.ease import Spectrum
 from mmreview.recommend.reliability.judging import Judgement
 from mmreview.recommend.reliability.pooling import membership, pool_vectors, pool_words
+from mmreview.recommend.reliability.view_heads import liking
 from mmreview.recommend.reviews import Reviews
 
 _VECTOR_SHARE = 0.2  # of the content weight; dense vectors overlap far more than words do

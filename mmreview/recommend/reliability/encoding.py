@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from mmreview.checks.shared_models import SharedModels
+from mmreview.checks.models import Models
 from mmreview.model.encoders.networks import Encoder
 from mmreview.model.encoders.preparers import Preparer, TextPreparer
 from mmreview.model.encoders.pretrained import encoder_modalities, load_encoder
@@ -20,18 +20,14 @@ def text_modality(name: str | None) -> str:
     return readable[0]
 
 
-def load_text_encoder(
-    name: str | None, values: Iterable[object], models: SharedModels
-) -> tuple[Encoder, Preparer]:
+def load_text_encoder(name: str | None, values: Iterable[object], models: Models) -> tuple[Encoder, Preparer]:
     """The encoder and preparer of one view, whose ``values`` are read by ``doc2vec`` and ``features``.
 
     The default is the one that the checks share, so that a text is encoded once.
     """
     if name is None:
         return models.sentence_encoder.encoders["text"], models.sentence_encoder.processor.preparers["text"]
-    encoder, preparer = load_encoder(
-        name, modality=text_modality(name), values=values, dtype=models.choice.dtype
-    )
+    encoder, preparer = load_encoder(name, modality=text_modality(name), values=values, dtype=models.dtype)
     if isinstance(preparer, TextPreparer):
         reading = {**preparer.spec, "kind": "text-ends", "words": _WORDS_AT_EACH_END}
         preparer = TextEndsPreparer(reading, preparer.tokenizer)

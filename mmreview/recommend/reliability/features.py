@@ -1,25 +1,25 @@
 """The slow second pass over an export: each review's features, words and photos."""
 
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import torch
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
 
+from mmreview.checks.models import Models
 from mmreview.checks.wording import unit_rows
 from mmreview.data.tables import Table
 from mmreview.data.writing import batched
+from mmreview.model.devices import checked_device
 from mmreview.model.encoders.networks import Encoder
+from mmreview.model.encoders.photos import MAX_PHOTOS
 from mmreview.model.encoders.preparers import Preparer
 from mmreview.model.errors import InputError
-from mmreview.model.extraction import Extractor, Store
-from mmreview.model.pipeline import ConflictivePipeline
+from mmreview.model.extraction import Extractor
 from mmreview.model.processing import ConflictiveProcessor
-from mmreview.recommend.reliability.conflicts import Copies, StarConflicts
 from mmreview.recommend.reviews import Reviews, read_views
 
 _ROWS_AT_ONCE = 512
@@ -33,7 +33,7 @@ class View:
     """The title, text or photos of N reviews.
 
     Attributes:
-        features: ``[N, dim]``; the weighted mean, for several photos.
+        features: ``[N, dim]``; the mean, for several photos.
         weights: ``[N]``, 0 where the view is missing or every photo is wrong.
         keys: ``[N]``, equal for equal content.
     """
@@ -52,8 +52,8 @@ class View:
             modality, encoder, preparer, features, np.zeros(size, np.float32), np.zeros(size, np.uint32)
         )
 
-    def put(self, position: int, features: np.ndarray, content: bytes, weight: float = 1) -> None:
-        self.features[position], self.weights[position] = features, weight
+    def put(self, position: int, features: np.ndarray, content: bytes) -> None:
+        self.features[position], self.weights[position] = features, 1
         self.keys[position] = zlib.crc32(content)
 
     @cached_property
@@ -65,60 +65,64 @@ class View:
         return unit_rows((self.features[rows] - self.centre) * (self.weights[rows, None] > 0))
 
 
-class PhotoWeigher:
-    """Weighs each photo by how well a text-and-photo pipeline finds it to match its review."""
+class Photos:
+    """The view of each review's photos, but for those that the audit found at fault."""
 
-    def __init__(self, pipeline: ConflictivePipeline, size: int) -> None:
+    def __init__(self, models: Models, wrong: Mapping[int, Collection[int]], size: int) -> None:
+        self._models, self._wrong, pipeline = models, wrong, models.pipeline
         modalities = pipeline.model.config.view_modalities
         if (modalities.get("text"), modalities.get("image")) != ("text", "image"):
             raise InputError(f"A photo model needs the views text and image, not {', '.join(modalities)}.")
-        self.pipeline = pipeline
         # The model's own encoder is the one to save. A fast pipeline's extractor holds a stand-in for it.
         encoder = pipeline.model.encoders[pipeline.model.config.view_names.index("image")]
-        preparer = pipeline.processor.preparers["image"]
-        self.view = View.blank("image", encoder, preparer, size)
+        self.view = View.blank("image", encoder, pipeline.processor.preparers["image"], size)
         self.used = self.wrong = self.unreadable = 0
         self.first_error = ""
 
-    def add(self, position: int, row: int, text: str, photos: list[object], store: Store) -> None:
-        extraction = self.pipeline.preprocess([{"text": text, "image": photos}], store=store)
-        result = self.pipeline.postprocess(self.pipeline.forward(extraction))[0]
-        conflicts = np.array([view["conflict"] for view in result["views"] if view["name"] == "image"])
-        weights = np.where(conflicts > self.pipeline.model.config.threshold, 0, 1 - conflicts)
-        self.used += int((weights > 0).sum())
-        self.wrong += int((weights == 0).sum())
-        self.unreadable += len(photos) - len(weights)
-        if extraction.errors[0] and not self.first_error:
-            self.first_error = f"row {row}, {extraction.errors[0][0]}"
-        if weights.any():
-            mean = np.average(extraction.views["image"]["features"].numpy(), 0, weights)
-            content = self.view.preparer.digest(extraction.parts["image"][weights.argmax()].value)
-            self.view.put(position, mean, content, weights.max())
+    def read(self, table: Table, reviews: Reviews, progress: Callable[[int, int], None]) -> None:
+        for position, review in enumerate(read_views(table, {"image": "image"}, set(reviews.rows.tolist()))):
+            if review:
+                with self._models.lock:
+                    self._add(position, reviews.rows[position], review["image"])
+            progress(position + 1, len(reviews))
+
+    def _add(self, position: int, row: int, photos: Sequence[object]) -> None:
+        wrong = self._wrong.get(position, ())
+        kept = [(place, photo) for place, photo in enumerate(photos[:MAX_PHOTOS]) if place not in wrong]
+        read = []
+        for (place, photo), found in zip(kept, self._models.photos([one for _, one in kept]), strict=True):
+            if isinstance(found, InputError):
+                self.first_error = self.first_error or f"row {row}, image {place + 1}: {found}"
+            else:
+                read.append((photo, found))
+        self.used += len(read)
+        self.wrong += len(wrong)
+        self.unreadable += len(photos) - len(wrong) - len(read)
+        if read:
+            self.view.put(
+                position, np.mean([one for _, one in read], 0), self.view.preparer.digest(read[0][0])
+            )
 
 
 def extract(
     table: Table,
     reviews: Reviews,
     views: Mapping[str, View],
-    photos: PhotoWeigher | None,
-    checks: Sequence[StarConflicts | Copies],
-    *,
-    device: torch.device,
-    store: Store,
-    progress: Callable[[int, int], None] | None,
+    models: Models,
+    progress: Callable[[int, int], None],
 ) -> sparse.csr_array:
-    """Fill in the views, the photos' weights and the checks' readings, and return word counts ``[N, *]``."""
-    modalities = {name: view.modality for name, view in views.items()}
+    """Fill in the views, and return word counts ``[N, *]``."""
+    modalities, device = {name: view.modality for name, view in views.items()}, checked_device(models.device)
     texts = [name for name, modality in modalities.items() if modality == "text"]
     processor = ConflictiveProcessor({name: view.preparer for name, view in views.items()})
     extractor = Extractor(processor, [view.encoder.to(device) for view in views.values()], device)
-    columns = modalities | ({"image": "image"} if photos else {})
-    contents = read_views(table, columns, set(reviews.rows.tolist()))
     counts, start = [], 0
-    progress = progress or (lambda done, total: None)
     progress(0, len(reviews))
-    for batch in batched(contents, _ROWS_AT_ONCE):
-        extraction = extractor([{name: review.get(name) for name in views} for review in batch], store)
+    for batch in batched(read_views(table, modalities, set(reviews.rows.tolist())), _ROWS_AT_ONCE):
+        with models.lock:
+            extraction = extractor(
+                [{name: one.get(name) for name in views} for one in batch], models.features
+            )
         for row, errors in zip(reviews.rows[start:], extraction.errors, strict=False):
             if errors:
                 raise InputError(f"{table.name}, row {row}, {errors[0]}")
@@ -126,14 +130,9 @@ def extract(
             for part, features in zip(extraction.parts[name], extracted["features"].numpy(), strict=True):
                 content = part.value.encode() if isinstance(part.value, str) else features.tobytes()
                 views[name].put(start + part.row, features, content)
-
-        for check in checks:
-            check.add(start, [(review.get("text"), review.get("title")) for review in batch])
-        wording = ["\n".join(review[name] for name in texts if name in review) for review in batch]
-        counts.append(_WORDS.transform(wording))
-        for position, (review, text) in enumerate(zip(batch, wording, strict=True), start):
-            if photos and "image" in review:
-                photos.add(position, reviews.rows[position], text, review["image"], store)
+        counts.append(
+            _WORDS.transform(["\n".join(one[name] for name in texts if name in one) for one in batch])
+        )
         start += len(batch)
         progress(start, len(reviews))
     return sparse.csr_array(sparse.vstack(counts))

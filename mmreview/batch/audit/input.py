@@ -1,0 +1,170 @@
+"""The review that each row of an export holds, and the checks that its columns allow."""
+
+import logging
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from mmreview.batch.batches import Cells, Item, Watched, read_item, read_items
+from mmreview.checks.catalog import chosen_checks
+from mmreview.checks.interface import Check, Review
+from mmreview.data.cells import ReviewReader
+from mmreview.data.columns.fields import INPUT_COLUMNS
+from mmreview.data.columns.finder import listed
+from mmreview.data.tables import Source, Table, read_table
+from mmreview.model.errors import InputError, OptionError
+
+# In a table of items, the plain names mean the same.
+_LISTING = {"item_title": "title", "item_image": "image", "item_category": "category"}
+_log = logging.getLogger(__name__)
+
+Kinds = Mapping[str, str | None]  # By input column, a modality other than its own, or None to leave it out.
+
+
+class AuditInput:
+    """Reads each row of a table with its listing.
+
+    Args:
+        items: A table of listings. A review's own ``item_*`` cells come before it.
+        checks: Those that are wanted.
+
+    Attributes:
+        rows: The table's.
+        items: The table of listings, if any.
+        checks: Those that the columns allow.
+        skipped: For each of the others, the columns that it needs.
+        columns: The fields of a review that the table itself has.
+        fields: By field of a review, how a problem with its cell begins.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        items: "Source | None" = None,
+        checks: Sequence[Check] = (),
+        kinds: Kinds | None = None,
+    ) -> None:
+        if strays := sorted(table.renames.keys() - INPUT_COLUMNS.keys()):
+            raise InputError(f"an audit reads no column {strays[0]!r}; it reads {', '.join(INPUT_COLUMNS)}")
+        views = {name: kind for name, kind in {**INPUT_COLUMNS, **(kinds or {})}.items() if kind}
+        # A column that is in doubt is worth stopping for only if a check reads it.
+        used = {name for check in checks for name in (*check.reads, *sum(check.needs, ()))}
+        present = {name for name in views if (table.find(name) if name in used else name in table.found)}
+        self.table, self.rows = table, Watched(table)
+        self._reader = _reader_of(table, {name: kind for name, kind in views.items() if name in present})
+        self.columns = set(self._reader.columns)
+        self.fields = {name: f"{column}: " for name, column in self._reader.columns.items()}
+        self.items = None if items is None else read_table(items)
+        self._listings: dict[str, Item] = {}
+        if self.items is not None:
+            reviewed = ReviewReader(table, {"item": "id"})
+            listings = Listings(self.items, {reviewed.lenient(row)[0].get("item") for row in table}, kinds)
+            self._listings, self.fields = listings.by_id, listings.fields | self.fields
+
+        self.checks = [check for check in checks if not check.lacks(self.fields)]
+        self.skipped = {
+            check.name: _needs(check, self.fields) for check in checks if check not in self.checks
+        }
+        read = {name for check in self.checks for name in check.reads}
+        self._checked = tuple(start for name, start in self.fields.items() if name in read)
+        self._warned: set[str] = set()
+
+    @classmethod
+    def to_audit(
+        cls,
+        table: Table,
+        items: "Source | None",
+        names: str | Sequence[str] | None,
+        scale: Sequence[float] | None,
+    ) -> "AuditInput":
+        """Each of the checks that are named must be possible, and without names at least one."""
+        source = cls(table, items, chosen_checks(names, scale))
+        if source.skipped and (names is not None or not source.checks):
+            lacks = "; ".join(f"{name} needs {needs}" for name, needs in source.skipped.items())
+            raise OptionError(
+                f"{table.name} can't be checked: {lacks}. Its columns are {listed(table.columns)}",
+                "; name one with --column, as in --column text=body",
+                "columns",
+            )
+        return source
+
+    def __iter__(self) -> Iterator[Item]:
+        return map(self, self.rows)
+
+    def announced(self) -> Iterator[Item]:
+        """For the first pass, which warns of photos that are URLs."""
+        return read_items(self.rows, self)
+
+    def __call__(self, row: Mapping[str, object]) -> Item:
+        item = read_item(self._reader, row)
+        if listing := self._listings.get(item.review.get("item", "")):
+            problems = item.problems + listing.problems
+            item = Item(listing.review | item.review, problems, listing.photos | item.photos)
+        for problem in item.problems if self.checks else ():
+            column = problem.partition(": ")[0]
+            if not problem.startswith(self._checked) and column not in self._warned:
+                _log.warning("Cells like this one cost no check, and are taken as empty. %s", problem)
+                self._warned.add(column)
+        return item
+
+
+def review_of(fields: Cells) -> Review:
+    """Without ids, listings are told apart by their titles. Of ready vectors, the text's comes first."""
+    photos: Cells = {name: tuple(fields[name]) for name in ("image", "item_image") if name in fields}
+    given: Cells = {"item": fields.get("item_title")} | fields | photos
+    for name in ("title", "text"):
+        if not isinstance(given.get(name, ""), str):
+            given["features"] = given.pop(name)
+    return Review(**given)
+
+
+def _needs(check: Check, columns: Collection[str]) -> str:
+    choices = [
+        " or ".join(filter(None, [", ".join(group[:-1]), group[-1]])) for group in check.lacks(columns)
+    ]
+    return " and ".join(f"a column {choice}" for choice in choices)
+
+
+def _reader_of(table: Table, views: dict[str, str]) -> ReviewReader:
+    if "time" in views:
+        try:
+            table.times()
+        except InputError as error:  # Times only add to a finding, so they are not worth stopping for.
+            _log.warning("The times are left out. %s", error)
+            del views["time"]
+    return ReviewReader(table, views)
+
+
+class Listings:
+    """The rows of a table of items, or those that have one of the ``wanted`` ids."""
+
+    def __init__(
+        self, items: Table, wanted: Collection[str | None] | None = None, kinds: Kinds | None = None
+    ) -> None:
+        key = next(filter(items.find, ("item", "id")), None)
+        if key is None:
+            raise InputError(f"{items.name} has no column 'item'; its columns are {listed(items.columns)}")
+        found = {field: next(filter(items.find, (field, plain)), None) for field, plain in _LISTING.items()}
+        if not any(found.values()):
+            raise InputError(
+                f"{items.name} needs a column {', '.join(_LISTING)}; its columns are {listed(items.columns)}"
+            )
+        fields = {name: field for field, name in found.items() if name and field not in (kinds or {})}
+        reader = ReviewReader(items, {name: INPUT_COLUMNS[field] for name, field in fields.items()})
+        self.fields = {field: f"{reader.columns[name]}: " for name, field in fields.items()}
+
+        ids = ReviewReader(items, {key: "id"})
+        self.by_id: dict[str, Item] = {}
+        for row in items:
+            name = ids.lenient(row)[0].get(key)
+            if name and name not in self.by_id and (wanted is None or name in wanted):
+                item = read_item(reader, row)
+                self.by_id[name] = Item(
+                    {fields[view]: value for view, value in item.review.items()},
+                    item.problems,
+                    {fields[view]: photos for view, photos in item.photos.items()},
+                )
+        reviewed = {name for name in wanted or () if name}
+        if missing := reviewed - self.by_id.keys():
+            example = min(missing)[:60]
+            _log.warning(
+                "%s lacks %d of the %d items, such as %r.", items.name, len(missing), len(reviewed), example
+            )

@@ -1,0 +1,133 @@
+"""Open the store behind an output or an export, with all that was typed into its files taken in."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mmreview.batch.audit.input import AuditInput, Kinds
+from mmreview.batch.audit.origin import Origin, link, store_of, take_over
+from mmreview.batch.audit.recording import records_of
+from mmreview.batch.audit.typed import open_sheet, take_in_outputs, take_in_table
+from mmreview.batch.engine import Progress, Running
+from mmreview.checks.catalog import chosen_checks
+from mmreview.checks.models import Models
+from mmreview.checks.profile import Profile, ProfileSource
+from mmreview.data.tables import Source, Table
+from mmreview.model.errors import InputError
+from mmreview.store.audits import bases, places_of
+from mmreview.store.database import Store, StorePath
+from mmreview.store.outputs import outputs_of
+from mmreview.store.records import Records
+
+
+@dataclass(frozen=True)
+class Audited:
+    """The reviews of an audit's table, or all that a store holds.
+
+    Attributes:
+        source: The table, if any. A file is a `Path`.
+        audit: The number of the audit that had the table's rows when it was opened.
+    """
+
+    store: Store
+    source: "Source | None"
+    audit: int | None
+    encoding: str | None
+    _linked: bool
+
+    @property
+    def name(self) -> str:
+        return self.store.name if self.source is None else str(self.source) if self.path else "the table"
+
+    @property
+    def path(self) -> Path | None:
+        return self.source if isinstance(self.source, Path) else None
+
+    def check_store(self) -> None:
+        """Refuse to go on where the file's next audit would not find the decisions."""
+        if self.path and self._linked and store_of(self.path) != self.store.path:
+            raise InputError(
+                f"{self.path} has been audited into another store; start `mmreview moderate` again."
+            )
+
+    def take_in(self) -> None:
+        """What has been typed since it was opened."""
+        if self.path and self.path.is_file():
+            take_in_table(self.store, self.path, self.encoding)
+        take_in_outputs(self.store)
+
+    def latest_audit(self) -> int | None:
+        """A file's, which changes when it is audited to again."""
+        output = self.path and outputs_of(self.store).get(self.path.resolve())
+        return output.audit if output else self.audit
+
+    def records(self) -> Records:
+        """A table's have the checks that its audit ran."""
+        audit = self.latest_audit()
+        checks = None if audit is None else list(bases(self.store)[audit].checks)
+        return Records(self.store, places_of(self.store, audit), checks)
+
+
+@contextlib.contextmanager
+def open_audited(
+    source: "Source | None", store: StorePath | None, encoding: str | None, *, deciding: bool = False
+) -> Iterator[Audited]:
+    """A table that knows no store gets one beside it if it is for ``deciding``, and else a temporary one."""
+    source = Path(source) if isinstance(source, str | os.PathLike) else source
+    if source is None and store is None:
+        raise InputError("name an audit's output, or its store with --store")
+    if isinstance(source, Path) and not source.is_file():
+        raise InputError(f"{source} does not exist")
+    if store is not None and source is None and not Path(store).is_file():
+        raise InputError(f"there is no store {store}; `mmreview audit --store` makes one")
+    if store is None and isinstance(source, Path):
+        own = store_of(source)
+        if Origin.beside(source).store and not own.is_file():
+            raise InputError(f"the store of {source} is no longer at {own}; name it with --store")
+        if deciding and not own.is_file():
+            open_sheet(None, source, encoding).check_is_audit()
+        store = own if deciding or own.is_file() else None
+    with Store.at(store) as opened:
+        audit = None if source is None else take_in_table(opened, source, encoding)
+        take_in_outputs(opened)
+        if store is not None and isinstance(source, Path):
+            take_over(source, opened)
+            if not store_of(source).is_file():
+                link(source, opened)
+        linked = isinstance(source, Path) and store_of(source) == opened.path
+        yield Audited(opened, source, audit, encoding, linked)
+
+
+@dataclass(frozen=True)
+class Auditor:
+    """Gives the summariser and the recommender their reviews' records.
+
+    Attributes:
+        profile: The one that was given, or else the store's latest, with any scale that was given.
+    """
+
+    store: Store
+    models: Models
+    profile: Profile
+    _overrides: bool
+
+    def source(self, table: Table, items: "Source | None", kinds: Kinds | None = None) -> AuditInput:
+        return AuditInput(table, items, chosen_checks(None, self.profile.scale), kinds)
+
+    def records(self, source: AuditInput, progress: Progress | None) -> Records:
+        running = Running(progress=progress)
+        return records_of(self.store, source, self.models, self.profile, running, override=self._overrides)
+
+
+@contextlib.contextmanager
+def open_auditor(
+    store: StorePath | None, profile: ProfileSource, scale: Sequence[float] | None, models: Models
+) -> Iterator[Auditor]:
+    given = Profile.load(profile).with_scale(scale)
+    with Store.at(store) as opened:
+        take_in_outputs(opened)
+        latest = next((basis.profile for basis in bases(opened).values() if basis.version), Profile())
+        chosen = latest if profile is None else given
+        yield Auditor(opened, models, chosen.with_scale(given.scale or latest.scale), profile is not None)

@@ -1,0 +1,84 @@
+"""Take in ``OUT.decisions`` of version 1, which knows a review by a hash and decides all of it at once."""
+
+import contextlib
+import hashlib
+import logging
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from mmreview.data.cells import id_cell, text_cell
+from mmreview.data.tables import Table
+from mmreview.model.errors import InputError
+from mmreview.model.ratings import read_rating
+from mmreview.store import decisions
+from mmreview.store.database import Store
+from mmreview.store.decisions import ANY_CODE, UNFLAGGED, Decision, Subject, Verdict
+
+_READERS: dict[str, Callable[[object], object]] = {
+    **dict.fromkeys(("id", "user", "item"), id_cell),
+    **dict.fromkeys(("text", "title"), text_cell),
+    "rating": lambda cell: float(read_rating(cell).value),
+    "image": lambda cell: str(cell or ""),
+}
+_log = logging.getLogger(__name__)
+
+
+class Entry(NamedTuple):
+    moderator: str
+    verdict: Verdict
+    time: float
+
+
+def released_decisions(output: Path, reviews: Table) -> dict[int, list[Entry]]:
+    """By the place of their review in the table, from 1. The file is left as it is."""
+    path = output.with_name(f"{output.name}.decisions")
+    if not path.is_file():
+        return {}
+    by_key = defaultdict(list)
+    try:
+        with contextlib.closing(sqlite3.connect(path)) as database:
+            if database.execute("PRAGMA user_version").fetchone()[0]:
+                query = "SELECT review, moderator, decision, time FROM decisions ORDER BY id"
+                for key, *entry in database.execute(query):
+                    by_key[key].append(Entry(*entry))
+    except sqlite3.Error as error:
+        raise InputError(f"{path}, which keeps the decisions, can't be used: {error}") from error
+    found, seen = {}, Counter[str]()
+    for place, row in enumerate(reviews, 1):
+        seen[digest := _digest(reviews, row)] += 1
+        if entries := by_key.pop(f"{digest}-{seen[digest]}", None):
+            found[place] = entries
+    if by_key:
+        _log.info("%d decisions in %s are about reviews that %s lacks.", len(by_key), path, reviews.name)
+    return found
+
+
+def add_released(store: Store, decided: list[tuple[int, list[str], list[Entry]]]) -> None:
+    """Each review comes with the checks that flagged it. An entry is taken once, whatever flags follow."""
+    taken = {(one.moderator, one.time) for one in decisions.history(store)}
+    decisions.add(
+        store,
+        [
+            Decision(
+                review, *subject, verdict, moderator, time, joint=verdict == "confirm" and len(flags) > 1
+            )
+            for review, flags, entries in decided
+            for moderator, verdict, time in entries
+            if (moderator, time) not in taken
+            for subject in [Subject(check, ANY_CODE) for check in flags] or [UNFLAGGED]
+        ],
+    )
+
+
+def _digest(table: Table, row: Mapping[str, object]) -> str:
+    parts: dict[str, object] = {}
+    for name, read in _READERS.items():
+        if name in table.found:
+            parts[name] = None
+            with contextlib.suppress(InputError):
+                parts[name] = read(table.found[name].read(row))
+    rating, photos = parts.pop("rating", None), parts.pop("image", "")
+    return hashlib.sha256(ascii([*parts.values(), rating, photos]).encode()).hexdigest()[:32]

@@ -1,0 +1,296 @@
+"""The listing check."""
+
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from heapq import nsmallest
+from itertools import islice
+
+import numpy as np
+from scipy.special import expit
+
+from mmreview.checks.interface import THRESHOLD, Check, Finding, ListingFinding, Review, Wording
+from mmreview.checks.listing.hijacking import FLAG_EVIDENCE, MIN_SIDE, Hijacking, turning_point, weigh
+from mmreview.checks.listing.matcher import Listing, Matcher
+from mmreview.checks.listing.pictures import photo_evidence, read_pictures
+from mmreview.checks.listing.pooling import Survey, Suspicion
+from mmreview.checks.listing.reading import ListingEntry, ListingReading
+from mmreview.checks.listing.subjects import Subjects
+from mmreview.checks.models import Models
+from mmreview.checks.readings import Readings
+from mmreview.checks.wording import quoted, unit_rows
+from mmreview.model.errors import InputError
+from mmreview.model.ratings import Rating, read_rating
+
+_MAX_LISTINGS = 300  # that each review is compared with
+_SAMPLE = 5_000
+_MAX_REVIEWS = 100  # of a listing, that its other reviews are compared with
+_ROWS_AT_ONCE = 500
+_HIJACKED_BOOST = 1.5  # in a hijacked listing, evidence against a review counts this much more
+_SOME_EVIDENCE = 0.5
+_FEATURES_FLAG_EVIDENCE = -4.6  # one review in a hundred is a stray, and no background is there to ask
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """A review's log ratios: of its words by the title alone, of them with the other reviews, of photos."""
+
+    row: int
+    time: float | None
+    alone: float
+    together: float
+    photos: float
+    quote: str | None
+    errors: tuple[str, ...]
+
+
+class ListingCheck(Check[ListingReading]):
+    """Finds reviews of something else than what is sold, and listings that are full of them."""
+
+    name = "listing"
+    wording = Wording(
+        compares="the review with what is sold, and with the item's other reviews",
+        question="Is the review about something other than what is sold?",
+        doubt="The review may fit other things better than what is sold.",
+        cause="about something else",
+        needs="what is sold",
+    )
+    needs = (("text", "title", "image"), ("item", "item_title", "item_image"))
+    reads = (
+        "text",
+        "title",
+        "image",
+        "item",
+        "item_title",
+        "item_image",
+        "item_category",
+        "rating",
+        "features",
+    )
+    reading = ListingReading
+    uses = ("text", "photo")
+    scores_items = True
+
+    def read(self, reviews: Sequence[Review], models: Models) -> list[ListingReading | InputError | None]:
+        said = [place for place, review in enumerate(reviews) if review.words or review.image]
+        read = dict(zip(said, _read([reviews[one] for one in said], models), strict=True)) if said else {}
+        for place, review in enumerate(reviews):
+            if review.item and review.features is not None and review.features.any():
+                features = unit_rows(review.features).astype(np.float16)
+                read[place] = ListingReading(rating=_rating(review), features=features)
+        return [read.get(place) for place in range(len(reviews))]
+
+    def judge(self, readings: Readings[ListingReading]) -> Iterator[Finding | ListingFinding]:
+        survey = Survey(readings)
+        if any(entry.reading.features is not None for entry in islice(readings, 1)):
+            yield from (_of_features(row, survey) for row in survey.rows.tolist())
+            return
+        matcher = _learn(readings, survey)
+        for item, count in readings.items():
+            yield from _judge_listing(item, partial(readings.of_item, item), count, matcher, survey)
+        for entry in readings.of_item(None):
+            yield from _judge_listing(None, partial(iter, [entry]), 1, matcher, survey)
+
+
+def _read(reviews: Sequence[Review], models: Models) -> Iterator[ListingReading | InputError | None]:
+    subjects = models.once(Subjects, lambda: Subjects(models))
+    listed = [bool(one.item or one.item_title or one.item_category or one.item_image) for one in reviews]
+    pictures = read_pictures(
+        [one if known else Review() for one, known in zip(reviews, listed, strict=True)], models
+    )
+    for review, words, description, shown in zip(
+        reviews, subjects.words(reviews), subjects.descriptions(reviews), pictures, strict=True
+    ):
+        if isinstance(words, InputError):
+            yield InputError(f"text: {words}")
+        elif isinstance(description, InputError):
+            yield InputError(f"item_title: {description}")
+        elif (words or review.image) and (review.item or description or review.item_image):
+            yield ListingReading(words, description, shown, _rating(review))
+        else:
+            yield None
+
+
+def _rating(review: Review) -> Rating | None:
+    try:
+        return None if review.rating is None else read_rating(review.rating)
+    except InputError:  # which the stars check reports
+        return None
+
+
+def _learn(readings: Readings[ListingReading], survey: Survey) -> Matcher | None:
+    words = [entry.reading.words for entry in readings.sample(_SAMPLE) if entry.reading.words]
+    if not words:
+        return None
+    chosen = nsmallest(_MAX_LISTINGS, readings.items(), lambda one: zlib.crc32(one[0].encode()))
+    listings = [
+        _listing(item, _credible(_spread(readings.of_item(item), count), survey)) for item, count in chosen
+    ]
+    return Matcher([listing for listing in listings if listing.reviews], words)
+
+
+def _credible(entries: list[ListingEntry], survey: Survey) -> list[ListingEntry]:
+    """Those that may show what their listing sells. If none may, they are all there is to go by."""
+    return [one for one in entries if not survey.discredits(one.row)] or entries
+
+
+def _spread(entries: Iterator[ListingEntry], count: int) -> list[ListingEntry]:
+    """At most `_MAX_REVIEWS` of a listing's reviews, evenly over its time."""
+    return list(islice(entries, 0, None, -(-count // _MAX_REVIEWS)))
+
+
+def _listing(item: str | None, entries: Sequence[ListingEntry]) -> Listing:
+    """Described as in its latest review."""
+    description = next((one.reading.description for one in entries[::-1] if one.reading.description), None)
+    return Listing(item, description, [one.reading.words for one in entries if one.reading.words])
+
+
+def _judge_listing(
+    item: str | None,
+    entries: Callable[[], Iterator[ListingEntry]],
+    count: int,
+    matcher: Matcher | None,
+    survey: Survey,
+) -> Iterator[Finding | ListingFinding]:
+    sample = _spread(entries(), count)
+    if len(sample) == count:
+        entries = partial(iter, sample)
+    description = _listing(item, sample).description
+    credible = _credible(sample, survey)
+    fits = list(_compare(item, entries(), credible, matcher))
+    hijacking = _weigh(fits, survey)
+
+    # Without a description, the latest reviews show what is sold now, unless they may be planted.
+    dated = [(one, one.reading.words) for one in credible if one.time is not None and one.reading.words]
+    if description is None and len(dated) >= 2 * MIN_SIDE and len(sample) - len(credible) < MIN_SIDE:
+        vectors = np.array([words.vector.ravel() for _, words in dated], np.float32)
+        turn = turning_point(vectors, np.array([words.weight for _, words in dated]))
+        by_latest = list(_compare(item, entries(), [one for one, _ in dated[turn:]], matcher))
+        changed = _weigh(by_latest, survey)
+        if changed.change is not None and changed.conflict > hijacking.conflict:
+            fits, hijacking = (by_latest if changed.conflict > THRESHOLD else fits), changed
+
+    if description:
+        sold = f"what is sold, {quoted(description.text, 60)}"
+    elif any(
+        one.reading.pictures.words is not None or one.reading.pictures.photos is not None for one in sample
+    ):
+        sold = "the listing's photo"
+    else:
+        sold = f"the listing's {'other' if hijacking.change is None else 'latest'} reviews"
+    when = _when(fits, hijacking)
+    suspected = range(len(fits))[hijacking.foreign]
+    for place, fit in enumerate(fits):
+        finding = _finding(fit, hijacking.conflict * (place in suspected), sold, when)
+        yield _pooled(finding, survey.suspicion(fit.row), fit.together + fit.photos, fit.quote)
+    if item is not None:
+        strays = sum(one.alone + one.photos < -_SOME_EVIDENCE for one in fits)
+        reason = f"{strays} of its {len(fits)} reviews fit other things better than {sold}{when}."
+        yield ListingFinding(item, hijacking.conflict, reason if strays else None)
+
+
+def _compare(
+    item: str | None, entries: Iterator[ListingEntry], others: Sequence[ListingEntry], matcher: Matcher | None
+) -> Iterator[_Fit]:
+    """Each entry against the listing as ``others`` show it."""
+    listing = _listing(item, others)
+    profile = matcher.profile(listing) if matcher and listing.reviews else None
+    voices = (
+        dict(zip((one.row for one in others if one.reading.words), profile.voices, strict=True))
+        if profile
+        else {}
+    )
+    photos = {
+        one.row: one.reading.pictures.vector for one in others if one.reading.pictures.vector is not None
+    }
+    while batch := list(islice(entries, _ROWS_AT_ONCE)):
+        worded = {one.row: one.reading.words for one in batch if one.reading.words}
+        by_words = {}
+        if matcher and profile and worded:
+            own_voices = np.array([voices.get(row, 0) for row in worded], np.float32)
+            by_words = dict(
+                zip(worded, matcher.evidence(list(worded.values()), profile, own_voices).T, strict=True)
+            )
+        for entry in batch:
+            words, pictures = entry.reading.words, entry.reading.pictures
+            alone, together = by_words.get(entry.row, (0.0, 0.0))
+            if pictures.words is not None:
+                alone, together = pictures.words, together + pictures.words
+            other_photos = [vector for row, vector in photos.items() if row != entry.row]
+            yield _Fit(
+                entry.row,
+                entry.time,
+                float(alone),
+                float(together),
+                photo_evidence(pictures, other_photos),
+                words.text if words else None,
+                pictures.errors,
+            )
+
+
+def _weigh(fits: Sequence[_Fit], survey: Survey) -> Hijacking:
+    """Strays that their accounts explain show no swap of the product."""
+    evidence = np.array([0 if survey.blames_account(one.row) else one.alone + one.photos for one in fits])
+    return weigh(evidence, sum(one.time is not None for one in fits))
+
+
+def _when(fits: Sequence[_Fit], hijacking: Hijacking) -> str:
+    if hijacking.change is None or hijacking.conflict <= THRESHOLD:
+        return ""
+    last, first = (_day(fits[hijacking.change + step].time or 0) for step in (-1, 0))
+    return "; the listing's subject changed " + (
+        f"on {first}" if first == last else f"between about {last} and {first}"
+    )
+
+
+def _day(time: float) -> str:
+    try:
+        return (datetime.fromtimestamp(0, UTC) + timedelta(seconds=time)).date().isoformat()
+    except OverflowError:
+        return f"time {time:g}"
+
+
+def _finding(fit: _Fit, hijacked: float, sold: str, when: str) -> Finding:
+    """In a hijacked listing, the other reviews vouch for nothing. Vague words can't be told there either."""
+    words = hijacked * fit.alone + (1 - hijacked) * fit.together
+    evidence = words + fit.photos
+    evidence *= 1 + _HIJACKED_BOOST * hijacked * (evidence < 0)
+    conflict = float(expit(FLAG_EVIDENCE - evidence))
+    agree = (1 - conflict) * max(0.0, float(np.tanh(evidence / 2)))
+    parts = [f"words ({quoted(fit.quote or '')})"] * (words < min(0, fit.photos / 3)) + ["photos"] * (
+        fit.photos < min(0, words / 3)
+    )
+    reason = f"The {' and '.join(parts)} fit other things better than {sold}{when if hijacked else ''}."
+    if evidence >= 0:
+        return Finding(fit.row, agree, conflict, code="stray", errors=fit.errors)
+    return Finding(fit.row, agree, conflict, reason, "stray", fit.quote, errors=fit.errors)
+
+
+def _of_features(row: int, survey: Survey) -> Finding:
+    ratio = float(survey.ratios[row])
+    conflict = float(expit(_FEATURES_FLAG_EVIDENCE - ratio))
+    agree = (1 - conflict) * max(0.0, float(np.tanh(ratio / 2)))
+    reason = "Its features are unlike those of the listing's other reviews." if ratio < 0 else None
+    return _pooled(Finding(row, agree, conflict, reason, "stray"), survey.suspicion(row), ratio, None)
+
+
+def _pooled(finding: Finding, suspicion: Suspicion | None, evidence: float, quote: str | None) -> Finding:
+    """With the doubt that its account or its listing adds. The kinder of its two log ratios counts."""
+    if suspicion is None:
+        return finding
+    evidence = max(evidence, suspicion.ratio)
+    conflict = suspicion.conflict(evidence)
+    if conflict <= finding.conflict:
+        return finding
+    raised = replace(finding, conflict=conflict, agree=min(finding.agree, 1 - conflict))
+    if finding.conflict > THRESHOLD:  # the flag needs no other review
+        return raised
+    code, whose = ("account", "by its account") if suspicion.by_account else ("flood", "of its listing")
+    reason = f"{suspicion.witnesses} other reviews {whose} seem to be about something other than what is sold"
+    if evidence < 0:
+        reason += f", and so does this one: {quoted(quote)}" if quote else ", and so does this one."
+    else:
+        reason, quote = f"{reason}.", None
+    return replace(raised, reason=reason, code=code, quote=quote, others=suspicion.others)

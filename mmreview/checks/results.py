@@ -1,0 +1,142 @@
+"""From the checks' findings on a review to its one status, score and reason."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from mmreview.checks.interface import THRESHOLD, Finding, ListingFinding
+from mmreview.checks.profile import Adjustment
+
+DECIMALS = 6
+_MAX_UNCERTAINTY = 0.5  # from which a check says "cannot tell"
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A check's finding, and its ``score``: the conflict as a profile moves it."""
+
+    check: str
+    finding: Finding
+    score: float
+    flagged: bool
+
+    @property
+    def reason(self) -> str:
+        if self.finding.reason:
+            return self.finding.reason
+        if self.finding.conflict > THRESHOLD:
+            return f"The {self.check} check flags it."
+        return f"The {self.check} check has only a faint doubt, which its lowered threshold flags."
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """One check's answer, from its ``findings``, of which the strongest comes first."""
+
+    findings: Sequence[Scored]
+
+    @property
+    def finding(self) -> Finding:
+        return self.findings[0].finding
+
+    @property
+    def conflict(self) -> float:
+        return self.findings[0].score
+
+    @property
+    def status(self) -> str:
+        # An unreadable part hides no conflict among the others, but nor can the review be called consistent.
+        if self.findings[0].flagged:
+            return "conflictive"
+        if any(one.finding.errors for one in self.findings):
+            return "error"
+        return "consistent" if self.finding.uncertainty < _MAX_UNCERTAINTY else "unverified"
+
+
+@dataclass(frozen=True)
+class ReviewResult:
+    """All the checks' answer for one review.
+
+    Attributes:
+        status: ``conflictive``, ``error``, ``consistent`` or ``unverified``: the first that a check has.
+        conflict: The largest among the checks. The review is conflictive if this is above one half.
+        flagged: The findings that are flags, strongest first.
+        error: Why parts of it could not be used.
+        listing: What was found of its listing, ``item``, as a whole.
+    """
+
+    row: int
+    status: str
+    conflict: float
+    flagged: list[Scored]
+    error: str | None
+    checks: dict[str, CheckResult]
+    listing: ListingFinding | None = None
+    item: str | None = None
+
+    @property
+    def flags(self) -> list[str]:
+        """The checks that flag it, strongest first."""
+        return list(dict.fromkeys(one.check for one in self.flagged))
+
+    @property
+    def reason(self) -> str | None:
+        return " ".join(dict.fromkeys(one.reason for one in self.flagged)) or None
+
+    @property
+    def nearest(self) -> str:
+        """The check with the largest conflict."""
+        return max(self.checks, key=lambda name: self.checks[name].conflict)
+
+    @property
+    def suspect_photos(self) -> set[int]:
+        return {photo for one in self.flagged for photo in one.finding.photos}
+
+    @property
+    def fitting_photos(self) -> set[int]:
+        return {photo for check in self.checks.values() for photo in check.finding.fitting_photos}
+
+    def copied_photos(self) -> Iterator[tuple[str, int]]:
+        """The group and the position of each photo that other reviews hold too."""
+        for finding in (one.finding for check in self.checks.values() for one in check.findings):
+            if finding.group and finding.photos:
+                yield finding.group, finding.photos[0]
+
+
+def recentred(conflict: float, threshold: float) -> float:
+    """The conflict with its odds scaled so that ``threshold`` falls on one half. Order is kept."""
+    above, below = conflict * (1 - threshold), (1 - conflict) * threshold
+    return above / (above + below) if above + below else THRESHOLD
+
+
+def combine(
+    row: int,
+    findings: Mapping[str, Sequence[Finding]],
+    adjustments: Mapping[str, Adjustment],
+    listing: ListingFinding | None = None,
+    item: str | None = None,
+    threshold: float = THRESHOLD,
+) -> ReviewResult:
+    """``findings`` and ``adjustments`` are by check. Each check has at least one finding."""
+    checks = {}
+    for name, found in findings.items():
+        moved = adjustments.get(name, float)
+        scores = [(one, round(moved(one.conflict), DECIMALS)) for one in found]
+        scored = [Scored(name, one, score, score > threshold) for one, score in scores]
+        checks[name] = CheckResult(sorted(scored, key=_strongest_first))
+    every = [one for check in checks.values() for one in check.findings]
+    statuses = {check.status for check in checks.values()}
+    return ReviewResult(
+        row=row,
+        status=next((one for one in ("conflictive", "error", "consistent") if one in statuses), "unverified"),
+        conflict=max((one.score for one in every), default=0.0),
+        flagged=sorted((one for one in every if one.flagged), key=_strongest_first),
+        # Several checks meet the same broken photo.
+        error="; ".join(dict.fromkeys(error for one in every for error in one.finding.errors)) or None,
+        checks=checks,
+        listing=listing,
+        item=item,
+    )
+
+
+def _strongest_first(one: Scored) -> float:
+    return -one.score

@@ -1,0 +1,1 @@
+"""The one place where reviews, readings, findings and decisions are kept."""

@@ -1,0 +1,124 @@
+"""Sort an export's reviews by item, and into the reliable and the rest, as the audit's records have it."""
+
+import logging
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from mmreview.batch.audit.input import AuditInput, review_of
+from mmreview.batch.audit.opening import Auditor
+from mmreview.batch.batches import Item
+from mmreview.batch.engine import Progress
+from mmreview.batch.pages import PHOTOS_SHOWN
+from mmreview.checks.interface import Review
+from mmreview.checks.stars.scales import Scale
+from mmreview.model.errors import InputError
+from mmreview.model.ratings import Rating, read_rating
+from mmreview.store.records import Record
+from mmreview.summarize.remarks import Voice
+
+NO_ITEM = "(no item)"
+_DOUBT = 0.25  # the listing check's conflict from which a review is not quoted
+_MAX_PHOTOS = 24  # of an item, among which the best are chosen
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class PostedPhoto:
+    """A reliable review's photo that is not at fault. ``fits`` says that it was matched with the review."""
+
+    row: int
+    index: int
+    name: str | None
+    source: object
+    fits: bool
+
+
+@dataclass
+class ItemReviews:
+    """One item.
+
+    Attributes:
+        ratings: By row, for all its reviews: the rating on the export's scale, or None.
+        voices: By row, the reliable reviews.
+        left_out: By cause, the other rows.
+        listed: The listing's photos.
+    """
+
+    title: str | None = None
+    listed: tuple[object, ...] = ()
+    ratings: dict[int, float | None] = field(default_factory=dict)
+    voices: dict[int, Voice] = field(default_factory=dict)
+    left_out: dict[str, list[int]] = field(default_factory=dict)
+    photos: list[PostedPhoto] = field(default_factory=list)
+    warning: str | None = None
+
+    def mean_rating(self, rows: Iterable[int]) -> float | None:
+        given = [rating for row in rows if (rating := self.ratings[row]) is not None]
+        return float(f"{fmean(given):.6g}") if given else None
+
+    def add(self, item: Item, review: Review, record: Record, rating: float | None, scale: Scale) -> None:
+        row, listing = record.result.row, record.result.listing
+        self.title, self.listed = review.item_title or self.title, review.item_image or self.listed
+        self.ratings[row], self.warning = rating, listing.reason if listing and listing.flagged else None
+        if cause := record.cause:
+            self.left_out.setdefault(cause, []).append(row)
+            return
+        stars = 0.0 if rating is None else scale.side(rating)
+        self.voices[row] = Voice(review.words, stars, record.doubt("listing") > _DOUBT)
+        wrong, fitting = record.wrong_photos, record.result.fitting_photos
+        for index, name in enumerate(item.photos.get("image", [])[:PHOTOS_SHOWN]):
+            if index not in wrong and len(self.photos) < _MAX_PHOTOS:
+                self.photos.append(PostedPhoto(row, index, name, review.image[index], index in fitting))
+
+
+def by_item(
+    source: AuditInput, only: Collection[str] | None, auditor: Auditor, progress: Progress | None
+) -> tuple[dict[str, ItemReviews], tuple[float, float]]:
+    """The items, or ``only`` these, and the ratings' scale."""
+    table, unnamed = source.table, _unnamed(source)
+    names: dict[str, None] = {}
+    written = []
+    for review in (review_of(item.review) for item in source):
+        names[review.item or unnamed] = None
+        written += [given] if (given := _rating(review)) else []
+    if not names:
+        raise InputError(f"{table.name} has no rows")
+    if unknown := [item for item in only or () if item not in names]:
+        raise InputError(f"{table.name} has no item {unknown[0]!r}; its first is {next(iter(names))!r}")
+    scale = Scale.given(auditor.profile.scale) or Scale.of_all(written)
+    items, unusable = {name: ItemReviews() for name in only or names}, []
+    for item, record in zip(source, auditor.records(source, progress), strict=True):
+        review = review_of(item.review)
+        rating = scale.place(given) if (given := _rating(review)) else None
+        if rating is None and review.rating is not None and not (given and given.value == 0):
+            unusable.append(record.result.row)
+        if own := items.get(review.item or unnamed):
+            own.add(item, review, record, rating, scale)
+    if unusable:
+        _log.warning(
+            "Ratings that are not on the scale of %g to %g count as none: %d, the first in row %d.",
+            scale.low,
+            scale.high,
+            len(unusable),
+            unusable[0],
+        )
+    return items, (scale.low, scale.high)
+
+
+def _unnamed(source: AuditInput) -> str:
+    """The item of reviews that name none. If no review can, it is called after the file."""
+    table = source.table
+    if source.columns & {"item", "item_title"}:
+        return NO_ITEM
+    _log.warning(
+        "%s names no item, so all its reviews are taken to be of one. See --item-column.", table.name
+    )
+    return table.path.name.partition(".")[0] or table.path.name if table.path else "all"
+
+
+def _rating(review: Review) -> Rating | None:
+    try:
+        return None if review.rating is None else read_rating(review.rating)
+    except InputError:
+        return None
