@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -32,11 +31,6 @@ _HEAD_LEARNING_RATE = 1e-3
 _STEPS_BETWEEN_CHECKPOINTS = 500
 _RUN_FILE = "run.json"
 _FORMAT_VERSION = 1
-
-
-def is_main_process() -> bool:
-    """False for all but one of the processes that ``torchrun`` starts."""
-    return os.environ.get("RANK", "0") == "0"
 
 
 def finetune_model(

@@ -55,10 +55,6 @@ def holds_all_weights(folder: Path) -> bool:
     return _holds_model(folder) and not (folder / LINKS_FILE).exists()
 
 
-def save_model(pipeline: ConflictivePipeline, folder: Path) -> None:
-    replace_model(folder, pipeline.save_pretrained)
-
-
 def replace_model(folder: Path, save: Callable[[Path], None], *, keep_model: bool = False) -> None:
     """Build the new folder beside the old one, with the user's own files copied over, then swap them.
 

@@ -23,7 +23,7 @@ from mmreview.model.pipeline import ConflictivePipeline
 from mmreview.model.processing import ConflictiveProcessor
 from mmreview.training.fitting import Features, fit_model, tune_threshold, weigh
 from mmreview.training.methods import Method, choose_method
-from mmreview.training.model_folder import check_folder, save_model
+from mmreview.training.model_folder import check_folder, replace_model
 from mmreview.training.rows import Progress, Row, check_rows, classes_of, extract, keep_rows, read_rows
 from mmreview.training.selection import hold_out
 from mmreview.training.sources import TRAINING, LabelledSource, Split, is_matlab, open_source
@@ -124,7 +124,7 @@ def train(
 
     pipeline = ConflictivePipeline(model.to(place), processor, device=place)
     if folder is not None and os.environ.get("RANK", "0") == "0":
-        save_model(pipeline, folder)
+        replace_model(folder, pipeline.save_pretrained)
         if fine_tune:
             shutil.rmtree(_checkpoints(folder), ignore_errors=True)
     return pipeline
