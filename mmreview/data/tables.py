@@ -137,8 +137,8 @@ class Table:
         encoding: str,
         image_folder: str | os.PathLike[str] | None,
         renames: Mapping[str, str],
-        sheet: str | None = None,
-        dates: str | None = None,
+        sheet: str | None,
+        dates: str | None,
     ) -> None:
         self.path = Path(source) if isinstance(source, str | os.PathLike) else None
         self.name = str(self.path or "the table")
@@ -179,15 +179,6 @@ class Table:
             with self._naming_faults():
                 self._length = sum(1 for _ in self._records())
         return self._length
-
-    def like(self, path: Path) -> "Table":
-        """A file that mmreview wrote from this table, with the same image folder and choice of columns."""
-        table = Table(
-            path, export=self.export, encoding="utf-8", image_folder=None, renames={}, dates=self.dates
-        )
-        table.image_folder, table.renames = self.image_folder, self.renames
-        table._finder = self._finder.for_copy(table, table.columns)
-        return table
 
     def narrowed(self, columns: list[str]) -> "Table":
         """The same rows with only these columns, among which the review's parts are then looked for."""

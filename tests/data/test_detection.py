@@ -171,5 +171,4 @@ def test_the_columns_that_a_command_adds_are_not_mistaken_for_input(tmp_path):
     table = table_of(body=TEXTS)
     added = {"score": 1.0, "reason": TEXTS[0], "text_excerpt": "Cold", "suspect_photo": "a.jpg"}
     write_table([row | added for row in table], tmp_path / "out.csv")
-    assert table.like(tmp_path / "out.csv").found == {"text": "body"}
     assert read_table(tmp_path / "out.csv").found.keys() <= {"text", "rating"}
