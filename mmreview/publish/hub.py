@@ -10,10 +10,8 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
 from mmreview.model.encoders.linked_weights import LINKS_FILE
 from mmreview.model.errors import InputError
-from mmreview.model.serialization import additions
+from mmreview.model.serialization import Token, additions
 from mmreview.publish.card import MODEL_PLACEHOLDER
-
-Token = str | bool | None
 
 # What an earlier push may have left that would be loaded in place of, or beside, the new files.
 _STALE_FILES = ("model*.safetensors", "model.safetensors.index.json", "view_*/*", LINKS_FILE)

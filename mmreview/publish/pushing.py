@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mmreview.model.loading import load_pipeline
-from mmreview.model.pipeline import Labels
+from mmreview.model.matching.presets import Labels
 from mmreview.publish.card import saved_card
 from mmreview.publish.hub import hub_client
 

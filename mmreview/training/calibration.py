@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from mmreview.model.errors import InputError
-from mmreview.model.pipeline import ConflictivePipeline, Labels
+from mmreview.model.matching.presets import Labels
+from mmreview.model.pipeline import ConflictivePipeline
 from mmreview.training.evaluation.flagged import warn_if_flagged
 from mmreview.training.inference import Model, as_pipeline, judge
 from mmreview.training.model_folder import (

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from mmreview.model.errors import InputError
 from mmreview.model.fusion import FUSION_RULES
-from mmreview.model.pipeline import Labels
+from mmreview.model.matching.presets import Labels
 from mmreview.training.evaluation.flagged import warn_if_flagged
 from mmreview.training.evaluation.measures import Report, against_labels, against_marks, with_rule
 from mmreview.training.evaluation.trials import Judged, Marked, run_trials

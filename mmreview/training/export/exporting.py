@@ -11,7 +11,8 @@ from mmreview.data.writing import replacing_folder
 from mmreview.model.encoders.networks import FeaturesEncoder
 from mmreview.model.errors import InputError
 from mmreview.model.matching.mentions import MentionEncoder
-from mmreview.model.pipeline import ConflictivePipeline, Labels
+from mmreview.model.matching.presets import Labels
+from mmreview.model.pipeline import ConflictivePipeline
 from mmreview.training.export.judgement import Judgement, PaddedJudgement
 from mmreview.training.export.mention_graph import MentionGraph
 from mmreview.training.export.samples import encoder_batches, judgement_batches
