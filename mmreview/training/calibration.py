@@ -63,10 +63,10 @@ def calibrate(
     rows = keep_rows(rows, lambda row: len(row.review) >= 2, "fewer than two views, so never flagged")
     _check_enough(len(rows), false_flag_rate)
 
-    verdicts = judge(pipeline, extract(pipeline.extractor, rows, progress).views, len(rows))
-    conflicts = verdicts["conflict"][verdicts["present"].sum(1) >= 2]
+    judged = judge(pipeline, extract(pipeline.extractor, rows, progress).views, len(rows))
+    conflicts = judged.conflict[judged.comparable]
     _check_enough(len(conflicts), false_flag_rate)
-    flagged = verdicts["conflict"] > pipeline.model.config.threshold
+    flagged = judged.conflict > pipeline.model.config.threshold
     warn_if_flagged(table, rows, flagged, "the new threshold is too high")
 
     calibrated = copy.copy(pipeline)

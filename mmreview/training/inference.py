@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from mmreview.model.errors import InputError
+from mmreview.model.evidence.opinion import Opinion
+from mmreview.model.fusion import fuse
 from mmreview.model.loading import load_pipeline
 from mmreview.model.pipeline import ConflictivePipeline
 
@@ -16,6 +19,32 @@ Views = Mapping[str, Mapping[str, Tensor]]
 
 _CHUNK = 1024
 _KEPT = ("evidence", "present", "conflict")
+
+
+@dataclass(frozen=True)
+class Judged:
+    """What fusion starts from, for N rows: ``evidence`` ``[N, V, K]``, ``present`` and ``conflict``.
+
+    The conflict does not depend on the fusion rule, so any rule can be tried on it.
+    """
+
+    evidence: Tensor
+    present: Tensor
+    conflict: Tensor
+
+    def __getitem__(self, rows: Tensor) -> "Judged":
+        return Judged(self.evidence[rows], self.present[rows], self.conflict[rows])
+
+    @property
+    def comparable(self) -> Tensor:
+        """``[N]``: true for a row with two views or more."""
+        return self.present.sum(1) >= 2
+
+    def fused(self, rule: str) -> Opinion:
+        return Opinion.from_evidence(fuse(self.evidence, self.present, rule=rule))
+
+    def reliability(self, rule: str) -> Tensor:
+        return (1 - self.fused(rule).uncertainty) * (1 - self.conflict)
 
 
 def as_pipeline(model: Model, **options: Any) -> ConflictivePipeline:
@@ -28,7 +57,7 @@ def as_pipeline(model: Model, **options: Any) -> ConflictivePipeline:
 
 
 @torch.no_grad()
-def judge(pipeline: ConflictivePipeline, views: Views, size: int) -> dict[str, Tensor]:
+def judge(pipeline: ConflictivePipeline, views: Views, size: int) -> Judged:
     """The views' evidence and the conflict of ``size`` reviews, from their features, on the CPU."""
     outputs = []
     for start in range(0, size, _CHUNK):
@@ -40,4 +69,4 @@ def judge(pipeline: ConflictivePipeline, views: Views, size: int) -> dict[str, T
             chunk[name] = {key: tensor.to(pipeline.device) for key, tensor in tensors.items()}
         output = pipeline.model(chunk, min(_CHUNK, size - start))
         outputs.append({key: output[key].cpu() for key in _KEPT})
-    return {key: torch.cat([output[key] for output in outputs]) for key in _KEPT}
+    return Judged(**{key: torch.cat([output[key] for output in outputs]) for key in _KEPT})

@@ -12,8 +12,8 @@ from mmreview.model.fusion import FUSION_RULES
 from mmreview.model.matching.presets import Labels
 from mmreview.training.evaluation.flagged import warn_if_flagged
 from mmreview.training.evaluation.measures import Report, against_labels, against_marks, with_rule
-from mmreview.training.evaluation.trials import Judged, Marked, run_trials
-from mmreview.training.inference import Model, as_pipeline
+from mmreview.training.evaluation.trials import Marked, run_trials
+from mmreview.training.inference import Model, as_pipeline, judge
 from mmreview.training.rows import (
     Progress,
     Row,
@@ -84,7 +84,7 @@ def evaluate(
     check_rows(rows, pipeline.processor, table.name)
 
     views = extract(pipeline.extractor, rows, progress).views
-    judged = Judged.of(pipeline, views, len(rows))
+    judged = judge(pipeline, views, len(rows))
     trials = run_trials(pipeline, views, judged, targets, seed)
     has_mark = torch.tensor([row.mismatch is not None for row in rows])
     mismatches = torch.tensor([bool(row.mismatch) for row in rows])

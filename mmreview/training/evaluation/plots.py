@@ -20,7 +20,8 @@ from mmreview.training.evaluation.panels import (
     mean_degrees,
     short,
 )
-from mmreview.training.evaluation.trials import Judged, Marked, Trials
+from mmreview.training.evaluation.trials import Marked, Trials
+from mmreview.training.inference import Judged
 from mmreview.training.metrics import classification_metrics
 from mmreview.training.rows import log
 

@@ -8,40 +8,8 @@ from torch import Tensor
 
 from mmreview.data.corruptions import NOISE_SHARE, NOISE_SIGMA, SWAP_SHARE, Corruption, plan_corruption
 from mmreview.model.evidence.detectors import pair_up
-from mmreview.model.evidence.opinion import Opinion
-from mmreview.model.fusion import fuse
 from mmreview.model.pipeline import ConflictivePipeline
-from mmreview.training.inference import Views, judge
-
-
-@dataclass(frozen=True)
-class Judged:
-    """What fusion starts from, for N rows: ``evidence`` ``[N, V, K]``, ``present`` and ``conflict``.
-
-    The conflict does not depend on the fusion rule, so any rule can be tried on it.
-    """
-
-    evidence: Tensor
-    present: Tensor
-    conflict: Tensor
-
-    @classmethod
-    def of(cls, pipeline: ConflictivePipeline, views: Views, size: int) -> "Judged":
-        return cls(**judge(pipeline, views, size))
-
-    def __getitem__(self, rows: Tensor) -> "Judged":
-        return Judged(self.evidence[rows], self.present[rows], self.conflict[rows])
-
-    @property
-    def comparable(self) -> Tensor:
-        """``[N]``: true for a row with two views or more."""
-        return self.present.sum(1) >= 2
-
-    def fused(self, rule: str) -> Opinion:
-        return Opinion.from_evidence(fuse(self.evidence, self.present, rule=rule))
-
-    def reliability(self, rule: str) -> Tensor:
-        return (1 - self.fused(rule).uncertainty) * (1 - self.conflict)
+from mmreview.training.inference import Judged, Views, judge
 
 
 @dataclass(frozen=True)
@@ -85,7 +53,7 @@ def run_trials(
     plan = plan_corruption(targets, normal.present, generator, noise_share=NOISE_SHARE, swap_share=SWAP_SHARE)
     noise = Corruption(torch.arange(len(targets))[:, None].expand_as(normal.present), normal.present)
     conflictive, noisy = (
-        Judged.of(pipeline, _corrupted(views, names, corruption, sigma, generator), len(targets))
+        judge(pipeline, _corrupted(views, names, corruption, sigma, generator), len(targets))
         for corruption, sigma in ((plan, NOISE_SIGMA), (noise, 1.0))
     )
     return Trials(targets, normal, conflictive, noisy, plan.swapped)
