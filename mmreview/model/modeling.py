@@ -11,7 +11,7 @@ from transformers.utils import ModelOutput
 
 from .configuration import ConflictiveConfig
 from .encoders.networks import Encoder
-from .evidence.detectors import Finding, Parts, largest, worst_conflicts
+from .evidence.detectors import Finding, Parts, largest, stack_views, worst_conflicts
 from .evidence.opinion import Opinion, conflictive_degree
 from .extraction import filled_rows
 from .fusion import fuse
@@ -100,10 +100,7 @@ class ConflictiveModel(Serializable, PreTrainedModel):
         ]
         standing = [view[finding.stands] for view, finding in zip(parts, findings, strict=True)]
 
-        counts = torch.stack([torch.bincount(view.rows, minlength=size) for view in standing], 1)
-        blank = parts[0].evidence.new_zeros(size, self.config.num_labels)
-        sums = torch.stack([blank.index_add(0, view.rows, view.evidence) for view in standing], 1)
-        evidence, present = sums / counts.clamp_min(1)[..., None], counts > 0
+        evidence, present = stack_views(standing, size)
         fused = Opinion.from_evidence(fuse(evidence, present, rule=self.config.fusion))
 
         rows = torch.cat([view.rows for view in standing])
