@@ -6,7 +6,7 @@ from typing import Any
 from transformers import PreTrainedConfig
 
 from .errors import InputError
-from .fusion import FUSION_RULES
+from .fusion import check_rule
 
 TASK = "conflictive-multiview-classification"
 FORMAT_VERSION = 1
@@ -48,10 +48,7 @@ class ConflictiveConfig(PreTrainedConfig):
                 f"This model is saved in format {self.format_version}, and this release reads up to "
                 f"{LINKED_FORMAT_VERSION}; upgrade mmreview."
             )
-        if self.fusion not in FUSION_RULES:
-            raise InputError(
-                f"There is no fusion rule {self.fusion!r}; use one of {', '.join(FUSION_RULES)}."
-            )
+        check_rule(self.fusion)
         if len(set(self.view_names)) < len(self.views):
             raise InputError(f"Each view needs a name of its own, not {', '.join(self.view_names)}.")
 

@@ -83,6 +83,11 @@ FUSION_RULES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 }
 
 
+def check_rule(rule: str) -> None:
+    if rule not in FUSION_RULES:
+        raise InputError(f"There is no fusion rule {rule!r}; use one of {', '.join(FUSION_RULES)}.")
+
+
 def fuse(evidence: Tensor, present: Tensor | None = None, *, rule: str = "average") -> Tensor:
     """Fuse any number of views. A missing view leaves the others' result unchanged.
 
@@ -94,8 +99,7 @@ def fuse(evidence: Tensor, present: Tensor | None = None, *, rule: str = "averag
     Returns:
         The joint evidence, ``[..., K]``.
     """
-    if rule not in FUSION_RULES:
-        raise InputError(f"There is no fusion rule {rule!r}; use one of {', '.join(FUSION_RULES)}.")
+    check_rule(rule)
     evidence, present = mask_missing(evidence, present)
     return FUSION_RULES[rule](evidence, present)
 
