@@ -40,7 +40,7 @@ class FeatureStore:
             database.execute(
                 "CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, vector BLOB NOT NULL)"
             )
-            # A table of its own, so that releases which keep no checksums can share the file.
+            # A table of its own, because the first files of version 1 have no checksums, and still open.
             database.execute("CREATE TABLE IF NOT EXISTS checksums (key BLOB PRIMARY KEY, crc) WITHOUT ROWID")
 
     def get_many(self, keys: Sequence[bytes]) -> dict[bytes, np.ndarray]:
