@@ -18,11 +18,11 @@ from .demo.server import launch_demo as launch_demo
 from .model.configuration import ConflictiveConfig as ConflictiveConfig
 from .model.errors import InputError as InputError
 from .model.evidence.losses import ecml_loss as ecml_loss
-from .model.evidence.opinion import Opinion as Opinion
-from .model.evidence.opinion import conflictive_degree as conflictive_degree
 from .model.fusion import fuse as fuse
 from .model.loading import load_pipeline as load_pipeline
 from .model.modeling import ConflictiveModel as ConflictiveModel
+from .model.opinion import Opinion as Opinion
+from .model.opinion import conflictive_degree as conflictive_degree
 from .model.pipeline import ConflictivePipeline as ConflictivePipeline
 from .model.processing import ConflictiveProcessor as ConflictiveProcessor
 from .moderation.exporting import export_decisions as export_decisions
@@ -37,8 +37,8 @@ from .recommend.recommender import Recommender as Recommender
 from .serve.launching import launch_server as launch_server
 from .summarize.summarizing import summarize_reviews as summarize_reviews
 from .training.calibration import calibrate as calibrate
-from .training.evaluation import evaluate as evaluate
-from .training.export import export_onnx as export_onnx
+from .training.evaluation.evaluating import evaluate as evaluate
+from .training.export.exporting import export_onnx as export_onnx
 from .training.fitting import fit_heads as fit_heads
 from .training.training import train as train
 

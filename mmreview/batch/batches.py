@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from mmreview.data.cells import NOT_FETCHED, ReviewReader, photo_sources
+from mmreview.data.cells import NOT_FETCHED, ReviewReader
+from mmreview.data.columns.photos import photo_sources
 from mmreview.data.tables import Table
 from mmreview.data.writing import batched, stamp_of
 from mmreview.model.errors import InputError

@@ -8,8 +8,9 @@ and uses no model. A single review is an export of one.
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Generic, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
+from mmreview.checks.weights import Role
 from mmreview.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 THRESHOLD = 0.5
 
 R = TypeVar("R")
-Role: TypeAlias = Literal["photo", "text", "stars"]  # of a model
 
 
 def valid_text(text: str) -> str:
@@ -70,11 +70,6 @@ class Review:
     def columns(self) -> set[str]:
         """Those that an export of this one review would have."""
         return {name for name, value in vars(self).items() if value is not None and not _is_empty(value)}
-
-
-def any_opened(photos: Sequence[object]) -> bool:
-    """Whether one of them was not refused, and so is worth loading a model for."""
-    return not all(isinstance(photo, InputError) for photo in photos)
 
 
 def _is_empty(value: object) -> bool:

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypedDict, TypeVar, Unp
 import numpy as np
 
 from mmreview.checks.features import RecentFeatures
-from mmreview.checks.interface import Role, any_opened
-from mmreview.checks.weights import DEFAULT_WEIGHTS, photo_weights, weights_of
+from mmreview.checks.weights import DEFAULT_WEIGHTS, Role, photo_weights, weights_of
 from mmreview.model.encoders.store import FeatureStore
 from mmreview.model.errors import InputError
 from mmreview.model.pinned import PHOTO_MODEL, STARS_MODEL, TEXT_MODEL
@@ -262,6 +261,11 @@ class Models:
             else InputError(errors[0].partition(": ")[2] if errors else "it is empty")
             for row, errors in enumerate(extraction.errors)
         ]
+
+
+def any_opened(photos: Sequence[object]) -> bool:
+    """Whether one of them was not refused, and so is worth loading a model for."""
+    return not all(isinstance(photo, InputError) for photo in photos)
 
 
 def _spare_memory(extractor: "Extractor") -> None:

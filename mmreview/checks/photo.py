@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from mmreview.checks.interface import Check, Finding, Review, Wording, any_opened
-from mmreview.checks.models import Models
+from mmreview.checks.interface import Check, Finding, Review, Wording
+from mmreview.checks.models import Models, any_opened
 from mmreview.checks.readings import Readings
 from mmreview.checks.results import recentred
 from mmreview.checks.verdict import explain, voices

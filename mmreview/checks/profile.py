@@ -12,8 +12,9 @@ import msgspec
 import numpy as np
 from scipy.special import expit, logit
 
-from mmreview.checks.interface import THRESHOLD, Role
+from mmreview.checks.interface import THRESHOLD
 from mmreview.checks.stars.scales import Scale
+from mmreview.checks.weights import Role
 from mmreview.data.writing import replacing
 from mmreview.model.errors import InputError
 

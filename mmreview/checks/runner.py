@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from mmreview import __version__
-from mmreview.checks.interface import Check, Finding, ListingFinding, Review, Role
+from mmreview.checks.interface import Check, Finding, ListingFinding, Review
 from mmreview.checks.models import Models
 from mmreview.checks.profile import Profile
 from mmreview.checks.readings import Posting, Readings, to_json
 from mmreview.checks.results import ReviewResult, combine
+from mmreview.checks.weights import Role
 from mmreview.model.errors import InputError
 
 _SECONDS_A_NOTICE = 30

@@ -2,9 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from mmreview.checks.interface import Role
 from mmreview.model.matching.presets import resolve_labels
 
 if TYPE_CHECKING:
@@ -12,6 +11,7 @@ if TYPE_CHECKING:
 
     from mmreview.model.pipeline import ConflictivePipeline
 
+Role: TypeAlias = Literal["photo", "text", "stars"]  # of a model
 # Of the revisions in `mmreview.model.pinned`, so that a default model need not be loaded to be named.
 DEFAULT_WEIGHTS: dict[Role, str] = {"photo": "cdd299be8bca", "text": "7e45a3d390fd", "stars": "c5a7fde1b9e8"}
 _SAMPLE = 4096  # of a matrix's numbers

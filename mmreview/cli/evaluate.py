@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     from mmreview.training.sources import TESTING
 
     source = labelled_source(arguments, TESTING)
-    from mmreview.training.evaluation import evaluate
+    from mmreview.training.evaluation.evaluating import evaluate
 
     fusion = "all" if arguments.fusion == [] else arguments.fusion
     options = {"fusion": fusion, "plots": arguments.plots, "seed": arguments.seed}

@@ -16,7 +16,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from mmreview.training.export import export_onnx
+    from mmreview.training.export.exporting import export_onnx
 
     folder = export_onnx(arguments.model, arguments.output, labels=arguments.labels)
     print(f"Wrote {folder}; ONNX Runtime's results match torch's.")

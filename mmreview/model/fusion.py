@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .errors import InputError
-from .evidence.opinion import full_precision, pairwise_degrees
+from .opinion import full_precision, pairwise_degrees
 
 _MAX_LOG_EVIDENCE = 60.0  # keeps a product over many views, and its sum over classes, inside float32
 _DOUBT = 0.1  # the prior odds that a certain view is about something else

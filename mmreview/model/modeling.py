@@ -12,9 +12,9 @@ from transformers.utils import ModelOutput
 from .configuration import ConflictiveConfig
 from .encoders.networks import Encoder
 from .evidence.detectors import Finding, Parts, largest, stack_views, worst_conflicts
-from .evidence.opinion import Opinion, conflictive_degree
 from .extraction import filled_rows
 from .fusion import fuse
+from .opinion import Opinion, conflictive_degree
 from .registry import DETECTORS, ENCODERS, HEADS, look_up
 from .serialization import Serializable
 

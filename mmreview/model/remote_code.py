@@ -1,6 +1,6 @@
 """Copies the code that inference needs into a model's folder, flat, as transformers wants remote code.
 
-``evidence/opinion.py`` becomes ``evidence_opinion.py``, and imports are rewritten to match. Only modules
+``evidence/heads.py`` becomes ``evidence_heads.py``, and imports are rewritten to match. Only modules
 that the model, the processor or the pipeline import are copied, and no data file.
 """
 

@@ -6,8 +6,8 @@ from typing import Literal, NotRequired, TypedDict
 from torch import Tensor
 
 from .configuration import ConflictiveConfig
-from .evidence.opinion import Opinion
 from .modeling import ConflictiveOutput
+from .opinion import Opinion
 from .processing import Part
 
 Status = Literal["conflictive", "consistent", "unverified"]

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from .encoders.preparers import Preparer, TextPreparer, checked_text
 from .evidence.detectors import DegreeDetector
-from .evidence.opinion import Opinion
+from .opinion import Opinion
 from .ratings import parse_rating
 
 LABELS = ("negative", "positive")

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import delete, func, insert, select, tuple_, update
 
-from mmreview.checks.interface import Finding, ListingFinding, Role, Wording, valid_text
+from mmreview.checks.interface import Finding, ListingFinding, Wording, valid_text
 from mmreview.checks.profile import Profile
 from mmreview.checks.results import DECIMALS
+from mmreview.checks.weights import Role
 from mmreview.data.writing import batched
 from mmreview.store.database import AT_ONCE, Store
 from mmreview.store.schema import audits, findings, listings, outputs, places

@@ -11,10 +11,10 @@ from mmreview.model.configuration import ConflictiveConfig
 from mmreview.model.encoders.networks import Encoder, FeaturesEncoder
 from mmreview.model.errors import InputError
 from mmreview.model.evidence.detectors import Parts, largest, mean_by_review, stack_views
-from mmreview.model.evidence.opinion import Opinion
 from mmreview.model.fusion import fuse
 from mmreview.model.matching.presets import SENTIMENTS
 from mmreview.model.modeling import ConflictiveModel
+from mmreview.model.opinion import Opinion
 from mmreview.training.descent import fit_last_layers, fit_linear_heads
 from mmreview.training.methods import Method, choose_method
 from mmreview.training.metrics import classification_metrics

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from mmreview.model.errors import InputError
-from mmreview.model.evidence.opinion import Opinion
 from mmreview.model.fusion import fuse
 from mmreview.model.loading import load_pipeline
+from mmreview.model.opinion import Opinion
 from mmreview.model.pipeline import ConflictivePipeline
 
 Model = ConflictivePipeline | str | os.PathLike[str] | None

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from mmreview.data.corruptions import SWAP_SHARE, plan_corruption
-from mmreview.model.evidence.opinion import Opinion
 from mmreview.model.fusion import FUSION_RULES, fuse
+from mmreview.model.opinion import Opinion
 
 PREFERRED_FUSION = "robust"
 ROBUST_RULES = (PREFERRED_FUSION, "tempered")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-from mmreview.checks.interface import Review, any_opened
+from mmreview.checks.interface import Review
 from mmreview.checks.listing.hijacking import FLAG_EVIDENCE
-from mmreview.checks.models import Models
+from mmreview.checks.models import Models, any_opened
 from mmreview.checks.results import recentred
 from mmreview.checks.wording import unit_rows
 from mmreview.model.errors import InputError

@@ -1,13 +1,12 @@
 """Which of a table's columns answers to a name: the one that an option names, else the likeliest."""
 
 import contextlib
-import copy
 import fnmatch
 import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Protocol
 
 from mmreview.data.columns.detection import Choice, Tie, detect
 from mmreview.data.columns.fields import INPUT_COLUMNS, Column, Keys, Merge, Record
@@ -37,13 +36,6 @@ class ColumnFinder:
     ) -> None:
         self._table, self._columns, self._renames, self._aliases = table, columns, renames, aliases
         self._notice = ""
-
-    def for_copy(self, table: NamedRows, columns: Sequence[str]) -> Self:
-        """The same choices for a copy of the table with columns added, none of which may be mistaken."""
-        finder = copy.copy(self)
-        finder._table, finder._columns, finder._choices = table, columns, self._choices
-        finder._notice = ""
-        return finder
 
     def find(self, name: str) -> Column | None:
         if name in self._renames:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..fusion import fuse
-from .opinion import Opinion, conflictive_degree
+from ..opinion import Opinion, conflictive_degree
 from .specs import DetectorSpec
 
 MAX_SPEAKING_UNCERTAINTY = 0.5

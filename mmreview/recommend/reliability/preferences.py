@@ -12,10 +12,10 @@ import torch
 
 from mmreview.model.configuration import ConflictiveConfig
 from mmreview.model.encoders.networks import Encoder, FeaturesEncoder
-from mmreview.model.evidence.opinion import Opinion
 from mmreview.model.extraction import Extractor
 from mmreview.model.fusion import fuse
 from mmreview.model.modeling import ConflictiveModel
+from mmreview.model.opinion import Opinion
 from mmreview.model.processing import ConflictiveProcessor
 from mmreview.model.stars import LABELS, RatingPreparer, verdict_evidence
 from mmreview.recommend.reliability.anchors import NEGATIVE, POSITIVE

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from mmreview.model.configuration import ConflictiveConfig
-from mmreview.model.evidence.opinion import Opinion
+from mmreview.model.opinion import Opinion
 from mmreview.training.evaluation.trials import Marked, Trials
 from mmreview.training.inference import Judged
 from mmreview.training.metrics import Classification, Risk, auroc, classification_metrics, risk_metrics

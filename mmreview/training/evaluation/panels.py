@@ -9,8 +9,8 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import PercentFormatter
 from torch import Tensor
 
-from mmreview.model.evidence.opinion import pairwise_degrees
 from mmreview.model.fusion import mask_missing
+from mmreview.model.opinion import pairwise_degrees
 from mmreview.training.metrics import confidence_bins, risk_curve
 
 _BINS = 20

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from mmreview.model.configuration import ConflictiveConfig
-from mmreview.model.evidence.opinion import Opinion
+from mmreview.model.opinion import Opinion
 from mmreview.training.evaluation.panels import (
     draw_calibration,
     draw_degrees,
