@@ -63,6 +63,15 @@ def test_weights_take_away_what_fake_accounts_gain(shop, writing):
     assert weighted < plain / 2
 
 
+def test_leaving_the_words_out_earns_no_weight(shop):
+    bare = {"user": "x", "item": "0-0", "rating": 5}
+    fitted = shop.fit(bare | {"text": None})
+    praise = column(fitted, "weight")[:-1][column(fitted, "rating")[:-1] == 5]
+    assert (fitted.reviews("x")[0]["reliability"], fitted.reviews("x")[0]["weight"]) == (1, 0.75)
+    assert np.median(praise) > 0.75
+    assert fit_recommender([bare]).reviews("x")[0]["weight"] == 1
+
+
 def test_a_new_item_is_recommended_from_its_text(shop):
     new = {"user": "newcomer", "item": "new", "rating": None, "text": shop.text(2, 0, 5)}
     with_vectors = shop.fit(new)

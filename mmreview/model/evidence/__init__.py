@@ -1,1 +1,1 @@
-"""Opinions, their fusion, losses, heads and detectors: tensor maths that reads no file."""
+"""Evidential heads, their losses and detectors of conflict: tensor maths that reads no file."""

@@ -17,6 +17,7 @@ _VECTOR_SHARE = 0.2  # of the content weight; dense vectors overlap far more tha
 _LIKE = 0.75  # of the way up the scale: four stars of five
 _DISLIKES_IN_TASTE = 0.2
 _STEPS_AHEAD = 2
+_STARS_ALONE = 0.75  # Not tuned by a fit, in which fake accounts would have a vote.
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,14 @@ class Signals:
     def preference(self) -> np.ndarray:
         return self.judgement.judged["preference"][self.chosen]
 
-    @property
+    @cached_property
     def belief(self) -> np.ndarray:
-        return self.judgement.reliability[self.chosen] if self.weighted else np.ones(len(self.chosen), "f")
+        """The reliability, and less for bare stars in an export with words, as no check can doubt them."""
+        if not self.weighted:
+            return np.ones(len(self.chosen), "f")
+        belief, views = self.judgement.reliability[self.chosen], self.judgement.views
+        worded = [views[name].weights[self.chosen] > 0 for name in ("title", "text") if name in views]
+        return np.where(np.any(worded, 0), belief, _STARS_ALONE * belief) if worded else belief
 
     @property
     def weights(self) -> np.ndarray:
