@@ -58,8 +58,10 @@ class Signals:
         if not self.weighted:
             return np.ones(len(self.chosen), "f")
         belief, views = self.judgement.reliability[self.chosen], self.judgement.views
-        worded = [views[name].weights[self.chosen] > 0 for name in ("title", "text") if name in views]
-        return np.where(np.any(worded, 0), belief, _STARS_ALONE * belief) if worded else belief
+        if not views.keys() & {"title", "text"}:
+            return belief
+        shown = np.any([view.weights[self.chosen] > 0 for view in views.values()], 0)
+        return np.where(shown, belief, _STARS_ALONE * belief)
 
     @property
     def weights(self) -> np.ndarray:
