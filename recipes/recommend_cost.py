@@ -17,33 +17,33 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
-ROWS, USERS, ITEMS, DIM = 1_000_000, 200_000, 50_000, 384
+ROWS_A_USER, ROWS_AN_ITEM, DIM = 5, 20, 384
 GROUP = 10_000
 
 
-def write_million(path: Path) -> None:
+def write_made_up(path: Path, rows: int) -> None:
     """Long-tailed items, and text vectors that depend on the item and on the rating."""
-    random = np.random.default_rng(0)
-    popularity = 1 / (np.arange(ITEMS) + 10) ** 0.8
+    random, users, catalog = np.random.default_rng(0), rows // ROWS_A_USER, rows // ROWS_AN_ITEM
+    popularity = 1 / (np.arange(catalog) + 10) ** 0.8
     topics, verdict = (
-        random.standard_normal((ITEMS, DIM), np.float32),
+        random.standard_normal((catalog, DIM), np.float32),
         random.standard_normal(DIM, np.float32),
     )
 
     def group() -> pa.Table:
-        items = random.choice(ITEMS, GROUP, p=popularity / popularity.sum())
+        items = random.choice(catalog, GROUP, p=popularity / popularity.sum())
         ratings = random.choice(np.arange(1, 6), GROUP, p=[0.05, 0.05, 0.1, 0.2, 0.6])
         vectors = random.standard_normal((GROUP, DIM), np.float32) + 0.5 * topics[items]
         vectors += 0.1 * ratings[:, None] * verdict
         text = pa.FixedSizeListArray.from_arrays(vectors.ravel(), DIM)
         return pa.table(
-            {"user": random.integers(USERS, size=GROUP), "item": items, "rating": ratings, "text": text}
+            {"user": random.integers(users, size=GROUP), "item": items, "rating": ratings, "text": text}
         )
 
     first = group()
     with pyarrow.parquet.ParquetWriter(path, first.schema, use_dictionary=False) as writer:
         writer.write_table(first)
-        for _ in range(ROWS // GROUP - 1):
+        for _ in range(rows // GROUP - 1):
             writer.write_table(group())
 
 
@@ -65,6 +65,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("case", choices=["instruments", "million"])
     parser.add_argument("data", type=Path, nargs="?", help="the folder that holds instruments/")
+    parser.add_argument(
+        "--rows", type=int, default=1_000_000, help=f"of made-up reviews, in steps of {GROUP}"
+    )
     parser.add_argument("--cache", type=Path, help="a new folder in which to keep the features")
     parser.add_argument("--output", type=Path, default=Path("results"))
     arguments = parser.parse_args()
@@ -76,7 +79,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         if arguments.case == "million":
-            write_million(scratch / "million.parquet")
+            write_made_up(scratch / "million.parquet", arguments.rows)
             source = [scratch / "million.parquet", "--text-encoder", "features"]
         else:
             source = [arguments.data / "instruments" / "reviews.csv.gz"]
