@@ -8,8 +8,9 @@ from typing import Any, Protocol, TypeVar
 
 from mmreview.data.cells import NOT_FETCHED, ReviewReader
 from mmreview.data.columns.photos import photo_sources
+from mmreview.data.replacing import stamp_of
 from mmreview.data.tables import Table
-from mmreview.data.writing import batched, stamp_of
+from mmreview.data.writing import batched
 from mmreview.model.errors import InputError
 
 _ROWS_A_LOOK = 32

@@ -13,8 +13,9 @@ from typing import Generic
 from mmreview.batch.batches import Cells, Facts, Item, Scorer, Watched
 from mmreview.checks.models import Models
 from mmreview.data.columns.headings import column_key, free_name
+from mmreview.data.replacing import sole_writer
 from mmreview.data.tables import Table
-from mmreview.data.writing import batched, check_fits, check_output, check_writable, sole_writer, write_table
+from mmreview.data.writing import batched, check_fits, check_output, check_writable, write_table
 from mmreview.model.errors import InputError
 
 ENGINES = ("local", "ray")

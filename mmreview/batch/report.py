@@ -9,7 +9,7 @@ from mmreview import __version__
 from mmreview.batch.overview import Overview
 from mmreview.batch.pages import STYLE, Photo, templates
 from mmreview.checks.interface import ListingFinding
-from mmreview.data.writing import replacing
+from mmreview.data.replacing import replacing
 
 REVIEWS_SHOWN = 100
 _NEAREST_SHOWN = 5

@@ -15,7 +15,7 @@ from scipy.special import expit, logit
 from mmreview.checks.interface import THRESHOLD
 from mmreview.checks.stars.scales import Scale
 from mmreview.checks.weights import Role
-from mmreview.data.writing import replacing
+from mmreview.data.replacing import replacing
 from mmreview.model.errors import InputError
 
 FORMAT_VERSION = 2

@@ -14,8 +14,9 @@ from mmreview.data.columns.detection import SOURCE_SUFFIX
 from mmreview.data.columns.fields import Keys, Record, unpacked, values_at
 from mmreview.data.columns.headings import free_name
 from mmreview.data.columns.photos import is_url, photo_sources
+from mmreview.data.replacing import replacing
 from mmreview.data.tables import Source, Table, read_table
-from mmreview.data.writing import check_fits, check_output, data_uri, replacing, write_table
+from mmreview.data.writing import check_fits, check_output, data_uri, write_table
 from mmreview.model.encoders.downloads import Downloader, DownloadError
 from mmreview.model.encoders.photos import MAX_PHOTO_BYTES, MAX_PHOTOS, PHOTO_SUFFIXES, photo_suffix
 from mmreview.model.errors import InputError

@@ -10,8 +10,9 @@ from mmreview.batch.audit.opening import Audited, open_audited
 from mmreview.batch.audit.origin import layout_of, link, take_over
 from mmreview.batch.audit.typed import open_sheet, reviews_of, save_typed
 from mmreview.batch.batches import Cells
+from mmreview.data.replacing import sole_writer, stamp_of
 from mmreview.data.tables import Source
-from mmreview.data.writing import batched, check_output, sole_writer, stamp_of, write_table
+from mmreview.data.writing import batched, check_output, write_table
 from mmreview.model.errors import InputError
 from mmreview.store.audits import Place, number_anew
 from mmreview.store.database import AT_ONCE, StorePath

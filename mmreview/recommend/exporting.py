@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mmreview.checks.wording import unit_rows
-from mmreview.data.writing import replacing_files
+from mmreview.data.replacing import replacing_files
 from mmreview.model.errors import InputError
 from mmreview.recommend.descriptions import padded
 from mmreview.recommend.saving import Fitted

@@ -14,8 +14,8 @@ import numpy as np
 from mmreview.batch.audit.opening import open_auditor
 from mmreview.checks.models import Model, ModelOptions, Models, OtherOptions
 from mmreview.checks.profile import ProfileSource
+from mmreview.data.replacing import writer_turn
 from mmreview.data.tables import Source, read_table
-from mmreview.data.writing import writer_turn
 from mmreview.model.errors import InputError
 from mmreview.recommend.descriptions import Descriptions, Encoding, describe, read_listings
 from mmreview.recommend.ranking.ranker import Ranker

@@ -7,7 +7,7 @@ from pathlib import Path
 from mmreview import __version__
 from mmreview.batch.pages import STYLE, quote, templates, thumbnail
 from mmreview.batch.summary import plural
-from mmreview.data.writing import replacing
+from mmreview.data.replacing import replacing
 from mmreview.summarize.summaries import Summaries
 
 # With the cuts in the template, these keep the page under 30 MB.

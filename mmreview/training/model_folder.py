@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from mmreview.data.writing import replacing_folder
+from mmreview.data.replacing import replacing_folder
 from mmreview.model.configuration import ConflictiveConfig
 from mmreview.model.encoders.linked_weights import LINKS_FILE
 from mmreview.model.errors import InputError

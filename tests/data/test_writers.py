@@ -11,7 +11,7 @@ import filelock
 import pytest
 
 from mmreview import InputError, read_table, write_table
-from mmreview.data.writing import replacing, replacing_files, sole_writer
+from mmreview.data.replacing import replacing, replacing_files, sole_writer
 from tests.forks import exit_codes, forking, killed_at
 
 

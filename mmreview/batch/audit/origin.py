@@ -9,8 +9,8 @@ import msgspec
 from mmreview.data.columns.fields import is_blank
 from mmreview.data.columns.headings import column_key
 from mmreview.data.exports import EXPORTS
+from mmreview.data.replacing import replacing
 from mmreview.data.tables import Table
-from mmreview.data.writing import replacing
 from mmreview.model.errors import InputError
 from mmreview.store.audits import places_of
 from mmreview.store.database import Store, relative

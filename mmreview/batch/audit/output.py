@@ -11,7 +11,7 @@ from mmreview.batch.audit.released import add_released, released_decisions
 from mmreview.batch.audit.typed import save_typed
 from mmreview.batch.batches import Cells
 from mmreview.batch.engine import JoinedRows
-from mmreview.data.writing import stamp_of
+from mmreview.data.replacing import stamp_of
 from mmreview.store.database import Store
 from mmreview.store.outputs import Output, keep_output
 from mmreview.store.records import Records

@@ -16,7 +16,8 @@ from mmreview.checks.interface import Check, Finding, ListingFinding
 from mmreview.checks.models import Models
 from mmreview.checks.profile import Profile
 from mmreview.checks.runner import Runner, Versions
-from mmreview.data.writing import batched, sole_writer
+from mmreview.data.replacing import sole_writer
+from mmreview.data.writing import batched
 from mmreview.store import audits, reviews
 from mmreview.store.audits import Basis, Place
 from mmreview.store.database import Store

@@ -18,8 +18,8 @@ from mmreview.batch.audit.origin import Origin, layout_of, store_of
 from mmreview.batch.audit.released import Entry, add_released, released_decisions
 from mmreview.batch.audit.sheet import UNDO, Sheet, SheetRow
 from mmreview.batch.summary import plural
+from mmreview.data.replacing import stamp_of
 from mmreview.data.tables import Source
-from mmreview.data.writing import stamp_of
 from mmreview.model.errors import InputError, OptionError
 from mmreview.store import decisions
 from mmreview.store.audits import Place, bases, places_of

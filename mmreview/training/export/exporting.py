@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from mmreview.data.writing import replacing_folder
+from mmreview.data.replacing import replacing_folder
 from mmreview.model.encoders.networks import FeaturesEncoder
 from mmreview.model.errors import InputError
 from mmreview.model.matching.mentions import MentionEncoder
