@@ -59,7 +59,7 @@ def write_report(
     settings: Mapping[str, str | Sequence[str]],
     audit: AuditSections | None = None,
 ) -> None:
-    """Write the page, from overview with `REVIEWS_SHOWN` rows.
+    """Write the page, from an overview with `REVIEWS_SHOWN` rows.
 
     Every list and text on it is cut to a length, which keeps it under 20 MB.
     """

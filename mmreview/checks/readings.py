@@ -12,6 +12,8 @@ from typing import Generic, NamedTuple, TypeVar
 import msgspec
 import numpy as np
 
+from mmreview.data.writing import batched
+
 R = TypeVar("R")
 
 _ROWS_AT_ONCE = 500
@@ -107,7 +109,6 @@ class Readings(Generic[R]):
         return rows
 
     def _entries(self, rows: Sequence[int]) -> Iterator[Entry[R]]:
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            some = rows[start : start + _ROWS_AT_ONCE]
+        for some in batched(rows, _ROWS_AT_ONCE):
             for row, text in zip(some, self._fetch(some), strict=True):
                 yield Entry(row, *self._postings[row - 1], from_json(text, self._kind))

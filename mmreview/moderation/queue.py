@@ -14,7 +14,7 @@ from mmreview.checks.results import Scored
 from mmreview.store import decisions
 from mmreview.store.audits import latest_audit
 from mmreview.store.decisions import UNFLAGGED, Decision, Subject, Verdict
-from mmreview.store.records import Record
+from mmreview.store.records import Record, subject_of
 
 _FLAGS_A_SAMPLED_ROW = 3  # at most, so that the sample is not lost in a long queue
 _SHORT_QUEUE = 100  # flags, which a moderator is likely to finish
@@ -35,7 +35,7 @@ class Question:
 
     @property
     def subject(self) -> Subject:
-        return Subject(self.flag.check, self.flag.finding.code) if self.flag else UNFLAGGED
+        return subject_of(self.flag) if self.flag else UNFLAGGED
 
     @cached_property
     def key(self) -> str:

@@ -37,7 +37,7 @@ class Record:
 
     def subjects(self, check: str | None = None) -> list[Subject]:
         """Its flags, or one check's."""
-        return [_subject(one) for one in self.result.flagged if check in (None, one.check)]
+        return [subject_of(one) for one in self.result.flagged if check in (None, one.check)]
 
     def decision(self, subject: Subject) -> Decision | None:
         return self.decisions.get(subject) or self.decisions.get(Subject(subject.check_name, ANY_CODE))
@@ -66,7 +66,7 @@ class Record:
     ) -> Decision:
         """A new decision, with what it rests on."""
         grounds: dict[str, object] | None = None
-        for found in (one for one in self.result.flagged if _subject(one) == subject):
+        for found in (one for one in self.result.flagged if subject_of(one) == subject):
             basis = self.bases[found.check]
             grounds = {
                 "score": found.score,
@@ -106,7 +106,7 @@ class Record:
     @property
     def wrong_photos(self) -> set[int]:
         """The positions of the photos in its flags that are not dismissed."""
-        open_flags = [one for one in self.result.flagged if self.verdict_on([_subject(one)]) != "dismiss"]
+        open_flags = [one for one in self.result.flagged if self.verdict_on([subject_of(one)]) != "dismiss"]
         return {photo for one in open_flags for photo in one.finding.photos}
 
     @property
@@ -126,7 +126,7 @@ class Record:
     def _deciding_on(self, one: Scored) -> Decision | None:
         """What was decided of a review without flags covers all of it, until it has one."""
         whole = None if self.result.flagged else self.decisions.get(UNFLAGGED)
-        return whole or self.decision(_subject(one))
+        return whole or self.decision(subject_of(one))
 
 
 @dataclass(frozen=True)
@@ -199,5 +199,5 @@ class Records:
         return {row.item: ListingFinding(*row) for row in rows}
 
 
-def _subject(one: Scored) -> Subject:
+def subject_of(one: Scored) -> Subject:
     return Subject(one.check, one.finding.code)

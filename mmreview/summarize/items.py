@@ -11,9 +11,8 @@ from mmreview.batch.batches import Item
 from mmreview.batch.engine import Progress
 from mmreview.batch.pages import PHOTOS_SHOWN
 from mmreview.checks.interface import Review
-from mmreview.checks.stars.scales import Scale
+from mmreview.checks.stars.scales import Scale, readable_rating
 from mmreview.model.errors import InputError
-from mmreview.model.ratings import Rating, read_rating
 from mmreview.store.records import Record
 from mmreview.summarize.remarks import Voice
 
@@ -81,7 +80,7 @@ def by_item(
     written = []
     for review in (review_of(item.review) for item in source):
         names[review.item or unnamed] = None
-        written += [given] if (given := _rating(review)) else []
+        written += [given] if (given := readable_rating(review.rating)) else []
     if not names:
         raise InputError(f"{table.name} has no rows")
     if unknown := [item for item in only or () if item not in names]:
@@ -90,7 +89,7 @@ def by_item(
     items, unusable = {name: ItemReviews() for name in only or names}, []
     for item, record in zip(source, auditor.records(source, progress), strict=True):
         review = review_of(item.review)
-        rating = scale.place(given) if (given := _rating(review)) else None
+        rating = scale.place(given) if (given := readable_rating(review.rating)) else None
         if rating is None and review.rating is not None and not (given and given.value == 0):
             unusable.append(record.result.row)
         if own := items.get(review.item or unnamed):
@@ -115,10 +114,3 @@ def _unnamed(source: AuditInput) -> str:
         "%s names no item, so all its reviews are taken to be of one. See --item-column.", table.name
     )
     return table.path.name.partition(".")[0] or table.path.name if table.path else "all"
-
-
-def _rating(review: Review) -> Rating | None:
-    try:
-        return None if review.rating is None else read_rating(review.rating)
-    except InputError:
-        return None

@@ -89,7 +89,8 @@ def audit(
     for name, needs in reviews.skipped.items():
         _log.info("Skipping %s, which needs %s.", name, needs)
 
-    with writing(table, path), Store.at(store or (path and own_store(path))) as kept:
+    store = store or (path and own_store(path))
+    with writing(table, path), Store.at(store) as kept:
         take_in_outputs(kept)
         written = AuditOutput(path, kept)
         recorded = record_audit(kept, reviews, models, profile, running)
@@ -101,7 +102,7 @@ def audit(
             found,
             resumed=recorded.resumed,
             columns=rows.names,
-            store=Path(store) if store else path and own_store(path),
+            store=Path(store) if store else None,
             _rows=[] if path else list(rows),
         )
         if report is not None:

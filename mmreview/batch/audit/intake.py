@@ -1,6 +1,5 @@
 """The first pass over an export: what each review is known by, and whether it has changed."""
 
-import contextlib
 import functools
 import hashlib
 from array import array
@@ -13,10 +12,9 @@ from mmreview.batch.audit.input import review_of
 from mmreview.batch.batches import Item
 from mmreview.checks.interface import Review
 from mmreview.checks.readings import Posting
-from mmreview.checks.stars.scales import Scale
+from mmreview.checks.stars.scales import Scale, readable_rating
 from mmreview.model.encoders.photos import MAX_PHOTOS, photo_digest
 from mmreview.model.errors import InputError
-from mmreview.model.ratings import read_rating
 from mmreview.store.identity import FIELDS, MARK, marks_of
 
 _FILES_REMEMBERED = 10_000  # A listing's photo is named by each of its reviews.
@@ -53,9 +51,8 @@ class Intake:
             marks.extend(marks_of(review, columns, own))
             digests.append(_review_digest(review, [own, photos(review.item_image)], item))
             postings.append(Posting(review.user, review.item, review.time))
-            with contextlib.suppress(InputError):
-                if review.rating is not None and (rating := read_rating(review.rating)).top is None:
-                    ratings.append(rating.value)
+            if (rating := readable_rating(review.rating)) and rating.top is None:
+                ratings.append(rating.value)
         scale = Scale.of(np.array(ratings))
         ends = (float(scale.low), float(scale.high)) if ratings else None
         return cls(np.array(marks, MARK).reshape(-1, len(FIELDS)), digests, postings, ends)

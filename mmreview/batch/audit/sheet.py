@@ -9,10 +9,11 @@ from pathlib import Path
 
 from mmreview.batch.audit.columns import DECISION
 from mmreview.batch.batches import Cells
+from mmreview.batch.engine import output_names
 from mmreview.checks.catalog import CHECKS
 from mmreview.data.columns.fields import is_blank
 from mmreview.data.columns.finder import listed
-from mmreview.data.columns.headings import column_key, free_name
+from mmreview.data.columns.headings import column_key
 from mmreview.data.tables import Source, read_table
 from mmreview.model.errors import InputError, OptionError
 from mmreview.store.outputs import Layout
@@ -86,10 +87,9 @@ class Sheet:
 
     def name_for(self, column: str) -> str:
         """What the table calls a column of decisions, or would."""
-        taken = {column_key(real) for real in self.table.columns}
         if column in self.decision_columns:
             return self.decision_columns[column][-1]
-        return free_name(f"mmreview_{column}", taken) if column in taken else column
+        return output_names([column], self.table.columns)[column]
 
     def _column(self, name: str) -> str | None:
         """Where the input had a column of this name, the audit's own has a prefix."""

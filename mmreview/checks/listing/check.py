@@ -20,9 +20,9 @@ from mmreview.checks.listing.reading import ListingEntry, ListingReading
 from mmreview.checks.listing.subjects import Subjects
 from mmreview.checks.models import Models
 from mmreview.checks.readings import Readings
+from mmreview.checks.stars.scales import readable_rating
 from mmreview.checks.wording import quoted, unit_rows
 from mmreview.model.errors import InputError
-from mmreview.model.ratings import Rating, read_rating
 
 _MAX_LISTINGS = 300  # that each review is compared with
 _SAMPLE = 5_000
@@ -79,7 +79,7 @@ class ListingCheck(Check[ListingReading]):
         for place, review in enumerate(reviews):
             if review.item and review.features is not None and review.features.any():
                 features = unit_rows(review.features).astype(np.float16)
-                read[place] = ListingReading(rating=_rating(review), features=features)
+                read[place] = ListingReading(rating=readable_rating(review.rating), features=features)
         return [read.get(place) for place in range(len(reviews))]
 
     def judge(self, readings: Readings[ListingReading]) -> Iterator[Finding | ListingFinding]:
@@ -108,16 +108,9 @@ def _read(reviews: Sequence[Review], models: Models) -> Iterator[ListingReading 
         elif isinstance(description, InputError):
             yield InputError(f"item_title: {description}")
         elif (words or review.image) and (review.item or description or review.item_image):
-            yield ListingReading(words, description, shown, _rating(review))
+            yield ListingReading(words, description, shown, readable_rating(review.rating))
         else:
             yield None
-
-
-def _rating(review: Review) -> Rating | None:
-    try:
-        return None if review.rating is None else read_rating(review.rating)
-    except InputError:  # which the stars check reports
-        return None
 
 
 def _learn(readings: Readings[ListingReading], survey: Survey) -> Matcher | None:

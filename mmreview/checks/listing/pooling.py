@@ -8,7 +8,6 @@ import zlib
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 from scipy.special import expit, logit
@@ -19,6 +18,7 @@ from mmreview.checks.listing.peers import LIKENESS, Group, Peers
 from mmreview.checks.listing.reading import ListingEntry, ListingReading
 from mmreview.checks.readings import Readings
 from mmreview.checks.stars.scales import Scale
+from mmreview.data.writing import batched
 from mmreview.model.errors import InputError
 
 _MIN_REVIEWS = 200  # that share their listing with another, to learn from
@@ -170,7 +170,7 @@ def _sample(readings: Readings[ListingReading], scale: Scale) -> list[Group]:
 
 def _groups(entries: Iterator[ListingEntry], size: int, scale: Scale) -> Iterator[Group]:
     comparable = (one for one in entries if one.reading.vector is not None)
-    while block := list(islice(comparable, size)):
+    for block in batched(comparable, size):
         readings = [one.reading for one in block]
         sides = [scale.of_rating(one.rating).side(one.rating.value) if one.rating else 1 for one in readings]
         yield Group(

@@ -8,7 +8,7 @@ from statistics import mode
 import numpy as np
 
 from mmreview.model.errors import InputError
-from mmreview.model.ratings import Rating
+from mmreview.model.ratings import Rating, read_rating
 
 _USUAL_TOPS = (5, 10, 100)
 _RARE_TOPS = (7, 20, 50)  # believed only if many ratings reach it and none is above
@@ -83,3 +83,11 @@ class Scale:
     def _is_unrated(self, value: float) -> bool:
         """No stars out of five is how platforms write that."""
         return value == 0 and self == Scale(1, 5)
+
+
+def readable_rating(written: object) -> Rating | None:
+    """None also for one that can't be read, which the stars check reports."""
+    try:
+        return None if written is None else read_rating(written)
+    except InputError:
+        return None
