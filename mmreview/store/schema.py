@@ -91,6 +91,7 @@ decisions = Table(
     Column("typed", Boolean, nullable=False),
     Column("joint", Boolean, nullable=False),
     Column("grounds", JSON(none_as_null=True)),
+    Column("note", Text),
 )
 
 outputs = Table(
