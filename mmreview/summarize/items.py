@@ -40,6 +40,7 @@ class ItemReviews:
     Attributes:
         ratings: By row, for all its reviews: the rating on the export's scale, or None.
         voices: By row, the reliable reviews.
+        authors: Their users.
         left_out: By cause, the other rows.
         listed: The listing's photos.
     """
@@ -48,6 +49,7 @@ class ItemReviews:
     listed: tuple[object, ...] = ()
     ratings: dict[int, float | None] = field(default_factory=dict)
     voices: dict[int, Voice] = field(default_factory=dict)
+    authors: set[str | None] = field(default_factory=set)
     left_out: dict[str, list[int]] = field(default_factory=dict)
     photos: list[PostedPhoto] = field(default_factory=list)
     warning: str | None = None
@@ -65,6 +67,7 @@ class ItemReviews:
             return
         stars = 0.0 if rating is None else scale.side(rating)
         self.voices[row] = Voice(review.words, stars, record.doubt("listing") > _DOUBT)
+        self.authors.add(review.user)
         wrong, fitting = record.wrong_photos, record.result.fitting_photos
         for index, name in enumerate(item.photos.get("image", [])[:PHOTOS_SHOWN]):
             if index not in wrong and len(self.photos) < _MAX_PHOTOS:

@@ -31,7 +31,9 @@ def choose_photos(items: Sequence[ItemReviews], models: Models) -> list[list[Cus
     """For each item."""
     chosen, faults = [], []
     for item in items:
-        read = list(zip(item.photos, models.photos([one.source for one in item.photos]), strict=True))
+        with models.features.by(item.authors):
+            vectors = models.photos([one.source for one in item.photos])
+        read = list(zip(item.photos, vectors, strict=True))
         faults += [f"row {one.row}: {found}" for one, found in read if isinstance(found, InputError)]
         candidates = [
             Candidate(one, unit_rows(found)) for one, found in read if isinstance(found, np.ndarray)

@@ -77,7 +77,8 @@ def summarize_reviews(
     found, done, total = {}, 0, sum(len(one.voices) for one in sorted_out.values())
     progress(done, total)
     for (item, one), shown in zip(sorted_out.items(), photos, strict=True):
-        praise, complaints = statements_of(one.voices, one.title, models)
+        with models.features.by(one.authors):
+            praise, complaints = statements_of(one.voices, one.title, models)
         found[item] = ItemSummary(
             item=item,
             title=one.title,

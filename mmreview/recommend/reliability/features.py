@@ -82,7 +82,7 @@ class Photos:
     def read(self, table: Table, reviews: Reviews, progress: Callable[[int, int], None]) -> None:
         for position, review in enumerate(read_views(table, {"image": "image"}, set(reviews.rows.tolist()))):
             if review:
-                with self._models.lock:
+                with self._models.lock, self._models.features.by(_authors(reviews, position, 1)):
                     self._add(position, reviews.rows[position], review["image"])
             progress(position + 1, len(reviews))
 
@@ -119,7 +119,7 @@ def extract(
     counts, start = [], 0
     progress(0, len(reviews))
     for batch in batched(read_views(table, modalities, set(reviews.rows.tolist())), _ROWS_AT_ONCE):
-        with models.lock:
+        with models.lock, models.features.by(_authors(reviews, start, len(batch))):
             extraction = extractor(
                 [{name: one.get(name) for name in views} for one in batch], models.features
             )
@@ -136,3 +136,7 @@ def extract(
         start += len(batch)
         progress(start, len(reviews))
     return sparse.csr_array(sparse.vstack(counts))
+
+
+def _authors(reviews: Reviews, start: int, count: int) -> list[str]:
+    return [reviews.user_ids[user] for user in reviews.users[start : start + count]]
