@@ -1,26 +1,22 @@
-"""Refuse a request as early as possible: before its body is read, or as soon as that is too long."""
+"""Refuse a request as early as possible: before its body is read, or as soon as that is too much."""
 
 import asyncio
 import contextlib
 import secrets
 import time
-from collections.abc import Callable
 
 from fastapi import HTTPException
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mmreview.serve import schemas
+from mmreview.serve.bodies import ValueCounter, check_size
 from mmreview.serve.monitoring import Metrics
+from mmreview.serve.state import State
 
 CHECK_PATH = "/v1/check"
 _OPEN_PATHS = ("/health", "/openapi.json")
 _DRAIN_SECONDS = 5
-
-
-def unavailable(why: str) -> HTTPException:
-    return HTTPException(503, f"{why}; try again shortly", {"Retry-After": "1"})
 
 
 async def _drain(receive: Receive) -> None:
@@ -32,25 +28,34 @@ async def _drain(receive: Receive) -> None:
 
 
 class Admission:
-    """ASGI middleware. ``check_room`` raises an HTTPException while no review can be taken."""
+    """ASGI middleware. A body has ``timeout`` seconds from its head, however it is spread over them."""
 
     def __init__(
-        self, app: ASGIApp, token: str | None, check_room: Callable[[], None], metrics: Metrics
+        self, app: ASGIApp, token: str | None, timeout: float, state: State, metrics: Metrics
     ) -> None:
-        self._app, self._token, self._check_room, self._metrics = app, token, check_room, metrics
-        self._held = 0  # bytes; only the event loop's thread changes it
+        self._app, self._token, self._timeout = app, token, timeout
+        self._state, self._metrics = state, metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         checking = (scope["method"], scope["path"]) == ("POST", CHECK_PATH)
-        size, unread, start = 0, True, time.monotonic()
+        size, unread, start, values = 0, True, time.monotonic(), ValueCounter()
 
         async def limited() -> Message:
             nonlocal size, unread
-            message = await receive()
-            unread = message.get("more_body", False)
-            size += (more := len(message.get("body", b"")))
-            self._held += more
-            self._check_size(size, self._held)
+            if not unread:
+                return await receive()
+            try:
+                message = await asyncio.wait_for(receive(), start + self._timeout - time.monotonic())
+            except TimeoutError:
+                unread = False  # It is not waited for any longer.
+                late = f"the body took over {self._timeout:g} seconds; send fewer or smaller photos"
+                raise HTTPException(408, late, {"Connection": "close"}) from None
+            unread, chunk = message.get("more_body", False), message.get("body", b"")
+            check_size(size + len(chunk))
+            values.add(chunk)
+            self._state.check_room(len(chunk))
+            size += len(chunk)
+            self._state.held += len(chunk)
             return message
 
         async def counted(message: Message) -> None:
@@ -68,9 +73,9 @@ class Admission:
             if scope["path"] not in _OPEN_PATHS:
                 self._check_token(headers.get("authorization", ""))
             if checking:
-                declared = int(headers.get("content-length", 0))
-                self._check_size(declared, self._held + declared)
-                self._check_room()
+                check_size(declared := int(headers.get("content-length", 0)))
+                self._state.check_room(declared)
+                self._state.check_queue()
         except HTTPException as error:
             await JSONResponse({"detail": error.detail}, error.status_code, error.headers)(
                 scope, receive, counted
@@ -79,7 +84,7 @@ class Admission:
         try:
             await self._app(scope, limited, counted)
         finally:
-            self._held -= size
+            self._state.held -= size
 
     def _check_token(self, header: str) -> None:
         scheme, _, given = header.partition(" ")
@@ -92,12 +97,3 @@ class Admission:
                 "send the server's token as `Authorization: Bearer TOKEN`",
                 {"WWW-Authenticate": "Bearer"},
             )
-
-    @staticmethod
-    def _check_size(size: int, held: int) -> None:
-        if size > schemas.MAX_BODY_BYTES:
-            raise HTTPException(
-                413, f"the body is over {schemas.MAX_BODY_BYTES:,} bytes; send fewer or smaller photos"
-            )
-        if held > schemas.MAX_HELD_BYTES:
-            raise unavailable("too many large requests are waiting")

@@ -3,13 +3,15 @@
 import logging
 import threading
 import traceback
-from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from itertools import islice
+from typing import TypeAlias
 
 from mmreview.checks.interface import Review
 from mmreview.checks.results import ReviewResult
+
+_Jobs: TypeAlias = dict[Future[ReviewResult], Review]
 
 _BATCH_SIZE = 32
 _FAILED = ReviewResult(1, "error", 0, [], "the checks failed on this review; see the log", {})
@@ -20,18 +22,12 @@ class QueueFull(Exception):
     """There is no room for a request's reviews."""
 
 
-@dataclass(frozen=True)
-class _Job:
-    review: Review
-    result: Future[ReviewResult] = field(default_factory=Future)
-
-
 class Batcher:
     """A queue of at most ``capacity`` reviews. Nothing waits for a batch to fill, so one review is quick."""
 
     def __init__(self, check: Callable[[Sequence[Review]], list[ReviewResult]], capacity: int) -> None:
         self._check, self.capacity = check, capacity
-        self._jobs: deque[_Job] = deque()
+        self._jobs: _Jobs = {}
         self._changed, self._closed = threading.Condition(), False
         self._thread = threading.Thread(target=self._work, name="mmreview-checks", daemon=True)
         self._thread.start()
@@ -40,15 +36,21 @@ class Batcher:
     def waiting(self) -> int:
         return len(self._jobs)
 
+    @property
+    def is_full(self) -> bool:
+        return self.waiting >= self.capacity
+
     def submit(self, reviews: Sequence[Review]) -> list[Future[ReviewResult]]:
-        """Takes all of the reviews or none. One that is cancelled in time is not checked."""
-        jobs = [_Job(review) for review in reviews]
+        """Takes all of the reviews or none. One that is cancelled in time gives up its place."""
+        jobs: _Jobs = {Future(): review for review in reviews}
+        for result in jobs:
+            result.add_done_callback(self._drop)
         with self._changed:
             if self._closed or self.waiting + len(jobs) > self.capacity:
                 raise QueueFull
-            self._jobs += jobs
+            self._jobs |= jobs
             self._changed.notify()
-        return [job.result for job in jobs]
+        return list(jobs)
 
     def close(self) -> None:
         """Returns once every review has its result."""
@@ -57,26 +59,31 @@ class Batcher:
             self._changed.notify()
         self._thread.join()
 
+    def _drop(self, result: Future[ReviewResult]) -> None:
+        with self._changed:
+            self._jobs.pop(result, None)
+
     def _work(self) -> None:
         while self._jobs or not self._closed:
-            self._run([job for job in self._take() if job.result.set_running_or_notify_cancel()])
+            self._run(self._take())
 
-    def _take(self) -> list[_Job]:
+    def _take(self) -> _Jobs:
         with self._changed:
             self._changed.wait_for(lambda: self._jobs or self._closed)
-            return [self._jobs.popleft() for _ in range(min(_BATCH_SIZE, self.waiting))]
+            jobs = {result: self._jobs.pop(result) for result in list(islice(self._jobs, _BATCH_SIZE))}
+        return {result: review for result, review in jobs.items() if result.set_running_or_notify_cancel()}
 
-    def _run(self, jobs: Sequence[_Job]) -> None:
+    def _run(self, jobs: _Jobs) -> None:
         try:
-            results = self._check([job.review for job in jobs]) if jobs else []
+            results = self._check(list(jobs.values())) if jobs else []
         except Exception as error:  # Whatever one review breaks, the others in its batch are answered.
             if len(jobs) > 1:
-                for job in jobs:
-                    self._run([job])
+                for job, review in jobs.items():
+                    self._run({job: review})
                 return
             # Not the error's message, which may quote the review.
             where = "".join(traceback.format_tb(error.__traceback__))
             _log.error("A review could not be checked: %s at\n%s", type(error).__name__, where)
             results = [_FAILED]
         for job, result in zip(jobs, results, strict=True):
-            job.result.set_result(result)
+            job.set_result(result)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from mmreview.checks.interface import Review
 from mmreview.data.cells import id_cell, rating_cell, text_cell
+from mmreview.data.columns.times import TimeReader
 from mmreview.model.encoders.photos import photo_pixels
 from mmreview.model.errors import InputError
 from mmreview.serve.schemas import MAX_PIXELS, MAX_REQUEST_PHOTOS, MAX_REQUEST_PIXELS, Name, PostedReview
@@ -34,7 +35,6 @@ def decoded(posted: Sequence[PostedReview]) -> list[Review]:
 
 
 def _review(posted: PostedReview) -> Review:
-    """Without ``time``, which only orders the reviews of an export."""
     item_title = text_cell(posted.item_title)
     return Review(
         text=text_cell(posted.text),
@@ -46,6 +46,7 @@ def _review(posted: PostedReview) -> Review:
         item_title=item_title,
         item_image=_photos(posted.item_image),
         item_category=text_cell(posted.item_category),
+        time=_time(posted.time),
         id=_name(posted.id),
     )
 
@@ -55,6 +56,13 @@ def _name(value: Name) -> str | None:
         return id_cell(value)
     except InputError:  # It was rounded, which matters only where ids are compared.
         return str(value)
+
+
+def _time(value: str | float | None) -> float | None:
+    try:
+        return TimeReader()(value)
+    except InputError:  # The answer names it as ignored.
+        return None
 
 
 def _photos(value: list[str] | str | None) -> tuple[bytes | InputError, ...]:

@@ -1,7 +1,6 @@
 """Start and stop the service."""
 
 import io
-import ipaddress
 import logging
 import signal
 import socket
@@ -18,13 +17,17 @@ from mmreview.checks.models import ModelOptions, Models
 from mmreview.checks.profile import Profile, ProfileSource
 from mmreview.checks.results import ReviewResult
 from mmreview.checks.runner import Runner
+from mmreview.checks.stars.scales import Scale
 from mmreview.data.columns.fields import INPUT_COLUMNS
-from mmreview.model.errors import InputError
 from mmreview.serve.batching import Batcher
+from mmreview.serve.connections import timed_protocol
+from mmreview.serve.listening import listen
 from mmreview.serve.monitoring import Metrics
 from mmreview.serve.routes import build_app
+from mmreview.serve.settings import Settings
+from mmreview.serve.state import State
 
-_STOP_SECONDS = 300  # so that a client which never ends its request can't keep the server up
+_STOP_SECONDS = 300  # for the requests in flight
 _log = logging.getLogger(__name__)
 
 
@@ -36,8 +39,8 @@ class Service:
         listener: socket.socket,
         check: Callable[[Sequence[Review]], list[ReviewResult]],
         names: Sequence[str],
-        token: str | None,
-        max_queue: int,
+        scale: Scale | None,
+        settings: Settings,
     ) -> None:
         metrics = Metrics()
 
@@ -47,13 +50,15 @@ class Service:
 
         host, port = listener.getsockname()[:2]
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        self.ready, self._batcher = threading.Event(), Batcher(check_batch, max_queue)
+        self.state = State(Batcher(check_batch, settings.max_queue))
         config = uvicorn.Config(
-            build_app(self._batcher, names, self.ready, metrics, token),
+            build_app(self.state, names, scale, metrics, settings),
+            http=timed_protocol(settings.timeout),
             lifespan="off",
             ws="none",
             log_config=None,
             access_log=False,
+            timeout_keep_alive=settings.keep_alive,
             timeout_graceful_shutdown=_STOP_SECONDS,
         )
         self._server = uvicorn.Server(config)
@@ -84,7 +89,7 @@ class Service:
         """Take no more requests, answer those in flight, and stop."""
         self._server.should_exit = True
         self._thread.join()
-        self._batcher.close()
+        self.state.batcher.close()
 
     def __enter__(self) -> Self:
         return self
@@ -98,7 +103,10 @@ def launch_server(
     host: str = "127.0.0.1",
     port: int = 8000,
     token: str | None = None,
+    allow_anyone: bool = False,
     max_queue: int = 1024,
+    timeout: float = 30,
+    keep_alive: int = 620,
     profile: ProfileSource = None,
     checks: str | Sequence[str] | None = None,
     scale: Sequence[float] | None = None,
@@ -111,55 +119,39 @@ def launch_server(
     The arguments that are not described here are those of ``audit``.
 
     Args:
-        host: The address to listen on.
+        host: The address to listen on. Beyond loopback, it needs ``token`` or ``allow_anyone``.
         port: With 0, any free one.
         token: If given, callers must send it as a bearer token.
+        allow_anyone: Whether it may listen beyond loopback without a token.
         max_queue: How many reviews may wait. A request that would pass this is refused with 503.
+        timeout: The seconds that a client has to send a request's head, as many for its body, and as many
+            to read the answer.
+        keep_alive: The seconds that an idle connection stays open. It should be more than a load balancer's.
         block: Whether to serve until Ctrl+C or SIGTERM. Otherwise it returns once the models are ready.
     """
-    if token is not None and (not token or token != token.strip()):
-        raise InputError("the token is empty or has spaces around it; give another, or none")
-    if max_queue < 1:
-        raise InputError(f"the queue must hold at least 1 review, not {max_queue}")
+    settings = Settings(token, max_queue, timeout, keep_alive)
     learnt = Profile.load(profile).with_scale(scale)
     runner = Runner(chosen_checks(checks, learnt.scale), Models.of(models, options, cache=False))
 
     def check(reviews: Sequence[Review]) -> list[ReviewResult]:
         return runner.check_each(reviews, learnt)
 
-    listener = _listen(host, port)
-    if token is None and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
-        _log.warning(
-            "Anyone who can reach %s can use the server; set MMREVIEW_TOKEN to ask for a token.", host
-        )
-    service = Service(listener, check, [one.name for one in runner.checks], token, max_queue)
+    listener = listen(host, port, has_token=token is not None, allow_anyone=allow_anyone)
+    names = [one.name for one in runner.checks]
+    service = Service(listener, check, names, Scale.given(learnt.scale), settings)
     try:
         _log.info("Loading the models.")
-        learnt.check_models(runner.versions(INPUT_COLUMNS).weights)
+        learnt.check_models(weights := runner.versions(INPUT_COLUMNS).weights)
         check(_warming_reviews())
     except BaseException:
         service.close()
         raise
-    service.ready.set()
+    service.state.models = weights
     if block:
         print(f"Checking reviews at {service.url}/v1/check (Ctrl+C stops it)", flush=True)
         service.wait()
         service.close()
     return service
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family, _, _, _, address = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server((address[0], port), family=family)
-    except (OSError, OverflowError, UnicodeError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(
-            f"can't listen on {host}, port {port}: {cause}; use another --port or --host"
-        ) from error
-    # Connections inherit it. Without it, each answer's body waits 40 ms for its head to be acknowledged.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _warming_reviews() -> list[Review]:

@@ -1,8 +1,8 @@
 """The service's routes."""
 
 import asyncio
-import threading
 from collections.abc import Sequence
+from concurrent.futures import Future
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -12,36 +12,33 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from mmreview import __version__
-from mmreview.checks.interface import Review, valid_text
-from mmreview.checks.results import CheckResult, ReviewResult
+from mmreview.checks.interface import valid_text
+from mmreview.checks.results import ReviewResult
+from mmreview.checks.stars.scales import Scale
 from mmreview.model.errors import InputError
-from mmreview.serve.admission import CHECK_PATH, Admission, unavailable
-from mmreview.serve.batching import Batcher, QueueFull
+from mmreview.serve.admission import CHECK_PATH, Admission
+from mmreview.serve.answers import answer
+from mmreview.serve.batching import QueueFull
 from mmreview.serve.decoding import decoded
 from mmreview.serve.monitoring import Metrics
-from mmreview.serve.schemas import (
-    MAX_BODY_BYTES,
-    CheckAnswer,
-    CheckRequest,
-    CheckResponse,
-    Health,
-    PostedReview,
-    Refusal,
-    ReviewAnswer,
-)
+from mmreview.serve.schemas import MAX_BODY_BYTES, CheckRequest, CheckResponse, Health, Refusal
+from mmreview.serve.settings import Settings
+from mmreview.serve.state import State, unavailable
 
 _REFUSALS = {
-    400: "The body is not UTF-8 text.",
+    400: "The body is not UTF-8 text, or is nested too deeply.",
     401: "The server has a token, and the request does not.",
+    408: "The body did not arrive in time.",
     413: f"The body is over {MAX_BODY_BYTES:,} bytes.",
-    422: "The body is not of this shape, or has too many reviews, photos or pixels.",
+    422: "The body is not of this shape, or has too many values, reviews, photos or pixels.",
     503: "The models are loading, or the queue is full. Try again after `Retry-After` seconds.",
 }
+_CLIENT_LEFT = 499  # as nginx calls it; only the metrics see it
 _FAULTS_NAMED = 3
 
 
 def build_app(
-    batcher: Batcher, checks: Sequence[str], ready: threading.Event, metrics: Metrics, token: str | None
+    state: State, checks: Sequence[str], scale: Scale | None, metrics: Metrics, settings: Settings
 ) -> FastAPI:
     # The pages of interactive docs would load scripts from other hosts.
     app = FastAPI(
@@ -53,39 +50,37 @@ def build_app(
         exception_handlers={RequestValidationError: _invalid},
         generate_unique_id_function=lambda route: route.name,
     )
-    documented = [Depends(HTTPBearer(auto_error=False))] if token else []  # `Admission` enforces it.
-
-    def check_room() -> None:
-        if not ready.is_set():
-            raise unavailable("the models are loading")
-        if batcher.waiting >= batcher.capacity:
-            raise unavailable("the queue is full")
+    documented = [Depends(HTTPBearer(auto_error=False))] if settings.token else []  # `Admission` enforces it.
+    batcher = state.batcher
 
     @app.post(
         CHECK_PATH,
         dependencies=documented,
         responses={code: {"model": Refusal, "description": text} for code, text in _REFUSALS.items()},
     )
-    async def check(request: CheckRequest) -> CheckResponse:
+    async def check(request: CheckRequest, connection: Request) -> CheckResponse:
         """Check each review by itself. One that can't be used gets its own `error`."""
         if len(request.reviews) > batcher.capacity:
             raise HTTPException(422, f"the queue holds {batcher.capacity} reviews; send fewer at once")
         try:
             reviews = await run_in_threadpool(decoded, request.reviews)
-            results = await asyncio.gather(*map(asyncio.wrap_future, batcher.submit(reviews)))
+            results = await _results(batcher.submit(reviews), connection)
         except InputError as error:
             raise HTTPException(422, str(error)) from None
         except QueueFull:
             raise unavailable("the queue is full") from None
         metrics.count(results)
-        return CheckResponse(results=list(map(_answer, request.reviews, reviews, results)))
+        answers = [answer(*each, scale) for each in zip(request.reviews, reviews, results, strict=True)]
+        return CheckResponse.model_validate(
+            {"results": answers, "version": __version__, "models": state.models}
+        )
 
-    @app.get("/health", responses={503: {"model": Health, "description": "The models are loading."}})
+    @app.get("/health", responses={503: {"model": Health, "description": "`status` says why not."}})
     async def health(response: Response) -> Health:
-        """Whether the models are ready."""
-        loaded = ready.is_set()
-        response.status_code = 200 if loaded else 503
-        return Health(status="ready" if loaded else "loading", version=__version__, checks=list(checks))
+        """Whether it can take requests."""
+        status = state.status
+        response.status_code = 200 if status == "ready" else 503
+        return Health(status=status, version=__version__, checks=list(checks))
 
     @app.get(
         "/metrics",
@@ -98,7 +93,9 @@ def build_app(
         metrics.waiting.set(batcher.waiting)
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
-    app.add_middleware(Admission, token=token, check_room=check_room, metrics=metrics)
+    app.add_middleware(
+        Admission, token=settings.token, timeout=settings.timeout, state=state, metrics=metrics
+    )
     return app
 
 
@@ -114,29 +111,21 @@ async def _invalid(request: Request, error: RequestValidationError) -> Response:
     return JSONResponse({"detail": valid_text("; ".join(map(": ".join, faults.items())))}, 422)
 
 
-def _answer(posted: PostedReview, review: Review, result: ReviewResult) -> ReviewAnswer:
-    return ReviewAnswer.model_validate(
-        {
-            "id": review.id,
-            "status": result.status,
-            "conflict": result.conflict,
-            "flags": result.flags,
-            "reason": result.reason,
-            "error": result.error and valid_text(result.error),
-            "checks": {name: _check_answer(one) for name, one in result.checks.items()},
-            "ignored": list(posted.model_extra or ()),
-        }
-    )
+async def _results(futures: Sequence[Future[ReviewResult]], connection: Request) -> list[ReviewResult]:
+    """If the client leaves first, the reviews that still wait are taken out of the queue."""
 
+    async def left() -> None:
+        while (await connection.receive())["type"] != "http.disconnect":
+            pass
 
-def _check_answer(result: CheckResult) -> CheckAnswer:
-    flags = result.status == "conflictive"
-    return CheckAnswer.model_validate(
-        {
-            "status": result.status,
-            "conflict": result.conflict,
-            "uncertainty": round(result.finding.uncertainty, 6),
-            "reason": result.findings[0].reason if flags else None,
-            "photo": next(iter(result.finding.photos), None) if flags else None,
-        }
-    )
+    checked: asyncio.Future = asyncio.gather(*map(asyncio.wrap_future, futures), return_exceptions=True)
+    leaving = asyncio.create_task(left())
+    try:
+        await asyncio.wait([checked, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not checked.done():
+            raise HTTPException(_CLIENT_LEFT, "the client has left")
+        return [future.result() for future in futures]
+    finally:
+        leaving.cancel()
+        for future in futures:
+            future.cancel()

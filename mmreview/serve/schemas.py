@@ -2,10 +2,11 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 MAX_BODY_BYTES = 50_000_000
 MAX_HELD_BYTES = 8 * MAX_BODY_BYTES  # of all the requests that are not answered yet
+MAX_VALUES = 100_000  # in a body; the most reviews and photos come to under 4,000
 MAX_REVIEWS = 256
 MAX_PHOTOS = 20
 MAX_REQUEST_PHOTOS = 512
@@ -13,6 +14,7 @@ MAX_PIXELS = 65_000_000
 MAX_REQUEST_PIXELS = 2_000_000_000
 
 Status = Literal["conflictive", "consistent", "unverified", "error"]
+HealthStatus = Literal["loading", "ready", "full"]
 Score = Annotated[float, Field(ge=0, le=1)]
 Name = str | int | float | None
 Photos = Annotated[list[str], Field(max_length=MAX_PHOTOS)] | None
@@ -35,7 +37,7 @@ class PostedReview(BaseModel):
     item_title: str | None = Field(None, description="What is sold.")
     item_image: Photos | str = Field(None, description="The listing's photo or photos, in base64.")
     item_category: str | None = None
-    time: str | float | None = None
+    time: str | float | None = Field(None, description="Such as 2024-03-31T18:30Z, or seconds since 1970.")
 
 
 class CheckRequest(BaseModel):
@@ -46,6 +48,14 @@ class CheckRequest(BaseModel):
     )
 
     reviews: list[PostedReview] = Field(max_length=MAX_REVIEWS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_keys(cls, body: object) -> object:
+        """A fault for each unknown key would take far more room than the body."""
+        if isinstance(body, dict) and len(body) > MAX_REVIEWS:
+            raise ValueError("its only key is `reviews`")
+        return body
 
 
 class CheckAnswer(BaseModel):
@@ -66,15 +76,22 @@ class ReviewAnswer(BaseModel):
     reason: str | None
     error: str | None = Field(description="Why parts of it could not be used.")
     checks: dict[str, CheckAnswer]
-    ignored: list[str] = Field(description="Its keys that are no input column.")
+    scale: tuple[float, float] | None = Field(
+        description="The lowest and highest rating of the scale that its rating was taken to be on, if any."
+    )
+    ignored: list[str] = Field(description="Its keys that are no input column, and `time` if unreadable.")
 
 
 class CheckResponse(BaseModel):
     results: list[ReviewAnswer] = Field(description="One for each review, in order.")
+    version: str = Field(description="That of mmreview.")
+    models: dict[str, dict[str, str]] = Field(
+        description="By check, and by the role of each model that it uses, a hash of the model's weights."
+    )
 
 
 class Health(BaseModel):
-    status: Literal["loading", "ready"]
+    status: HealthStatus
     version: str
     checks: list[str]
 

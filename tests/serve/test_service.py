@@ -4,15 +4,11 @@ import base64
 import contextlib
 import http.client
 import io
-import json
 import logging
 import os
 import signal
 import socket
 import threading
-import time
-import urllib.error
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -20,63 +16,12 @@ import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
 from PIL import Image
-from prometheus_client.parser import text_string_to_metric_families
 
 import mmreview
 from mmreview.checks.profile import Adjustment, Profile
 from mmreview.cli import main
-from mmreview.serve import launching, schemas
-
-TOKEN = "open-sesame"
-BEARER = {"Authorization": f"Bearer {TOKEN}"}
-LONG = "We ordered the large pizza on a wet Friday evening, and it came hot within twenty minutes of calling."
-
-
-@pytest.fixture(scope="module")
-def models(tiny_pipeline, tiny_bert, tiny_stars):
-    return {"model": tiny_pipeline, "text_model": tiny_bert, "stars_model": tiny_stars}
-
-
-@pytest.fixture(scope="module")
-def url(models):
-    with mmreview.launch_server(port=0, token=TOKEN, block=False, **models) as service:
-        yield service.url
-
-
-@pytest.fixture(scope="module")
-def pizza(examples):
-    return base64.b64encode((examples / "pizza.png").read_bytes()).decode()
-
-
-def call(url, path="/v1/check", body=None, headers=BEARER):
-    """Like most clients, urllib sends all of a request before it reads the answer."""
-    data = json.dumps(body).encode() if isinstance(body, dict) else body
-    request = urllib.request.Request(url + path, data, {"Content-Type": "application/json", **headers})
-    try:
-        response = urllib.request.urlopen(request, timeout=120)
-    except urllib.error.HTTPError as error:
-        response = error
-    with response:
-        text = response.read().decode()
-    return response.status, json.loads(text) if "json" in response.headers["Content-Type"] else text
-
-
-def check(url, *reviews):
-    status, answer = call(url, body={"reviews": reviews})
-    assert status == 200, answer
-    return answer["results"]
-
-
-def metric(url, name, **labels):
-    families = text_string_to_metric_families(call(url, "/metrics")[1])
-    return sum(s.value for one in families for s in one.samples if (s.name, s.labels) == (name, labels))
-
-
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+from mmreview.serve import schemas
+from tests.serve.calling import BEARER, LONG, TOKEN, call, check, metric, until
 
 
 def listens(url):
@@ -87,27 +32,6 @@ def listens(url):
 def blank_png(side):
     Image.new("1", (side, side)).save(file := io.BytesIO(), "PNG")
     return base64.b64encode(file.getvalue()).decode()
-
-
-@pytest.fixture
-def gate(monkeypatch):
-    """Holds the checks while `open` is clear, and notes each batch's size. The text "crash" breaks them."""
-
-    class Gate:
-        open, sizes = threading.Event(), []
-
-    def held(runner, reviews, profile, real=launching.Runner.check_each):
-        Gate.sizes.append(len(reviews))
-        assert Gate.open.wait(120)
-        for review in reviews:
-            if "crash" in review.words:
-                raise RuntimeError(review.words)
-        return real(runner, reviews, profile)
-
-    monkeypatch.setattr(launching.Runner, "check_each", held)
-    Gate.open.set()
-    yield Gate
-    Gate.open.set()
 
 
 def test_a_review_gets_the_answer_of_an_audit_of_it_whatever_is_sent_with_it(url, models, pizza):
@@ -139,6 +63,30 @@ def test_a_profile_moves_the_flags_and_gives_the_scale(url, models, tmp_path):
     usual, out_of_ten = check(url, *reviews)
     assert moved["flags"] == ["stars"] == list(moved["checks"]) and moved["conflict"] > usual["conflict"]
     assert "not on the scale of 1 to 5" in off_scale["error"] and out_of_ten["error"] is None
+
+
+def test_an_answer_names_the_scale_that_each_rating_was_read_on_and_the_models(url, models):
+    ratings = [4, 8, 80, "4/10", "4/5", "many", None]
+    reviews = [{"text": "Fine", "rating": rating} for rating in ratings]
+    _, answer = call(url, body={"reviews": reviews})
+    scales = [[1, 5], [1, 10], [0, 100], [1, 10], [1, 5], None, None]
+    assert [result["scale"] for result in answer["results"]] == scales
+    weights = mmreview.Models(**models, cache=False).weights
+    assert answer["models"]["stars"] == {"text": weights("text"), "stars": weights("stars")}
+    assert (
+        answer["models"]["photo"] == {"photo": weights("photo")} and answer["version"] == mmreview.__version__
+    )
+    with mmreview.launch_server(port=0, scale=(0, 10), checks="stars", block=False, **models) as service:
+        assert [one["scale"] for one in check(service.url, *reviews[:5])] == [[0, 10]] * 4 + [[1, 5]]
+    with mmreview.launch_server(port=0, checks="reuse", block=False) as service:
+        assert check(service.url, reviews[0])[0]["scale"] is None
+
+
+def test_a_time_that_can_not_be_read_costs_only_itself(url):
+    times = ["2024-03-31T18:30Z", 1711909800, "", "yesterday", "03/04/2024"]
+    results = check(url, *({"text": "Fine", "rating": 5, "time": time} for time in times))
+    assert [result["ignored"] for result in results] == [[]] * 3 + [["time"]] * 2
+    assert {(result["status"], result["error"]) for result in results} == {(results[0]["status"], None)}
 
 
 def test_a_bad_review_gets_its_own_error(url, pizza):
@@ -241,7 +189,7 @@ def test_the_command_loads_batches_refuses_a_full_queue_and_finishes_on_sigterm(
             until(lambda: gate.sizes)
             answers += [pool.submit(check, url, {"id": number}) for number in (1, 2, 3)]
             until(lambda: metric(url, "mmreview_waiting_reviews") == 3)
-            assert call(url, body={"reviews": [{}]})[0] == 503 and call(url, "/health")[0] == 200
+            assert call(url, body={"reviews": [{}]})[0] == call(url, "/health")[0] == 503
             assert metric(url, "mmreview_requests_total", code="503") == 2
         finally:
             os.kill(
@@ -267,6 +215,22 @@ def test_a_mistake_in_the_options_gives_one_line(url, capsys):
         (["--port", "0", "--model", "/no/such/model"], "/no/such/model"),
     ]:
         assert main(["serve", *options]) == 2
+        assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "0", "192.0.2.1"])
+def test_it_listens_beyond_loopback_only_with_a_token_or_when_told_to(host, monkeypatch, capsys):
+    def unbound(address, family):
+        raise OSError("it got as far as binding")
+
+    monkeypatch.setattr(socket, "create_server", unbound)
+    monkeypatch.delenv("MMREVIEW_TOKEN", raising=False)
+    for options, message in [
+        ([], "set MMREVIEW_TOKEN to ask for a token, or add --allow-anyone"),
+        (["--token", TOKEN], "as far as binding"),
+        (["--allow-anyone"], "as far as binding"),
+    ]:
+        assert main(["serve", "--host", host, *options]) == 2
         assert message in capsys.readouterr().err
 
 
