@@ -1,6 +1,7 @@
 """``mmreview moderate``."""
 
 import argparse
+import os
 import sys
 
 from mmreview.cli.options import add_audited_options, positive_integer
@@ -10,15 +11,23 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "moderate",
         help="confirm or dismiss an audit's flags in a browser",
-        description="Serve an audit's flags, worst first, to this machine only. Decisions are kept in "
-        "the audit's store, where `mmreview learn` finds them.",
+        description="Serve an audit's flags, worst first. Decisions are kept in the audit's store, "
+        "with their moderators' names, where `mmreview learn` finds them.",
     )
     add_audited_options(parser, "OUT")
+    parser.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="the address to listen on (default: this machine only); any other needs a token",
+    )
+    parser.add_argument(
+        "--token", help="a secret that moderators must give (default: MMREVIEW_TOKEN, or none)"
+    )
     parser.add_argument(
         "--port", type=positive_integer, metavar="N", help="default: the first free one from 7870"
     )
     parser.add_argument(
-        "--export", metavar="FILE", help="serve nothing, but write OUT with its column `decision` to FILE"
+        "--export", metavar="FILE", help="serve nothing, but write OUT with its decisions and their history"
     )
     parser.add_argument("--items", metavar="FILE", help="the table of listings (default: the audit's)")
     parser.add_argument(
@@ -44,6 +53,8 @@ def run(arguments: argparse.Namespace) -> None:
         print("Open that in a browser. Each decision is saved at once; Ctrl+C stops.", file=sys.stderr)
 
     options = {
-        name: getattr(arguments, name) for name in ("store", "port", "items", "image_folder", "encoding")
+        name: getattr(arguments, name)
+        for name in ("store", "host", "port", "items", "image_folder", "encoding")
     }
-    moderate(arguments.file, ready=ready, **options)
+    token = os.environ.get("MMREVIEW_TOKEN") if arguments.token is None else arguments.token
+    moderate(arguments.file, token=token, ready=ready, **options)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -10,7 +11,7 @@ from mmreview.batch.pages import clip
 from mmreview.data.cells import ReviewReader
 from mmreview.data.tables import Source, read_table
 from mmreview.model.errors import InputError
-from mmreview.moderation.queue import Question
+from mmreview.moderation.questions import Question
 from mmreview.store.audits import row_numbers
 from mmreview.store.database import Store
 from mmreview.store.reviews import Content, contents, jpeg
@@ -23,6 +24,7 @@ _TEXT_CHARACTERS = 20_000
 class ShownReview:
     """``photos`` are addresses on the page's server, and ``facts`` are its id, its author and its time."""
 
+    number: int
     title: str | None
     text: str | None
     rating: str | None
@@ -58,23 +60,24 @@ class Cards:
     def card(self, question: Question) -> Card:
         record, flag = question.record, question.flag
         wording = record.bases[question.check].checks[question.check]
-        others = list(flag.finding.others if flag else ())
-        numbers = row_numbers(self._store, others) | {record.review: record.result.row}
-        shown = [self._shown(review, numbers.get(review)) for review in (record.review, *others)]
-        return Card(
-            question.key, wording.question, flag.reason if flag else wording.doubt, shown[0], shown[1:]
-        )
+        reason = flag.reason if flag else wording.doubt
+        review = self.shown([record.review]).get(record.review) or self._shown(record.review, Content(), None)
+        return Card(str(question.key), wording.question, reason, review, self.others(question))
 
-    def content(self, review: int) -> Content:
-        content = contents(self._store, [review]).get(review, Content())
-        if listing := self._listings.get(content.item or ""):
-            given = Content.of(review_of(listing.review), listing.photos, self._store)
-            return replace(content, **{name: getattr(given, name) for name in listing.review})
-        return content
+    def others(self, question: Question) -> list[ShownReview]:
+        return list(self.shown(question.flag.finding.others if question.flag else ()).values())
+
+    def shown(self, reviews: Sequence[int]) -> dict[int, ShownReview]:
+        """In order, but for those that have been erased."""
+        found, rows = self.contents(reviews), row_numbers(self._store, reviews)
+        return {one: self._shown(one, found[one], rows.get(one)) for one in reviews if one in found}
+
+    def contents(self, reviews: Sequence[int]) -> dict[int, Content]:
+        return {review: self._listed(one) for review, one in contents(self._store, reviews).items()}
 
     def photo(self, review: int, view: str, place: int) -> bytes:
         """An upright JPEG without metadata. Raises InputError if there is none, or it can't be read."""
-        content = self.content(review)
+        content = self.contents([review]).get(review, Content())
         photos = {"image": content.image, "item_image": content.item_image}.get(view, ())
         if not 0 <= place < len(photos):
             raise InputError("there is no such photo")
@@ -82,11 +85,17 @@ class Cards:
         moved = self._folder.photo(photo.name) if self._folder and photo.name else None
         return jpeg(moved or photo.source(self._store), _PHOTO_SIDE)
 
-    def _shown(self, review: int, row: int | None) -> ShownReview:
-        content = self.content(review)
+    def _listed(self, content: Content) -> Content:
+        if listing := self._listings.get(content.item or ""):
+            given = Content.of(review_of(listing.review), listing.photos, self._store)
+            return replace(content, **{name: getattr(given, name) for name in listing.review})
+        return content
+
+    def _shown(self, review: int, content: Content, row: int | None) -> ShownReview:
         name = f"Review {content.id}" if content.id else row and f"Row {row}"
-        facts = [name, content.user and f"by {content.user}", _when(content.time)]
+        facts = [name, content.user and f"by {content.user}", when(content.time)]
         return ShownReview(
+            number=review,
             title=_plain(content.title),
             text=_plain(content.text, _TEXT_CHARACTERS),
             rating=_plain(content.rating),
@@ -99,7 +108,7 @@ class Cards:
         )
 
 
-def _when(time: float | None) -> str | None:
+def when(time: float | None) -> str | None:
     with contextlib.suppress(OverflowError, ValueError, OSError):
         if time is not None:
             return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC".removesuffix(" 00:00 UTC")

@@ -1,51 +1,21 @@
-"""The order in which moderators get the flags and the sample, and who is looking at which."""
+"""The flags and the sample of a store, and which are decided. Only what has changed is read again."""
 
-import hashlib
-import random
 import threading
-import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal
+
+from sqlalchemy import func, select
 
 from mmreview.batch.audit.opening import Audited
-from mmreview.checks.results import Scored
+from mmreview.moderation.ordering import Order, ordered
+from mmreview.moderation.questions import Key, Question, questions_of
 from mmreview.store import decisions
-from mmreview.store.audits import latest_audit
-from mmreview.store.decisions import UNFLAGGED, Decision, Subject, Verdict
-from mmreview.store.records import Record, subject_of
-
-_FLAGS_A_SAMPLED_ROW = 3  # at most, so that the sample is not lost in a long queue
-_SHORT_QUEUE = 100  # flags, which a moderator is likely to finish
-_RANDOM_EVERY = 4
-_SECONDS_HELD = 300
-
-
-@dataclass(frozen=True)
-class Question:
-    """One ``flag`` of a review or, without one, a sampled review under the check that came nearest."""
-
-    record: Record
-    flag: Scored | None
-
-    @property
-    def check(self) -> str:
-        return self.flag.check if self.flag else self.record.result.nearest
-
-    @property
-    def subject(self) -> Subject:
-        return subject_of(self.flag) if self.flag else UNFLAGGED
-
-    @cached_property
-    def key(self) -> str:
-        return key_of(self.record.review, self.subject)
-
-    def verdict(self, standing: dict[int, dict[Subject, Decision]]) -> Verdict | None:
-        if self.record.review not in standing:
-            return None
-        record = replace(self.record, decisions=standing[self.record.review])
-        return record.verdict_on([self.subject] if self.flag else [])
+from mmreview.store.audits import Place, latest_audit, row_numbers
+from mmreview.store.database import Store
+from mmreview.store.decisions import Bookmark
+from mmreview.store.records import Records
+from mmreview.store.reviews import contents
+from mmreview.store.schema import audits, findings
 
 
 @dataclass(frozen=True)
@@ -54,124 +24,100 @@ class Selection:
 
     check: str | None = None
     item: str | None = None
-    order: Literal["worst", "random"] = "worst"
+    order: Order = "worst"
 
     def holds(self, question: Question) -> bool:
         return self.check in (None, question.check) and self.item in (None, question.record.result.item)
 
 
 @dataclass(frozen=True)
-class Turn:
-    """What to decide next, if anything is left, and the progress within the selection."""
+class Choices:
+    """What can be selected. Each item comes with its number of questions, and one of its reviews."""
 
-    question: Question | None
-    decided: int
-    total: int
-
-
-def key_of(review: int, subject: Subject) -> str:
-    """It does not show whether the review was flagged or sampled."""
-    return hashlib.sha256(ascii([review, *subject]).encode()).hexdigest()[:24]
+    checks: tuple[str, ...] = ()
+    items: tuple[tuple[str, int, int], ...] = ()
 
 
 class Queue:
-    """It follows its store from audit to audit, and may be used from many threads."""
+    """It follows its store, and may be used from many threads.
+
+    What it holds serves to choose a question. Whatever is shown or decided is read anew, with `about`.
+    """
 
     def __init__(self, audited: Audited) -> None:
-        self._audited, self._store = audited, audited.store
-        self._audits: tuple[int | None, int | None] | None = None
-        self._orders: dict[str, list[Question]] = {}
-        self._asked: dict[str, Question] = {}  # Those of earlier audits stay, as a page may still show one.
-        self._held: dict[str, tuple[str, float]] = {}  # By moderator, a question's key and until when.
-        self._skipped: dict[tuple[str, str], int] = {}
-        self._skips = 0
-        self._lock = threading.RLock()
+        self._audited, self._lock = audited, threading.Lock()
+        self.store, self.choices = audited.store, Choices()
+        self._revision: object = None
+        self._records = Records(self.store, [])
+        self._editions: dict[int, int] = {}
+        self._questions: dict[int, list[Question]] = {}
+        self._orders = ordered([])
+        self._bookmark: Bookmark | None = None
+        self._decided: set[str] = set()
+        self.follow()
 
-    def questions(self, order: str = "worst") -> list[Question]:
+    def follow(self) -> None:
         with self._lock:
-            if (audits := (latest_audit(self._store), self._audited.latest_audit())) != self._audits:
-                questions = [one for record in self._audited.records() for one in _questions(record)]
-                self._orders, self._audits = _ordered(questions), audits
-                self._asked |= {one.key: one for one in questions}
-            return self._orders[order]
+            self._follow_decisions(self._follow_findings())
 
-    def turn(self, moderator: str, selection: Selection, wanted: str | None = None) -> Turn:
-        """What others are looking at comes late, and what this moderator skipped comes last."""
+    def left(self, selection: Selection) -> tuple[list[Question], int]:
+        """The undecided questions in order, and the number of all."""
         with self._lock:
-            selected = list(filter(selection.holds, self.questions(selection.order)))
-            standing, now = decisions.standing(self._store), time.monotonic()
-            left = [one for one in selected if not one.verdict(standing)]
-            self._held = {who: held for who, held in self._held.items() if held[1] > now and who != moderator}
-            taken = {key for key, _ in self._held.values()}
-            question = min(
-                left,
-                key=lambda one: (self._skipped.get((moderator, one.key), 0), one.key in taken),
-                default=None,
-            )
-            if wanted in self._asked and not self._asked[wanted].verdict(standing):
-                question = self._asked[wanted]
-            if question:
-                self._held[moderator] = question.key, now + _SECONDS_HELD
-            return Turn(question, len(selected) - len(left), len(selected))
+            selected = list(filter(selection.holds, self._orders[selection.order]))
+            return [one for one in selected if one.name not in self._decided], len(selected)
 
-    def find(self, key: str | None) -> Question | None:
-        self.questions()
-        return self._asked.get(key or "")
+    def about(self, review: int) -> list[Question]:
+        """Any review's questions as they stand now. An erased one has none."""
+        place = Place(review, row_numbers(self.store, [review]).get(review, 0))
+        [record] = replace(self._records, places=[place])
+        if not record.result.checks and not contents(self.store, [review]):
+            return []
+        return questions_of(record, decisions.histories(self.store, [review]).get(review, ()))
 
-    def skip(self, moderator: str, question: Question) -> None:
-        with self._lock:
-            self._skips += 1
-            self._skipped[moderator, question.key] = self._skips
+    def find(self, key: Key) -> Question | None:
+        return next((one for one in self.about(key.review) if one.name == key.question), None)
 
-    def decide(self, moderator: str, question: Question, verdict: Verdict) -> Verdict | None:
-        """Keep a decision, and return the one that stands. A request that is sent again changes nothing."""
-        entry = question.record.deciding(question.subject, verdict, moderator)
-        with self._store.writing():
-            last = decisions.latest(self._store, moderator)
-            if last is None or (key_of(last.review, last.subject), last.verdict) != (question.key, verdict):
-                decisions.add(self._store, [entry])
-            return question.verdict(decisions.standing(self._store, entry.review))
+    def _follow_findings(self) -> list[int]:
+        """Returns the reviews that were read."""
+        if (now := (latest_audit(self.store), self._audited.latest_audit())) == self._revision:
+            return []
+        records = self._audited.records()
+        editions = _editions(self.store, [place.review for place in records.places])
+        known = self._editions if records.checks == self._records.checks else {}
+        places = [one for one in records.places if known.get(one.review) != editions.get(one.review)]
+        if places or editions.keys() != self._questions.keys():
+            found = self._questions | {
+                one.review: questions_of(one) if one.sampled or one.result.flagged else []
+                for one in replace(records, places=places)
+            }
+            self._questions = {review: found[review] for review in editions}
+            questions = [one for own in self._questions.values() for one in own]
+            self._orders, self.choices = ordered(questions), _choices(questions)
+        self._revision, self._records, self._editions = now, records, editions
+        return [one.review for one in places]
 
-    def latest(self, moderator: str) -> str | None:
-        """The key of what this moderator decided last."""
-        last = decisions.latest(self._store, moderator)
-        return key_of(last.review, last.subject) if last else None
-
-    def undo(self, moderator: str, key: str | None) -> None:
-        with self._store.writing():
-            last = decisions.latest(self._store, moderator)
-            if last and key == key_of(last.review, last.subject):
-                decisions.add(self._store, [last.withdrawn()])
-
-
-def _questions(record: Record) -> Iterator[Question]:
-    yield from (Question(record, flag) for flag in record.result.flagged)
-    if record.sampled and not record.result.flagged:
-        yield Question(record, None)
+    def _follow_decisions(self, read: list[int]) -> None:
+        changed, bookmark = decisions.changes(self.store, self._bookmark)
+        if changed is None:
+            changed = list(self._questions) if bookmark or self._bookmark else []
+        reviews = [one for one in {*changed, *read} if self._questions.get(one)]
+        histories = decisions.histories(self.store, reviews)
+        for review in reviews:
+            history = tuple(histories.get(review, ()))
+            for one in self._questions[review]:
+                decided = history and replace(one, history=history).standing
+                (self._decided.add if decided else self._decided.discard)(one.name)
+        self._bookmark = bookmark
 
 
-def _ordered(questions: Sequence[Question]) -> dict[str, list[Question]]:
-    chance = random.Random(0)
-    flags = _worst_first([one for one in questions if one.flag], chance)
-    sample = [one for one in questions if not one.flag]
-    places: dict[str, float] = {one.key: place for place, one in enumerate(flags)}
-    reach = max(1, min(len(flags), _FLAGS_A_SAMPLED_ROW * len(sample)))
-    chance.shuffle(sample)
-    places |= {one.key: reach * (n + chance.random()) / len(sample) for n, one in enumerate(sample)}
-    return {
-        "worst": sorted(questions, key=lambda one: places[one.key]),
-        "random": chance.sample(questions, len(questions)),
-    }
+def _editions(store: Store, reviews: list[int]) -> dict[int, int]:
+    """By review, a number that changes whenever its findings do."""
+    query = select(findings.c.review, func.sum(findings.c.audit)).join(audits).where(audits.c.finished)
+    return dict(store.select_among(query.group_by(findings.c.review), findings.c.review, reviews))
 
 
-def _worst_first(flags: list[Question], chance: random.Random) -> list[Question]:
-    """A long queue also has random flags in it, since the worst alone say nothing of the rest."""
-    ranked = sorted(flags, key=lambda one: -one.flag.score if one.flag else 0)
-    if len(flags) <= _SHORT_QUEUE:
-        return ranked
-    worst, shuffled = iter(ranked), iter(chance.sample(flags, len(flags)))
-    order: dict[str, Question] = {}
-    for place in range(1, len(flags) + 1):
-        question = next(one for one in (worst if place % _RANDOM_EVERY else shuffled) if one.key not in order)
-        order[question.key] = question
-    return list(order.values())
+def _choices(questions: list[Question]) -> Choices:
+    counts = Counter(one.record.result.item for one in questions)
+    reviews = {one.record.result.item: one.record.review for one in questions}
+    items = tuple((item, count, reviews[item]) for item, count in counts.most_common() if item)
+    return Choices(tuple(sorted({one.check for one in questions})), items)

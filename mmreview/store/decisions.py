@@ -33,10 +33,11 @@ class Decision:
     """One entry.
 
     Attributes:
-        verdict: None takes back what this moderator had decided.
+        verdict: None takes back this moderator's last decision, or all that was typed into this file.
         typed: Whether it was typed into a file, which is then the ``moderator``.
         joint: Whether it confirms several checks' flags in one word, and so only that one of them is right.
         grounds: The finding's score and reason at the time, with the models and the profile behind it.
+        corrects: Whether it was made in sight of a decision that stood, to replace it.
     """
 
     review: int
@@ -48,13 +49,25 @@ class Decision:
     typed: bool = False
     joint: bool = False
     grounds: dict[str, object] | None = None
+    note: str | None = None
+    corrects: bool = False
 
     @property
     def subject(self) -> Subject:
         return Subject(self.check_name, self.code)
 
     def withdrawn(self) -> "Decision":
-        return dataclasses.replace(self, verdict=None, time=time.time())
+        return dataclasses.replace(self, verdict=None, time=time.time(), note=None, corrects=False)
+
+
+class Bookmark(NamedTuple):
+    """The last entry that a reader knows."""
+
+    number: int
+    time: float
+
+
+_ENTRIES = select(*(decisions.c[one.name] for one in dataclasses.fields(Decision)))
 
 
 def add(store: Store, entries: Sequence[Decision]) -> None:
@@ -65,25 +78,56 @@ def add(store: Store, entries: Sequence[Decision]) -> None:
 
 def history(store: Store, *conditions: ColumnElement[bool]) -> list[Decision]:
     """The entries, oldest first."""
-    columns = [decisions.c[field.name] for field in dataclasses.fields(Decision)]
-    return [
-        Decision(*row) for row in store.select(select(*columns).where(*conditions).order_by(decisions.c.id))
-    ]
+    return [Decision(*row) for row in store.select(_ENTRIES.where(*conditions).order_by(decisions.c.id))]
 
 
-def standing(store: Store, review: int | None = None) -> dict[int, dict[Subject, Decision]]:
-    """By review. The latest that was typed stands, or else that of the moderator who was first."""
-    entries = history(store) if review is None else history(store, decisions.c.review == review)
-    found: dict[int, dict[Subject, Decision]] = defaultdict(dict)
-    for entry in _in_force(entries):
-        if entry.typed or entry.subject not in found[entry.review]:
-            found[entry.review][entry.subject] = entry
+def histories(store: Store, reviews: Sequence[int] | None = None) -> dict[int, list[Decision]]:
+    """By review, for those of some ``reviews``, or of all, that have an entry."""
+    query, found = _ENTRIES.order_by(decisions.c.id), defaultdict(list)
+    rows = store.select(query) if reviews is None else store.select_among(query, decisions.c.review, reviews)
+    for row in rows:
+        found[row.review].append(Decision(*row))
     return dict(found)
 
 
-def latest(store: Store, moderator: str) -> Decision | None:
-    """This moderator's last decision that was not taken back."""
-    return next(reversed(_in_force(history(store, decisions.c.moderator == moderator))), None)
+def newest(store: Store, count: int, before: int | None = None) -> dict[int, Decision]:
+    """By their number, the latest first. Only those ``before`` a number are taken."""
+    query = _ENTRIES.add_columns(decisions.c.id).order_by(decisions.c.id.desc()).limit(count)
+    rows = store.select(query if before is None else query.where(decisions.c.id < before))
+    return {number: Decision(*fields) for *fields, number in rows}
+
+
+def changes(store: Store, since: Bookmark | None) -> tuple[list[int] | None, Bookmark | None]:
+    """The reviews that have got an entry ``since``, or None if any may have, and how far that reaches."""
+    query = select(decisions.c.id, decisions.c.time, decisions.c.review)
+    if since:
+        rows = store.select(query.where(decisions.c.id >= since.number).order_by(decisions.c.id))
+        if rows and Bookmark(*rows[0][:2]) == since:  # Otherwise it was erased, and its number is free again.
+            return list({row.review for row in rows[1:]}), Bookmark(*rows[-1][:2])
+    last = store.select(query.order_by(decisions.c.id.desc()).limit(1))
+    return None, Bookmark(*last[0][:2]) if last else None
+
+
+def standing(store: Store, reviews: Sequence[int] | None = None) -> dict[int, dict[Subject, Decision]]:
+    """By review, for those of some ``reviews``, or of all, on which a decision stands."""
+    return {review: found for review, own in histories(store, reviews).items() if (found := in_force(own))}
+
+
+def in_force(entries: Iterable[Decision]) -> dict[Subject, Decision]:
+    """What stands after one review's entries: the latest that corrects or was typed, or else the first.
+
+    A decision that is taken back uncovers the one that it had replaced.
+    """
+    piles = defaultdict[Subject, list[Decision]](list)
+    for entry in entries:
+        pile = piles[entry.subject]
+        if entry.verdict:
+            pile.insert(0 if entry.typed or entry.corrects else len(pile), entry)
+            continue
+        own = [one for one in pile if (one.moderator, one.typed) == (entry.moderator, entry.typed)]
+        for one in own if entry.typed else own[:1]:
+            pile.remove(one)
+    return {subject: pile[0] for subject, pile in piles.items() if pile}
 
 
 def add_missing(store: Store, entries: Iterable[Decision]) -> None:
@@ -112,12 +156,3 @@ def carry_over(source: Store, target: Store, wanted: Collection[int] | None) -> 
             target,
             (dataclasses.replace(one, review=same[one.review]) for one in entries if one.review in same),
         )
-
-
-def _in_force(entries: Iterable[Decision]) -> list[Decision]:
-    """Each moderator's last word on each finding, in the order in which they were given."""
-    last: dict[tuple[int, Subject, str], Decision] = {}
-    for entry in entries:
-        last.pop(key := (entry.review, entry.subject, entry.moderator), None)
-        last[key] = entry
-    return [entry for entry in last.values() if entry.verdict]

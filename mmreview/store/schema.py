@@ -92,6 +92,7 @@ decisions = Table(
     Column("joint", Boolean, nullable=False),
     Column("grounds", JSON(none_as_null=True)),
     Column("note", Text),
+    Column("corrects", Boolean, nullable=False),
 )
 
 outputs = Table(

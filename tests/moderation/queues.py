@@ -5,7 +5,7 @@ import weakref
 from fastapi.testclient import TestClient
 
 from mmreview.batch.audit.opening import open_audited
-from mmreview.moderation.moderating import build_app
+from mmreview.moderation.routes import build_app
 
 
 def served(path=None, store=None, **options):
@@ -20,6 +20,15 @@ def step(client, action="show", screen=None, who="ana", **selection):
     key = screen and (screen["undo"] if action == "undo" else screen["card"]["key"])
     asked = {"moderator": who, "action": action, "key": key, "selection": selection}
     return client.post("/step", json=asked).raise_for_status().json()
+
+
+def look_up(client, id):
+    return client.get("/reviews", params={"id": id}).raise_for_status().json()
+
+
+def correct(client, action, matter, who="ana", note=""):
+    asked = {"moderator": who, "action": action, "key": matter["undo" if action == "undo" else "key"]}
+    return client.post("/correct", json=asked | {"note": note}).raise_for_status().json()
 
 
 def name(screen):

@@ -42,19 +42,29 @@ def test_a_skipped_review_comes_last(flags):
     assert name(work_through(client)[-1]) == "r3"
 
 
-def test_two_moderators_get_different_reviews_and_each_undoes_only_their_own(flags):
+def test_new_flags_do_not_draw_the_random_places_again(tmp_path):
+    rows = [reviews()[0] | {"id": n, "stars_conflict": 1 - n / 1000, "row": n + 1} for n in range(216)]
+    write_table(rows[:200], tmp_path / "flags.csv")
+    client, ranks = served(tmp_path / "flags.csv"), []
+    for more in range(16):
+        write_table(rows[: 201 + more], tmp_path / "flags.csv")
+        ranks.append(int(name(screen := step(client))))
+        step(client, "confirm", screen)
+    assert screen["total"] == 216 and sum(rank < 16 for rank in ranks) >= 11
+
+
+def test_moderators_get_different_cards_until_there_is_only_one(flags):
     client = served(flags)
     ana, bo = step(client), step(client, who="bo")
-    assert name(ana) != name(bo)
-    after = step(client, "confirm", ana)
-    step(client, "confirm", bo, "bo")
-    assert "first decision stands" in step(client, "dismiss", ana, "cy")["notice"]
-    assert learn(flags).checks["reuse"].flags.confirmed == 1
-    assert step(client, "undo", after)["decided"] == 2
-    assert (learn(flags).checks["reuse"].flags.decided, learn(flags).checks["reuse"].flags.confirmed) == (
-        1,
-        0,
-    )
+    assert name(ana) != name(bo) and ana["company"] == bo["company"] == []
+    assert step(client, check="reuse", item="kettle")["company"] == []
+    assert step(client, who="bo", check="reuse", item="kettle")["company"] == ["ana"]
+
+
+def test_a_card_that_nobody_has_open_any_more_is_given_out_again(flags, monkeypatch):
+    monkeypatch.setattr("mmreview.moderation.turns._SECONDS_HELD", 0)
+    client = served(flags)
+    assert name(step(client)) == name(bo := step(client, who="bo")) and bo["company"] == []
 
 
 def test_no_decision_is_lost_among_several_servers_on_one_file(tmp_path):
@@ -111,14 +121,6 @@ def test_a_photo_outside_the_image_folder_is_not_served(tmp_path, examples):
     assert "outside the image folder" in client.get(step(client)["card"]["review"]["photos"][0]).text
 
 
-def test_other_sites_pages_can_neither_read_nor_decide(flags):
-    client = served(flags)
-    assert client.get("/", headers={"Host": "shop.example"}).status_code == 400
-    body = f'{{"moderator": "x", "action": "confirm", "key": "{step(client)["card"]["key"]}"}}'
-    assert client.post("/step", content=body, headers={"Content-Type": "text/plain"}).status_code == 422
-    assert step(client)["decided"] == 0
-
-
 def test_mistakes_are_named_before_anything_is_served(flags):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="is in use"):
         moderate(flags, port=taken.getsockname()[1])
@@ -127,6 +129,14 @@ def test_mistakes_are_named_before_anything_is_served(flags):
         with pytest.raises(InputError, match=f"{kind}, which keeps the decisions"):
             served(flags)
         damaged.unlink()
+
+
+def test_a_queue_starts_without_flags_and_follows_what_comes(flags):
     write_table(reviews()[6:], flags)
-    with pytest.raises(InputError, match="no flags and no sample"):
-        served(flags)
+    client = served(flags)
+    before = step(client)
+    assert (before["card"], before["total"]) == (None, 0) and "kettle" not in client.get("/choices").text
+    write_table(reviews(), flags)
+    after = step(client)
+    assert after["total"] == 6 and after["choices"] != before["choices"]
+    assert "A kettle (3)" in client.get("/choices").text

@@ -1,0 +1,93 @@
+"""What a moderator can be asked of a review, and the keys by which a page names that."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from mmreview.checks.results import Scored
+from mmreview.model.errors import InputError
+from mmreview.store.decisions import ANY_CODE, UNFLAGGED, Decision, Subject, in_force
+from mmreview.store.records import Record, subject_of
+
+
+class Key(NamedTuple):
+    """A question, and how many entries on it the page has ``seen``. It hides whether that is a flag."""
+
+    review: int
+    question: str
+    seen: int
+
+    @classmethod
+    def read(cls, text: str | None) -> Self:
+        try:
+            review, question, seen = (text or "").split("-")
+            if int(review) < 2**31:
+                return cls(int(review), question, int(seen))
+        except ValueError:
+            pass
+        raise InputError("The request names no card; reload the page.")
+
+    def __str__(self) -> str:
+        return "-".join(map(str, self))
+
+
+@dataclass(frozen=True)
+class Question:
+    """About one flag of a review, or about a review that has none.
+
+    Attributes:
+        history: All the entries on the review, oldest first.
+    """
+
+    record: Record
+    subject: Subject
+    history: tuple[Decision, ...] = ()
+
+    @cached_property
+    def name(self) -> str:
+        return hashlib.sha256(ascii([self.record.review, *self.subject]).encode()).hexdigest()[:16]
+
+    @property
+    def key(self) -> Key:
+        return Key(self.record.review, self.name, len(self.entries))
+
+    @cached_property
+    def flag(self) -> Scored | None:
+        return next((one for one in self.record.result.flagged if subject_of(one) == self.subject), None)
+
+    @cached_property
+    def check(self) -> str:
+        """A review without flags is shown under the check that came nearest."""
+        result = self.record.result
+        return self.subject.check_name or (result.nearest if result.checks else "")
+
+    @cached_property
+    def entries(self) -> list[Decision]:
+        """Those that bear on it."""
+        own = (self.subject, Subject(self.subject.check_name, ANY_CODE))
+        return [one for one in self.history if self._is_whole or one.subject in own]
+
+    @cached_property
+    def standing(self) -> Decision | None:
+        record = replace(self.record, decisions=in_force(self.history))
+        if (own := record.decision(self.subject)) or not self._is_whole:
+            return own
+        verdict = record.verdict_on([])  # of the flags that it had
+        return next((one for one in record.decisions.values() if one.verdict == verdict), None)
+
+    def after(self, entry: Decision) -> "Question":
+        return replace(self, history=(*self.history, entry))
+
+    @property
+    def _is_whole(self) -> bool:
+        return not self.record.result.flagged
+
+
+def questions_of(record: Record, history: Iterable[Decision] = ()) -> list[Question]:
+    """Its flags, with what was decided while it had others, or else the review as a whole."""
+    history, subjects = tuple(history), record.subjects()
+    covered = {Subject(one.check_name, ANY_CODE) for one in subjects}
+    earlier = [one.subject for one in history if subjects and one.subject not in covered]
+    return [Question(record, one, history) for one in dict.fromkeys([*subjects, *earlier]) or [UNFLAGGED]]

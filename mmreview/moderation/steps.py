@@ -1,0 +1,126 @@
+"""One step of a page: what its moderator does, and the card that comes next."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from mmreview.batch.audit.opening import Audited
+from mmreview.checks.interface import valid_text
+from mmreview.model.errors import InputError
+from mmreview.moderation.cards import Card, Cards
+from mmreview.moderation.deciding import GONE, Outcome, decide, news, undo
+from mmreview.moderation.questions import Key, Question
+from mmreview.moderation.queue import Queue, Selection
+from mmreview.moderation.turns import Tab, Turns
+
+NAME_CHARACTERS, NOTE_CHARACTERS = 60, 500
+
+
+def _one_line(text: object) -> object:
+    return re.sub(r"[\s\x00-\x1f\x7f]+", " ", valid_text(text)).strip() if isinstance(text, str) else text
+
+
+class Step(BaseModel):
+    """What a moderator does with the question ``key``.
+
+    ``show`` asks for a card, and with a key for the same one. ``page`` tells one person's tabs apart.
+    """
+
+    moderator: Annotated[str, Field(min_length=1, max_length=NAME_CHARACTERS), BeforeValidator(_one_line)]
+    action: Literal["show", "confirm", "dismiss", "skip", "undo"] = "show"
+    key: Annotated[str, Field(max_length=100)] | None = None
+    selection: Selection = Selection()
+    note: Annotated[str, Field(max_length=NOTE_CHARACTERS), BeforeValidator(_one_line)] = ""
+    page: Annotated[str, Field(max_length=100)] = ""
+
+
+@dataclass(frozen=True)
+class Screen:
+    """What the page shows after a step. ``notice``, ``warning`` and ``undo`` are its `Outcome`.
+
+    Attributes:
+        company: The moderators who have the same card open.
+        about: The review that a warning is about, if it can be looked at.
+        choices: It changes when the checks or the items that can be selected do.
+    """
+
+    card: Card | None
+    decided: int
+    total: int
+    company: list[str]
+    notice: str
+    warning: bool
+    undo: str | None
+    about: int | None
+    choices: str
+
+
+class Desk:
+    """It takes the steps of all pages."""
+
+    def __init__(self, audited: Audited, queue: Queue, cards: Cards) -> None:
+        self._audited, self._queue, self._cards, self._turns = audited, queue, cards, Turns()
+
+    def step(self, step: Step) -> Screen:
+        fault = self._take_in()
+        outcome = self._act(step)
+        self._queue.follow()
+        key = Key.read(step.key) if step.key else None
+        named = (
+            self._queue.find(key) if key and (outcome.warning or step.action in ("show", "undo")) else None
+        )
+        kept = named if named and not named.standing else None
+        if key and step.action == "show" and not kept:
+            outcome = Outcome(f"This is another card. {news(named) if named else GONE}", True)
+        left, total = self._queue.left(step.selection)
+        question, company = self._next(Tab(step.moderator, step.page or step.moderator), left, kept)
+        return Screen(
+            card=self._cards.card(question) if question else None,
+            decided=total - len(left),
+            total=total,
+            company=company,
+            notice=f"{outcome.notice} {fault}".strip(),
+            warning=outcome.warning,
+            undo=outcome.undo,
+            about=named.record.review if named and outcome.warning else None,
+            choices=str(hash(self._queue.choices)),
+        )
+
+    def correct(self, step: Step) -> Outcome:
+        """A step outside the queue, after which no card is due."""
+        self._take_in()
+        return self._act(step)
+
+    def _take_in(self) -> str:
+        self._audited.check_store()
+        try:
+            self._audited.take_in()
+        except InputError as error:  # A slip in a spreadsheet is no reason to stop those who work here.
+            return valid_text(str(error))
+        return ""
+
+    def _act(self, step: Step) -> Outcome:
+        if step.action == "show":
+            return Outcome()
+        key = Key.read(step.key)
+        if step.action == "skip":
+            self._turns.skip(step.moderator, key.question)
+            return Outcome("Skipped.")
+        if step.action == "undo":
+            return undo(self._queue, key, step.moderator)
+        return decide(self._queue, key, step.moderator, step.action, step.note or None)
+
+    def _next(
+        self, tab: Tab, left: list[Question], kept: Question | None
+    ) -> tuple[Question | None, list[str]]:
+        """A card is read anew, and passed over if it has just been decided or erased."""
+        if kept:
+            return self._turns.take(tab, [kept])
+        while True:
+            chosen, company = self._turns.take(tab, left)
+            question = chosen and self._queue.find(chosen.key)
+            if chosen is None or (question and not question.standing):
+                return question, company
+            left = [one for one in left if one is not chosen]

@@ -1,0 +1,40 @@
+"""The columns of an export that say who decided what, when, and on which grounds."""
+
+import re
+from dataclasses import dataclass
+
+from mmreview.batch.batches import Cells
+from mmreview.moderation.entries import Entry, flag_code, models_version
+from mmreview.moderation.questions import questions_of
+from mmreview.store.decisions import Decision
+from mmreview.store.records import Record
+
+TRAIL = ("decided_by", "decided_at", "decision_note", "flag_codes", "models_version", "decision_history")
+_FORMULA = re.compile(r"^(?=\s*[=+@-])")
+
+
+@dataclass(frozen=True)
+class Trail:
+    """``histories`` are by review. ``bare`` is for a format whose cells can't be marked as text."""
+
+    histories: dict[int, list[Decision]]
+    bare: bool
+
+    def cells(self, record: Record) -> Cells:
+        history = self.histories.get(record.review, [])
+        asked = [one for one in questions_of(record, history) if one.flag or not record.result.flagged]
+        standing = [Entry.of(one.standing) for one in asked if one.standing]
+        return {
+            "decided_by": self._text([one.moderator for one in standing]),
+            "decided_at": max((one.time for one in standing), default=None),
+            "decision_note": self._text([one.note for one in standing if one.note]),
+            "flag_codes": ",".join(map(flag_code, record.subjects())) or None,
+            "models_version": models_version(
+                (basis.version, basis.models.get(check, {})) for check, basis in record.bases.items()
+            ),
+            "decision_history": [vars(Entry.of(one)) for one in history] or None,
+        }
+
+    def _text(self, parts: list[str]) -> str | None:
+        text = " | ".join(dict.fromkeys(parts))
+        return (_FORMULA.sub("'", text) if self.bare else text) or None
