@@ -1,5 +1,6 @@
 from .batch.audit.auditing import audit as audit
 from .batch.audit.auditing import survey_audit as survey_audit
+from .batch.audit.forgetting import forget as forget
 from .batch.scan.scanning import scan_file as scan_file
 from .batch.scan.scanning import survey_file as survey_file
 from .checks.catalog import register_check as register_check

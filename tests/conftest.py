@@ -2,9 +2,11 @@
 
 import os
 import string
+import uuid
 from pathlib import Path
 
 import pytest
+import sqlalchemy
 import torch
 import transformers
 from hypothesis import settings
@@ -33,6 +35,27 @@ def private_cache(tmp_path_factory):
             "MMREVIEW_CACHE", os.environ.get("MMREVIEW_CACHE", str(tmp_path_factory.mktemp("cache")))
         )
         yield
+
+
+@pytest.fixture
+def postgres():
+    """The URL of an empty database."""
+    if not (url := os.environ.get("MMREVIEW_TEST_POSTGRES")):
+        pytest.skip("set MMREVIEW_TEST_POSTGRES to the URL of a PostgreSQL server, as .ci/run does")
+    server, name = sqlalchemy.make_url(url), f"mmreview_{uuid.uuid4().hex}"
+    options = {"isolation_level": "AUTOCOMMIT", "poolclass": sqlalchemy.NullPool}
+    with sqlalchemy.create_engine(
+        server.set(drivername="postgresql+psycopg"), **options
+    ).connect() as database:
+        database.exec_driver_sql(f"CREATE DATABASE {name}")
+        yield server.set(database=name).render_as_string(hide_password=False)
+        database.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, tmp_path):
+    """Where an empty store is, of each kind in turn."""
+    return str(tmp_path / "shop.db") if request.param == "sqlite" else request.getfixturevalue("postgres")
 
 
 @pytest.fixture(scope="session")

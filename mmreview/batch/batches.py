@@ -33,11 +33,21 @@ class Item:
         return [(view, photo) for view in self.photos for photo in self.review[view]]
 
 
+class Rows(Protocol):
+    """A run's input. ``types`` are the Arrow types of those ``columns`` that have one."""
+
+    columns: list[str]
+    types: dict[str, Any]
+
+    def __iter__(self) -> Iterator[Cells]: ...
+
+
 class Watched:
     """A table's rows, for as long as its file stays as it was. A run goes through them several times."""
 
     def __init__(self, table: Table) -> None:
         self.table, self._stamp = table, self._stamp_now(table)
+        self.columns, self.types = table.columns, table.types
 
     def __iter__(self) -> Iterator[Cells]:
         for rows in itertools.chain(batched(self.table, _ROWS_A_LOOK), [[]]):

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Generic
 
-from mmreview.batch.batches import Cells, Facts, Item, Scorer, Watched
+from mmreview.batch.batches import Cells, Facts, Item, Rows, Scorer
 from mmreview.checks.models import Models
 from mmreview.data.columns.headings import column_key, free_name
 from mmreview.data.replacing import sole_writer
@@ -91,11 +91,12 @@ def check_targets(
 
 
 @contextlib.contextmanager
-def writing(table: Table, output: Path | None) -> Iterator[None]:
-    """A run's hold on its output. Any fault in the table shows here, before a model is loaded."""
-    len(table)
-    if output is not None:
-        check_fits(table, output)
+def writing(tables: Sequence[Table], output: Path | None) -> Iterator[None]:
+    """A run's hold on its output. Any fault in a table shows here, before a model is loaded."""
+    for table in tables:
+        len(table)
+        if output is not None:
+            check_fits(table, output)
     try:
         with contextlib.nullcontext() if output is None else sole_writer(output):
             yield
@@ -115,12 +116,10 @@ class JoinedRows:
         names: What each added column is called. An input column keeps its name, and ours gives way.
     """
 
-    def __init__(
-        self, rows: Watched, results: Callable[[], Iterable[Cells]], types: Mapping[str, str]
-    ) -> None:
+    def __init__(self, rows: Rows, results: Callable[[], Iterable[Cells]], types: Mapping[str, str]) -> None:
         self._rows, self._results, self._types = rows, results, types
-        self.names = output_names(types, rows.table.columns)
-        self.columns = [*rows.table.columns, *self.names.values()]
+        self.names = output_names(types, rows.columns)
+        self.columns = [*rows.columns, *self.names.values()]
 
     def __iter__(self) -> Iterator[Cells]:
         for row, cells in zip(self._rows, self._results(), strict=True):
@@ -128,7 +127,7 @@ class JoinedRows:
 
     def write(self, output: Path) -> None:
         types = {self.names[name]: kind for name, kind in self._types.items()}
-        write_table(self, output, columns=self.columns, types=self._rows.table.types | types)
+        write_table(self, output, columns=self.columns, types=self._rows.types | types)
 
 
 def output_names(names: Iterable[str], input_columns: Sequence[str]) -> dict[str, str]:

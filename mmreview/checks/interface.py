@@ -2,11 +2,12 @@
 
 A check works in two steps. `Check.read` looks at each review alone and does all that is costly, so its
 results can be computed on many machines and kept. `Check.judge` then sees the readings of the whole export,
-and uses no model. A single review is an export of one.
+with those that `Check.recall` has picked from the store, and uses no model. A single review is an
+export of one.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from mmreview.checks.models import Models
-    from mmreview.checks.readings import Readings
+    from mmreview.checks.readings import History, Readings
 
 # Every check flags above this, so that their scores can be ranked together.
 THRESHOLD = 0.5
@@ -91,7 +92,7 @@ class Finding:
         photos: The positions in ``Review.image`` of the photos at fault, worst first.
         fitting_photos: Those of the photos that were found to fit the review.
         others: The rows of other reviews that it involves.
-        group: A name that the reviews which are flagged together share, such as the copies of one photo.
+        sources: If its ``photos`` are copies, for each the row and the position of the first that was posted.
         errors: Why parts of the review could not be used.
     """
 
@@ -104,7 +105,7 @@ class Finding:
     photos: tuple[int, ...] = ()
     fitting_photos: tuple[int, ...] = ()
     others: tuple[int, ...] = ()
-    group: str | None = None
+    sources: tuple[tuple[int, int], ...] = ()
     errors: tuple[str, ...] = ()
 
     @property
@@ -185,4 +186,19 @@ class Check(ABC, Generic[R]):
         """Findings in any order, at most one for each row and code. A row without one can't be told.
 
         ``readings`` is on disk and may be gone through many times. Hold little for each row.
+
+        A finding on a recalled review counts only if it is a new flag, with one of the export's among its
+        ``others``, as that review is seen here without all of its own surroundings.
         """
+
+    def recall(self, readings: "Readings[R]", history: "History") -> Iterable[int]:
+        """The stored reviews that `judge` should see too: by default, the same users' and items' latest."""
+        postings = readings.postings()
+        users, items = {one.user for one in postings if one.user}, {one.item for one in postings if one.item}
+        each = max(1, history.room // max(1, len(users) + len(items)))
+        yield from (one.review for user in users for one in history.of_user(user, each))
+        yield from (one.review for item in items for one in history.of_item(item, each))
+
+    def keys(self, reading: R) -> Iterable[int]:
+        """Numbers below 2**63 to file a review under, for `History.filed_under` to find it by."""
+        return ()

@@ -1,12 +1,12 @@
 """The photo check: the words, and what is sold, against each photo."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mmreview.checks.interface import Check, Finding, Review, Wording
 from mmreview.checks.models import Models, any_opened
-from mmreview.checks.readings import Readings
+from mmreview.checks.readings import History, Readings
 from mmreview.checks.results import recentred
 from mmreview.checks.verdict import explain, voices
 from mmreview.model.context import CONTEXT
@@ -56,6 +56,9 @@ class PhotoCheck(Check[Finding]):
 
     def judge(self, readings: Readings[Finding]) -> Iterator[Finding]:
         return (replace(entry.reading, row=entry.row) for entry in readings)
+
+    def recall(self, readings: Readings[Finding], history: History) -> Iterable[int]:
+        return ()
 
 
 def _refused(review: Review) -> Finding:

@@ -4,10 +4,10 @@ import base64
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
 import numpy as np
@@ -20,22 +20,68 @@ _ROWS_AT_ONCE = 500
 
 
 class Posting(NamedTuple):
-    """Who posted a review, under which listing, and when."""
+    """Who posted a review, under which listing, and when.
+
+    Attributes:
+        arrival: It is larger for a review that came in a later file or request.
+        edit: Whether it is a later version of a review, whose ``time`` may then be that of other words.
+        superseded: Whether it has a later version.
+    """
 
     user: str | None
     item: str | None
     time: float | None
+    arrival: float = 0.0
+    edit: bool = False
+    superseded: bool = False
 
 
 @dataclass(frozen=True)
 class Entry(Generic[R]):
-    """A reading, with the review's number (from 1), author, listing and time."""
+    """A reading, with the review's number (from 1) and its `Posting`.
+
+    One that is ``recalled`` is from the store, and is numbered after the export's own.
+    """
 
     row: int
+    reading: R
+    recalled: bool
     user: str | None
     item: str | None
     time: float | None
-    reading: R
+    arrival: float
+    edit: bool
+    superseded: bool
+
+
+class Stored(NamedTuple):
+    """An earlier review, by its number in the store."""
+
+    review: int
+    user: str | None
+    item: str | None
+
+
+class History(Protocol):
+    """The stored reviews that are not the export's. Lists have the latest first.
+
+    Attributes:
+        room: About how many of them a check should recall, so that its time follows the export's size.
+    """
+
+    room: int
+
+    def latest(self, count: int) -> list[Stored]: ...
+
+    def of_item(self, item: str, count: int) -> list[Stored]: ...
+
+    def of_user(self, user: str, count: int) -> list[Stored]: ...
+
+    def doubts(self, users: Iterable[str]) -> Mapping[str, float]:
+        """For those that have stored reviews, the largest conflict that this check has found in one."""
+
+    def filed_under(self, keys: Iterable[int]) -> Mapping[int, list[int]]:
+        """By those of `Check.keys` that any review has, the numbers of the first few."""
 
 
 def to_json(reading: object) -> str:
@@ -66,6 +112,8 @@ class Readings(Generic[R]):
         postings: Of every row of the export.
         rows: Those that have a reading, in order and from 1.
         fetch: Gives the JSON of some of those.
+        recalled: How many of the last postings are of stored reviews, and not the export's. It is None if
+            there were none to look through.
     """
 
     def __init__(
@@ -74,8 +122,11 @@ class Readings(Generic[R]):
         postings: Sequence[Posting],
         rows: Sequence[int],
         fetch: Callable[[Sequence[int]], Sequence[str]],
+        recalled: int | None = None,
     ) -> None:
         self._kind, self._postings, self._rows, self._fetch = kind, postings, rows, fetch
+        self._last_own = len(postings) - (recalled or 0)
+        self.is_alone = recalled is None and len(rows) < 2  # There is nothing to compare a review with.
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -85,6 +136,14 @@ class Readings(Generic[R]):
 
     def __getitem__(self, row: int) -> Entry[R]:
         return next(self._entries([int(row)]))
+
+    def own(self) -> Iterator[Entry[R]]:
+        """Without those that were recalled."""
+        return self._entries([row for row in self._rows if row <= self._last_own])
+
+    def postings(self) -> list[Posting]:
+        """Of the entries. It is quick, as no reading is fetched."""
+        return [self._postings[row - 1] for row in self._rows]
 
     def sample(self, size: int) -> list[Entry[R]]:
         """At most ``size`` entries at random, in order. The same export gives the same ones."""
@@ -100,8 +159,9 @@ class Readings(Generic[R]):
 
     @cached_property
     def _by_item(self) -> dict[str | None, list[int]]:
-        def time(row: int) -> float:
-            return -math.inf if (given := self._postings[row - 1].time) is None else given
+        def time(row: int) -> tuple[float, float]:
+            posting = self._postings[row - 1]
+            return -math.inf if posting.time is None else posting.time, posting.arrival
 
         rows = defaultdict(list)
         for row in sorted(self._rows, key=time):
@@ -111,4 +171,4 @@ class Readings(Generic[R]):
     def _entries(self, rows: Sequence[int]) -> Iterator[Entry[R]]:
         for some in batched(rows, _ROWS_AT_ONCE):
             for row, text in zip(some, self._fetch(some), strict=True):
-                yield Entry(row, *self._postings[row - 1], from_json(text, self._kind))
+                yield Entry(row, from_json(text, self._kind), row > self._last_own, *self._postings[row - 1])

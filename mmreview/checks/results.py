@@ -1,6 +1,6 @@
 """From the checks' findings on a review to its one status, score and reason."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mmreview.checks.interface import THRESHOLD, Finding, ListingFinding
@@ -94,12 +94,6 @@ class ReviewResult:
     @property
     def fitting_photos(self) -> set[int]:
         return {photo for check in self.checks.values() for photo in check.finding.fitting_photos}
-
-    def copied_photos(self) -> Iterator[tuple[str, int]]:
-        """The group and the position of each photo that other reviews hold too."""
-        for finding in (one.finding for check in self.checks.values() for one in check.findings):
-            if finding.group and finding.photos:
-                yield finding.group, finding.photos[0]
 
 
 def recentred(conflict: float, threshold: float) -> float:

@@ -35,10 +35,13 @@ class Versions:
     Attributes:
         weights: By check, and by the role of each model that it uses, what `Models.weights` gives.
         recipes: By check, all that its readings depend on besides the review.
+        methods: By check, the part of that which must be the same for two readings to be compared. It ends
+            with any photo model, which an export without photos does not have.
     """
 
     weights: dict[str, dict[Role, str]]
     recipes: dict[str, str]
+    methods: dict[str, str]
 
     @property
     def fingerprint(self) -> str:
@@ -55,7 +58,7 @@ class Runner:
     def versions(self, columns: Collection[str]) -> Versions:
         """For an export with these columns. This loads those of its models that are not the default."""
         unused = () if {"image", "item_image"} & {*columns} else ("photo",)
-        weights, recipes = {}, {}
+        weights, recipes, methods = {}, {}, {}
         with self.models.lock:
             for check in self.checks:
                 roles = [role for role in check.uses if role not in unused]
@@ -64,11 +67,13 @@ class Runner:
                 kind = type(check).__qualname__
                 recipe = ascii([__version__, kind, check.version, vars(check), settings])
                 recipes[check.name] = re.sub(" at 0x[0-9a-f]+", "", recipe)  # the same in every process
-        return Versions(weights, recipes)
+                used = [weights[check.name][role] for role in sorted(roles, key=lambda role: role == "photo")]
+                methods[check.name] = "".join(f"{part} " for part in (kind, check.version, *used))
+        return Versions(weights, recipes, methods)
 
     def read(self, reviews: Sequence[Review]) -> list[dict[str, Read]]:
         """For each review, by check."""
-        with self.models.lock:
+        with self.models.lock, self.models.features.by(review.user for review in reviews):
             each = {check.name: _read(check, reviews, self.models) for check in self.checks}
         return [{name: read[place] for name, read in each.items()} for place in range(len(reviews))]
 
@@ -79,11 +84,12 @@ class Runner:
         rows: Sequence[int],
         errors: Mapping[int, tuple[str, ...]],
         fetch: Callable[[Sequence[int]], Sequence[str]],
+        recalled: int | None = None,
     ) -> Iterator[Finding | ListingFinding]:
-        """At least one finding for every row. ``errors`` is by row, and the rest is as for `Readings`."""
+        """At least one finding for each own row. ``errors`` is by row, and the rest is as for `Readings`."""
         told: dict[int, tuple[str, ...]] = {}  # by row, its findings' codes
         noticed = time.monotonic()
-        for found in check.judge(Readings(check.reading, postings, rows, fetch)):
+        for found in check.judge(Readings(check.reading, postings, rows, fetch, recalled)):
             if isinstance(found, Finding):
                 if not 0 < found.row <= len(postings) or found.code in told.get(found.row, ()):
                     raise InputError(
@@ -98,9 +104,8 @@ class Runner:
             if time.monotonic() > noticed + _SECONDS_A_NOTICE:
                 _log.info("%s: %d of %d reviews compared.", check.name, len(told), len(rows))
                 noticed = time.monotonic()
-        yield from (
-            Finding(row, errors=errors.get(row, ())) for row in range(1, len(postings) + 1) if row not in told
-        )
+        own = range(1, len(postings) - (recalled or 0) + 1)
+        yield from (Finding(row, errors=errors.get(row, ())) for row in own if row not in told)
 
     def results(
         self, reviews: Sequence[Review], read: Sequence[Mapping[str, Read]], profile: Profile
@@ -127,15 +132,20 @@ class Runner:
             for row, (review, found) in enumerate(zip(reviews, findings, strict=True), 1)
         ]
 
-    def check_each(self, reviews: Sequence[Review], profile: Profile) -> list[ReviewResult]:
-        """Each review as an export of one, whichever others the models read with it."""
+    def read_each(self, reviews: Sequence[Review]) -> list[dict[str, Read]]:
+        """Each review as an export of one, which a check skips if it lacks a column."""
         read = [dict.fromkeys((check.name for check in self.checks), Read()) for _ in reviews]
-        with self.models.lock:
+        with self.models.lock, self.models.features.by(review.user for review in reviews):
             for check in self.checks:
                 places = [place for place, review in enumerate(reviews) if not check.lacks(review.columns)]
                 some = _read(check, [reviews[place] for place in places], self.models)
                 for place, one in zip(places, some, strict=True):
                     read[place][check.name] = one
+        return read
+
+    def check_each(self, reviews: Sequence[Review], profile: Profile) -> list[ReviewResult]:
+        """Each review alone, whichever others the models read with it."""
+        read = self.read_each(reviews)
         return [self.results([review], [one], profile)[0] for review, one in zip(reviews, read, strict=True)]
 
 

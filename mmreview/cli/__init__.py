@@ -18,6 +18,7 @@ COMMANDS: tuple[str, ...] = (
     "moderate",
     "learn",
     "serve",
+    "forget",
     "scan",
     "train",
     "calibrate",

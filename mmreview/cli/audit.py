@@ -2,7 +2,7 @@
 
 import argparse
 
-from mmreview.cli.batch_options import add_file_options, add_running_options, open_source, running_options
+from mmreview.cli.batch_options import add_file_options, add_running_options, open_sources, running_options
 from mmreview.cli.options import (
     add_check_options,
     add_items_option,
@@ -21,16 +21,19 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         description="Run every check that FILE's columns allow, and write each row to OUT with its results "
         "added. Run it again to resume.",
     )
-    add_file_options(parser)
+    add_file_options(parser, several=True)
     parser.add_argument(
-        "--store", metavar="S", help="the SQLite file that keeps findings and decisions (default: OUT.store)"
+        "--store",
+        metavar="S",
+        help="a SQLite file or postgresql:// URL that remembers every export, and compares this one with "
+        "them (default: OUT.store, which keeps only findings and decisions)",
     )
     add_items_option(parser)
     parser.add_argument(
         "--sample",
         type=positive_integer,
         metavar="N",
-        help="mark N random unflagged rows in a column `sample`, to see what is missed",
+        help="mark N random unflagged new rows in a column `sample`, to see what is missed",
     )
     add_check_options(parser)
     add_table_options(parser, ("text", "title", "image", "rating", "user", "item", "time"))
@@ -41,16 +44,16 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from mmreview.batch.audit.auditing import audit, survey_audit
 
-    table = open_source(arguments, "export.csv")
+    tables = open_sources(arguments, "export.csv")
     options = check_options(arguments)
     options["items"] = open_items(arguments)
     with progress_bar("row") as progress:
         found: object
         if arguments.dry_run:
-            found = survey_audit(table, progress=progress, **options)
+            found = "\n\n".join(str(survey_audit(table, progress=progress, **options)) for table in tables)
         else:
             options |= running_options(arguments) | {"profile": arguments.profile, "store": arguments.store}
-            found = audit(table, arguments.output, sample=arguments.sample, progress=progress, **options)
+            found = audit(tables, arguments.output, sample=arguments.sample, progress=progress, **options)
     print(found)
     if arguments.report and not arguments.dry_run:
         print(f"\nReport: {arguments.report}")

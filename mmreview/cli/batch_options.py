@@ -13,14 +13,15 @@ if TYPE_CHECKING:
 _EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
-def add_file_options(parser: argparse.ArgumentParser) -> None:
+def add_file_options(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
     """Add the input, the output, ``--report`` and ``--dry-run``."""
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument(
         "file",
         metavar="FILE",
-        nargs="?",
-        help="CSV, TSV, JSON, JSON Lines (or .gz of those), Parquet or xlsx",
+        nargs="*" if several else "?",
+        default=[] if several else None,
+        help="CSV, TSV, JSON, JSON Lines (or .gz of those), Parquet or xlsx" + "; oldest first" * several,
     )
     source.add_argument("--examples", action="store_true", help="use the bundled example reviews")
     parser.add_argument("-o", "--output", metavar="OUT", help="its extension names the format")
@@ -30,15 +31,15 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def open_source(arguments: argparse.Namespace, examples: str) -> "Table":
+def open_sources(arguments: argparse.Namespace, examples: str) -> "list[Table]":
     """The input. ``examples`` is the name of the bundled file."""
     from mmreview.data.tables import read_table
 
     if not arguments.output and not arguments.dry_run:
         raise InputError("name the output with -o, as in -o flags.csv")
-    return read_table(
-        _EXAMPLES / examples if arguments.examples else arguments.file, **table_options(arguments)
-    )
+    given = arguments.file if isinstance(arguments.file, list) else [arguments.file]
+    files = [_EXAMPLES / examples] if arguments.examples else given
+    return [read_table(file, **table_options(arguments)) for file in files]
 
 
 def add_running_options(parser: argparse.ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from mmreview.cli.batch_options import add_file_options, add_running_options, open_source, running_options
+from mmreview.cli.batch_options import add_file_options, add_running_options, open_sources, running_options
 from mmreview.cli.options import add_model_options, add_table_options, model_options, progress_bar
 
 
@@ -25,7 +25,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from mmreview.batch.scan.scanning import scan_file, survey_file
 
-    table = open_source(arguments, "reviews.csv")
+    [table] = open_sources(arguments, "reviews.csv")
     if arguments.dry_run:
         with progress_bar("row") as progress:
             survey = survey_file(table, progress=progress, **model_options(arguments))

@@ -2,7 +2,7 @@
 
 import argparse
 
-from mmreview.cli.batch_options import open_source
+from mmreview.cli.batch_options import open_sources
 from mmreview.cli.options import (
     add_items_option,
     add_reliability_options,
@@ -40,7 +40,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from mmreview.summarize.summarizing import summarize_reviews
 
-    table = open_source(arguments, "export.csv")
+    [table] = open_sources(arguments, "export.csv")
     options = reliability_options(arguments) | {
         name: getattr(arguments, name) for name in ("only", "report", "model")
     }

@@ -187,6 +187,17 @@ class Table:
         table._finder = ColumnFinder(table, columns, self.renames, self.export.aliases)
         return table
 
+    def varied(self, columns: Mapping[str, str], format: str | None, dates: str | None) -> "Table":
+        """The same rows with these options of ``read_table`` too, where it was not given its own."""
+        table = copy.copy(self)
+        table.renames, table.dates = {**columns, **self.renames}, self.dates or dates
+        table.export = EXPORTS[format] if format and not self.format else self.export
+        return table.narrowed(self.columns)
+
+    @property
+    def format(self) -> str | None:
+        return next((name for name, export in EXPORTS.items() if export is self.export), None)
+
     def find(self, name: str) -> Column | None:
         """The column that answers to ``name``, or None. Each row of the table can be indexed with it.
 

@@ -111,7 +111,7 @@ class _Audited(Visit):
     _store: Store | None = None
 
     def _read(self, progress: Progress | None) -> None:
-        self._source = AuditInput.to_audit(self.table, None, None, None)
+        self._source = AuditInput.to_audit([self.table], None, None, None)
         self._store = Store(Path(self.folder.name, "audit.store"), durable=False)
         running = Running(_BATCH_SIZE, progress=progress)
         self._records = record_audit(self._store, self._source, self._models, Profile(), running).records
@@ -129,7 +129,7 @@ class _Audited(Visit):
 
     def summary(self) -> str:
         compares = {check.name: check.wording.compares for check in self._source.checks}
-        audit, _ = summarise_audit(self._records, self._source, None)
+        audit = summarise_audit(self._records, self._source, None)
         return render("summary", self.overview, self.has_formula, {**vars(audit), "compares": compares})
 
     def close(self) -> None:

@@ -96,7 +96,7 @@ def _write_sheet(store: Store, sheet: Sheet, audit: int, trail: Trail, path: Pat
     ]
     columns = list(dict.fromkeys([*sheet.table.columns, *names.values()]))
     write_table(decided, path, columns=columns, types=sheet.table.types | dict.fromkeys(emptied, "string"))
-    return Output(path, audit, layout_of(sheet.reviews, store), stamp_of(path), cells)
+    return Output(path, audit, layout_of([sheet.reviews], store), stamp_of(path), cells)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Outcomes:
     """
 
     def __init__(self, records: Records, *, one_export: bool) -> None:
-        behind = list(bases(records.store, [place.review for place in records.places]).values())
+        behind = bases(records.store, [place.review for place in records.places])
         self.bases: dict[str, Basis] = {}
         for basis in behind:
             self.bases |= {
@@ -47,12 +47,13 @@ class Outcomes:
                 if name not in self.bases and name in (records.checks or [name])
             }
         self._behind, self.joint = behind, 0
-        wholes, parts, items = [], [], []
+        wholes, parts, items, draws = [], [], [], []
         for record in records:
             result = record.result
             wholes.append((_OUTCOMES[record.verdict], record.sampled, result.conflict))
             parts.append(np.array([self._part(record, name) for name in self.bases], float))
             items.append(result.item)
+            draws.append(record.draw or 0)
             self.joint += any(one and one.joint for one in map(record.decision, record.subjects()))
         self.outcomes, sampled, self._conflicts = np.reshape(wholes, (-1, 3)).T
         each = np.reshape(parts, (len(parts), len(self.bases), 4))
@@ -62,7 +63,7 @@ class Outcomes:
         self.sampled = (sampled == 1) & ~self.flagged
         self.decisions = int((~np.isnan(self.outcomes) | ~np.isnan(self._own_outcomes).all(axis=1)).sum())
         self._traits = np.column_stack([self._speaks, self._in_finished_item(items)])
-        self._audits = np.array([place.audit for place in records.places])
+        self._draws = np.array(draws)
         last = max((place.number for place in records.places if one_export), default=0)
         self._deleted = max(0, last - len(records))
         if self._deleted:
@@ -87,10 +88,8 @@ class Outcomes:
         return _tally(outcomes), count_conflicts(outcomes, self._conflicts[own], self._traits[own]).share()
 
     def unflagged(self) -> Conflicts:
-        """Each audit's sample speaks for that audit's rows alone."""
-        parts = (
-            self._unflagged(~self.flagged & (self._audits == audit)) for audit in np.unique(self._audits)
-        )
+        """Each sample speaks only for the rows that it was drawn from."""
+        parts = (self._unflagged(~self.flagged & (self._draws == draw)) for draw in np.unique(self._draws))
         return sum(parts, Conflicts([]))
 
     def _unflagged(self, rest: np.ndarray) -> Conflicts:

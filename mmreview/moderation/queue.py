@@ -81,7 +81,7 @@ class Queue:
         """Returns the reviews that were read."""
         if (now := (latest_audit(self.store), self._audited.latest_audit())) == self._revision:
             return []
-        records = self._audited.records()
+        records = self._audited.queued()
         editions = _editions(self.store, [place.review for place in records.places])
         known = self._editions if records.checks == self._records.checks else {}
         places = [one for one in records.places if known.get(one.review) != editions.get(one.review)]

@@ -11,7 +11,7 @@ from typing import Unpack
 
 import numpy as np
 
-from mmreview.batch.audit.opening import open_auditor
+from mmreview.batch.audit.opening import note_results, open_auditor
 from mmreview.checks.models import Model, ModelOptions, Models, OtherOptions
 from mmreview.checks.profile import ProfileSource
 from mmreview.data.replacing import writer_turn
@@ -122,6 +122,7 @@ def fit_recommender(
 
     if folder is not None:
         replace_model(folder, write)
+        note_results(store, [folder])
     return Recommender(fitted)
 
 

@@ -1,23 +1,37 @@
 """Write an audit to the store. It replaces what was found before all at once, when it is finished."""
 
+import hashlib
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import delete, func, insert, select, tuple_, update
+from sqlalchemy import Connection, delete, exists, insert, select, true, tuple_, union, update
 
-from mmreview.checks.interface import Finding, ListingFinding, Wording, valid_text
-from mmreview.checks.profile import Profile
+from mmreview.checks.interface import THRESHOLD, Finding, ListingFinding, Wording, valid_text
+from mmreview.checks.profile import Adjustment, Profile
 from mmreview.checks.results import DECIMALS
 from mmreview.checks.weights import Role
 from mmreview.data.writing import batched
+from mmreview.store import schema
 from mmreview.store.database import AT_ONCE, Store
-from mmreview.store.schema import audits, findings, listings, outputs, places
+from mmreview.store.identity import name_key
+from mmreview.store.schema import audits, findings, listings, outputs, places, reviews, revisions
 
 _ROWS_A_TRANSACTION = 5000
-_DETAILS = ("reason", "quote", "photos", "fitting_photos", "group", "errors")
+_DETAILS = ("reason", "quote", "photos", "fitting_photos", "errors")
+
+
+@dataclass(frozen=True)
+class Choices:
+    """How a file with these ``headings`` was read. The others are as ``read_table`` takes them."""
+
+    headings: list[str]
+    columns: dict[str, str]
+    format: str | None
+    dates: str | None
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,7 @@ class Basis:
         profile: It moves the findings' scores. Its scale is the one that the audit was told.
         scale: That, or else the one that the ratings show.
         supplement: Whether it only added to what the store had, and so says nothing of the shop's settings.
+        choices: For each of its files.
     """
 
     version: str | None
@@ -39,75 +54,132 @@ class Basis:
     profile: Profile
     scale: tuple[float, float] | None
     supplement: bool = False
+    choices: tuple[Choices, ...] = ()
 
 
 class Place(NamedTuple):
-    """A review's number in the store, its row's in an export, and whether that ``audit`` sampled it."""
+    """A review's number in the store, and its row's in an export, which is 0 if it was posted."""
 
     review: int
     number: int
-    sampled: bool = False
-    audit: int = 0
 
 
-def bases(store: Store, reviews: Collection[int] | None = None) -> dict[int, Basis]:
-    """By finished audit, the latest first and supplements last. Given ``reviews``, those behind them."""
-    query = select(audits.c.id, audits.c.basis).where(audits.c.finished).order_by(audits.c.id.desc())
-    if reviews is not None:
-        behind = store.select_among(select(findings.c.audit).distinct(), findings.c.review, list(reviews))
-        query = query.where(audits.c.id.in_({audit for (audit,) in behind}))
-    found = [(audit, msgspec.convert(basis, Basis)) for audit, basis in store.select(query)]
-    return dict(sorted(found, key=lambda pair: pair[1].supplement))
+def revision(store: Store) -> int:
+    """It grows with every audit, posted review, sample and erasure."""
+    return store.select(select(revisions))[0].number
 
 
-def latest_audit(store: Store) -> int | None:
-    return store.select(select(func.max(audits.c.id)).where(audits.c.finished))[0][0]
+def revise(database: Connection) -> int:
+    query = update(revisions).values(number=revisions.c.number + 1)
+    return database.execute(query.returning(revisions.c.number)).scalar_one()
 
 
-def judged(store: Store, reviews: Sequence[int | None]) -> set[int]:
+def bases(store: Store, among: Collection[int] | None = None) -> list[Basis]:
+    """Of finished audits, the latest first and supplements last, or just those behind some reviews."""
+    query = select(schema.bases.c.basis).where(schema.bases.c.used.is_not(None))
+    if among is not None:
+        behind = select(audits.c.basis).distinct().join(findings)
+        numbers = {basis for (basis,) in store.select_among(behind, findings.c.review, list(among))}
+        query = query.where(schema.bases.c.id.in_(numbers))
+    rows = store.select(query.order_by(schema.bases.c.used.desc()))
+    return sorted((msgspec.convert(basis, Basis) for (basis,) in rows), key=lambda one: one.supplement)
+
+
+def bases_by_number(store: Store, numbers: Collection[int]) -> dict[int, Basis]:
+    rows = store.select_among(select(schema.bases), schema.bases.c.id, list(numbers))
+    return {row.id: msgspec.convert(row.basis, Basis) for row in rows}
+
+
+def basis_of(store: Store, audit: int) -> Basis:
+    query = select(schema.bases.c.basis).join(audits).where(audits.c.id == audit)
+    return msgspec.convert(store.select(query)[0].basis, Basis)
+
+
+def judged(store: Store, numbers: Sequence[int | None]) -> set[int]:
     """Those of the reviews that have findings."""
-    query = select(findings.c.review).distinct().join(audits).where(audits.c.finished)
-    return {review for (review,) in store.select_among(query, findings.c.review, list(filter(None, reviews)))}
+    query = select(findings.c.review, audits.c.finished).join(audits)
+    rows = store.select_among(query, findings.c.review, list(filter(None, numbers)))
+    return {review for review, finished in rows if finished}
 
 
-def places_of(store: Store, audit: int | None) -> list[Place]:
-    """An audit's reviews in order or, for None, every review as it was last audited."""
-    query = select(places.c.review, places.c.number, places.c.sampled, places.c.audit)
-    query = query.where(places.c.current if audit is None else places.c.audit == audit)
-    return [Place(*row) for row in store.select(query.order_by(places.c.audit, places.c.number))]
+def flags_of(store: Store, check: str, numbers: Sequence[int]) -> set[tuple[int, str]]:
+    """The review and the code of each flag that the check has raised on these."""
+    query = select(findings, audits.c.finished).join(audits)
+    rows = store.select_among(query, findings.c.review, numbers)
+    return {
+        (row.review, row.code) for row in rows if row.flagged and row.finished and row.check_name == check
+    }
 
 
-def row_numbers(store: Store, reviews: Sequence[int]) -> dict[int, int]:
+def places_of(store: Store, audit: int | None, *, queued: bool = False) -> list[Place]:
+    """An audit's reviews in order or, for None, every review as it was last audited.
+
+    Args:
+        queued: Only those that are flagged or sampled.
+    """
+    query = select(places.c.review, places.c.number, places.c.audit, places.c.current)
+    if queued:
+        flagged = select(findings.c.review).where(findings.c.flagged == true())
+        asked = union(flagged, select(reviews.c.id).where(reviews.c.sampled == true()))
+        rows = store.select(query.where(places.c.review.in_(asked)))
+    else:
+        rows = store.select(query.where(places.c.current if audit is None else places.c.audit == audit))
+    own = (row for row in rows if (row.current if audit is None else row.audit == audit))
+    return [Place(row.review, row.number) for row in sorted(own, key=lambda row: (row.audit, row.number))]
+
+
+def row_numbers(store: Store, numbers: Sequence[int]) -> dict[int, int]:
     """Each review's row in the export that it was last audited in."""
     query = select(places.c.review, places.c.number).where(places.c.current)
-    return dict(store.select_among(query, places.c.review, reviews))
+    return dict(store.select_among(query, places.c.review, numbers))
 
 
-def begin(store: Store, basis: Basis) -> int:
+def begin(store: Store, basis: Basis, rows: Sequence[Place]) -> int:
+    digest = hashlib.sha256(msgspec.json.encode(basis)).hexdigest()
     with store.writing() as database:
-        values = {"time": time.time(), "finished": False, "basis": msgspec.to_builtins(basis)}
-        return database.execute(insert(audits), values).lastrowid
+        if not (number := database.scalar(select(schema.bases.c.id).where(schema.bases.c.digest == digest))):
+            new = {"digest": digest, "basis": msgspec.to_builtins(basis)}
+            number = database.scalar(insert(schema.bases).returning(schema.bases.c.id), new)
+        values = {"time": time.time(), "finished": False, "basis": number}
+        audit = database.execute(insert(audits).returning(audits.c.id), values).scalar_one()
+        for batch in batched(rows, _ROWS_A_TRANSACTION):
+            database.execute(
+                insert(places), [one._asdict() | {"audit": audit, "current": False} for one in batch]
+            )
+    return audit
+
+
+def is_flag(finding: Finding, adjustment: Adjustment) -> bool:
+    return round(adjustment(float(finding.conflict)), DECIMALS) > THRESHOLD
 
 
 def add_findings(
-    store: Store, audit: int, check: str, found: Iterable[Finding | ListingFinding], reviews: Sequence[int]
+    store: Store,
+    audit: int,
+    check: str,
+    found: Iterable[Finding | ListingFinding],
+    numbers: Sequence[int],
+    adjustment: Adjustment,
 ) -> None:
-    """``reviews`` has each row's number in the store."""
+    """``numbers`` has each row's number in the store."""
 
     def of_review(one: Finding) -> dict[str, object]:
-        details = {name: value for name in _DETAILS if (value := getattr(one, name))}
-        details |= {"others": [reviews[row - 1] for row in one.others]} if one.others else {}
+        details = {name: getattr(one, name) for name in _DETAILS}
+        details["others"] = [numbers[row - 1] for row in one.others]
+        details["sources"] = [(numbers[row - 1], photo) for row, photo in one.sources]
         return {
-            "review": reviews[one.row - 1],
+            "review": numbers[one.row - 1],
             "code": one.code,
             "agree": float(one.agree),
             "conflict": float(one.conflict),
-            "details": msgspec.to_builtins(details, enc_hook=int) or None,
+            "flagged": is_flag(one, adjustment),
+            "details": msgspec.to_builtins({key: own for key, own in details.items() if own}, enc_hook=int)
+            or None,
         }
 
     def of_listing(one: ListingFinding) -> dict[str, object]:
         conflict, reason = round(float(one.conflict), DECIMALS), one.reason and valid_text(one.reason)
-        return {"item": one.item, "conflict": conflict, "reason": reason}
+        return {"item_key": name_key(one.item), "conflict": conflict, "reason": reason}
 
     for batch in batched(found, _ROWS_A_TRANSACTION):
         with store.writing() as database:
@@ -116,56 +188,85 @@ def add_findings(
                 (listings, [of_listing(one) for one in batch if isinstance(one, ListingFinding)]),
             ):
                 if rows:
-                    database.execute(insert(table).values(audit=audit, check_name=check), rows)
+                    database.execute(
+                        insert(table), [row | {"audit": audit, "check_name": check} for row in rows]
+                    )
 
 
 def finish(
-    store: Store, audit: int, rows: Sequence[Place], current: Collection[int], edited: Sequence[int] = ()
+    store: Store, audit: int, current: Mapping[int, float], edited: Mapping[int, int] | None = None
 ) -> None:
-    """Its findings replace those that the same checks made of the same reviews and listings.
+    """Its findings replace the same checks' on its ``current`` reviews, and those of one code on others.
 
     Args:
-        current: The reviews whose latest audit this is.
-        edited: Those that it has a later version of.
+        current: The reviews whose latest audit this is, each with how late it came, from 0 to below 1.
+        edited: For each review that it has a later version of, that version.
     """
+    edited, arrivals = edited or {}, defaultdict(list)
+    for review, lateness in current.items():
+        arrivals[lateness].append(review)
     with store.writing() as database:
-        for some in batched([*current, *edited], AT_ONCE):
-            database.execute(update(places).where(places.c.review.in_(some)).values(current=False))
-        for batch in batched(rows, _ROWS_A_TRANSACTION):
-            added = [{**one._asdict(), "audit": audit, "current": one.review in current} for one in batch]
-            database.execute(insert(places), added)
-        for table, key in ((findings, "review"), (listings, "item")):
-            new = table.alias()
-            again = select(new.c[key], new.c.check_name).where(new.c.audit == audit)
-            replaced = tuple_(table.c[key], table.c.check_name).in_(again)
-            database.execute(delete(table).where(replaced, table.c.audit != audit))
-        database.execute(update(audits).where(audits.c.id == audit).values(finished=True))
+        now = revise(database)
+        for old, new in edited.items():
+            database.execute(update(places).where(places.c.review == old).values(current=False))
+            database.execute(update(reviews).where(reviews.c.id == old).values(superseded=True))
+            first_seen = (reviews.c.id == new) & reviews.c.arrival.is_(None)
+            database.execute(update(reviews).where(first_seen).values(edit=True))
+        for lateness, arrived in arrivals.items():
+            for some in batched(arrived, AT_ONCE):
+                own = update(reviews).where(reviews.c.id.in_(some))
+                database.execute(own.where(reviews.c.arrival.is_(None)).values(arrival=now + lateness))
+                database.execute(own.where(reviews.c.superseded).values(superseded=False))
+                latest = update(places).where(places.c.review.in_(some))
+                database.execute(latest.values(current=places.c.audit == audit))
+        _remove_replaced(database, audit)
+        own = update(audits).where(audits.c.id == audit).values(finished=True)
+        basis = database.scalar(own.returning(audits.c.basis))
+        database.execute(update(schema.bases).where(schema.bases.c.id == basis).values(used=now))
 
 
-def number_anew(store: Store, reviews: Sequence[int]) -> int:
+def number_anew(store: Store, numbers: Sequence[int]) -> int:
     """An audit that finds nothing, and only numbers these reviews for a file."""
-    basis = replace(next(iter(bases(store).values())), supplement=True)
-    checks = {name: one for other in bases(store, reviews).values() for name, one in other.checks.items()}
+    checks = {name: one for other in bases(store, numbers) for name, one in other.checks.items()}
+    basis = replace(bases(store)[0], supplement=True, checks=checks)
     with store.writing():
-        audit = begin(store, replace(basis, checks=checks))
-        finish(store, audit, [Place(review, number) for number, review in enumerate(reviews, 1)], ())
+        audit = begin(store, basis, [Place(review, number) for number, review in enumerate(numbers, 1)])
+        finish(store, audit, {})
     return audit
 
 
-def mark_sample(store: Store, audit: int, reviews: Sequence[int]) -> None:
+def keep_sample(store: Store, draw: int, population: Iterable[int], sampled: Iterable[int]) -> None:
+    """``draw`` is the audit that first drew from this ``population``."""
     with store.writing() as database:
-        for some in batched(reviews, AT_ONCE):
-            own = places.c.review.in_(some) & (places.c.audit == audit)
-            database.execute(update(places).where(own).values(sampled=True))
+        for numbers, values in ((population, {"draw": draw}), (sampled, {"sampled": True})):
+            for some in batched(numbers, AT_ONCE):
+                database.execute(update(reviews).where(reviews.c.id.in_(some)).values(values))
+        revise(database)
 
 
 def tidy(store: Store) -> None:
-    """Remove what stopped audits left, and the places that nothing needs. No other audit may be running."""
+    """Remove what stopped audits left, and the places that nothing needs. It must be the caller's turn."""
     stopped = select(audits.c.id).where(~audits.c.finished)
     with store.writing() as database:
-        for table in (findings, listings):
+        for table in (findings, listings, places):
             database.execute(delete(table).where(table.c.audit.in_(stopped)))
         database.execute(delete(audits).where(~audits.c.finished))
         database.execute(
             delete(places).where(~places.c.current, places.c.audit.not_in(select(outputs.c.audit)))
         )
+
+
+def _remove_replaced(database: Connection, audit: int) -> None:
+    new, listed = findings.alias(), listings.alias()
+    is_current = exists().where(places.c.audit == audit, places.c.review == new.c.review, places.c.current)
+    for table, again in (
+        (findings, select(new.c.review, new.c.check_name).where(new.c.audit == audit, is_current)),
+        (
+            findings,
+            select(new.c.review, new.c.check_name, new.c.code).where(new.c.audit == audit, ~is_current),
+        ),
+        (listings, select(listed.c.item_key, listed.c.check_name).where(listed.c.audit == audit)),
+    ):
+        same = tuple_(*(table.c[column.name] for column in again.selected_columns)).in_(again)
+        finished = exists().where(audits.c.id == table.c.audit, audits.c.finished)
+        database.execute(delete(table).where(same, finished))

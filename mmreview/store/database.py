@@ -8,55 +8,52 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import sqlalchemy
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Column, Connection, Select
+from sqlalchemy import Column, Connection, Select, insert
 
-from mmreview.data.writing import batched, check_writable
+from mmreview.data.writing import batched
 from mmreview.model.errors import InputError
-from mmreview.store.schema import metadata
+from mmreview.store.backends import Postgres, Sqlite, StorePath, backend_at
+from mmreview.store.schema import metadata, revisions
 
 AT_ONCE = 500  # values in one query
-_SECONDS_TO_WAIT = 600
 
-StorePath: TypeAlias = str | os.PathLike[str]
+
+class StoreError(InputError):
+    """The database can't be reached, or refuses what it is asked."""
 
 
 class Store:
-    """A SQLite file, which is made if it is missing. Threads and processes may share one.
+    """A SQLite file, which is made if it is missing, or a PostgreSQL database. Many processes may share one.
 
-    A change is on disk when its transaction ends. Transactions are short, so that moderators can decide
-    while an audit runs.
+    A change is on disk when its transaction ends. Those take turns and are short, so that moderators can
+    decide, and reviews can be posted, while an audit runs.
+
+    Attributes:
+        name: As it was given, but for a password.
+        path: The file, if it is one.
     """
 
     def __init__(self, path: StorePath, *, durable: bool = True) -> None:
-        if "://" in os.fspath(path):
-            raise InputError("a store is a SQLite file; name one, as in --store shop.db")
-        self.name, self.path, self.durable = os.fspath(path), Path(path).resolve(), durable
-        if not self.path.is_file():
-            check_writable(path).parent.mkdir(parents=True, exist_ok=True)
-        self._engine = sqlalchemy.create_engine(
-            sqlalchemy.URL.create("sqlite", database=str(self.path)),
-            connect_args={"timeout": _SECONDS_TO_WAIT},
-            isolation_level="AUTOCOMMIT",  # `writing` begins its own, to take the lock before it reads
-            max_overflow=-1,
-        )
-        self._open = threading.local()
-
-        @sqlalchemy.event.listens_for(self._engine, "connect")
-        def configure(connection: sqlite3.Connection, _: object) -> None:
-            connection.execute(f"PRAGMA synchronous = {'EXTRA' if durable else 'OFF'}")
-            connection.execute("PRAGMA foreign_keys = ON")
-
+        self.backend: Sqlite | Postgres = backend_at(path)
+        self.name, self.path, self.durable = self.backend.name, self.backend.path, durable
+        self._engine, self._open = self.backend.engine(durable), threading.local()
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._migrate()
             on_failure.pop_all()
+
+    @classmethod
+    def existing(cls, path: StorePath) -> Self:
+        if not backend_at(path).exists():
+            raise InputError(f"there is no store {path}; `mmreview audit --store` makes one")
+        return cls(path)
 
     @classmethod
     @contextlib.contextmanager
@@ -82,11 +79,11 @@ class Store:
         self.close()
 
     def relative(self, path: StorePath) -> str:
-        """A path as it is stored: from the store's folder, so that the two can be moved together."""
-        return relative(Path(path), self.path.parent)
+        """A path as it is stored: from a file's folder, so that the two can be moved together."""
+        return relative(Path(path), self.path.parent) if self.path else Path(path).resolve().as_posix()
 
     def absolute(self, path: str) -> Path:
-        return Path(os.path.normpath(self.path.parent / path))
+        return Path(os.path.normpath(self.path.parent / path if self.path else path))
 
     def select(self, query: Select) -> Sequence[Any]:
         with self._connection() as database:
@@ -104,14 +101,26 @@ class Store:
             yield outer
             return
         with self._connection() as database:
-            database.exec_driver_sql("BEGIN IMMEDIATE")
             self._open.connection = database
             try:
+                database.exec_driver_sql(self.backend.begin)
                 yield database
                 database.exec_driver_sql("COMMIT")
             finally:
                 self._open.connection = None
-                database.connection.rollback()
+                if not database.invalidated:
+                    database.connection.rollback()
+
+    @contextlib.contextmanager
+    def turn(self) -> Iterator[None]:
+        """Audits of exports and erasures take long, and wait for one another. Others go on meanwhile."""
+        with self._connection() as database, self.backend.turn(database):
+            yield
+
+    def scrub(self) -> None:
+        """Write the tables anew, so that no byte of what was deleted is left in their files."""
+        with self._connection() as database:
+            self.backend.scrub(database)
 
     @contextlib.contextmanager
     def _connection(self) -> Iterator[Connection]:
@@ -119,7 +128,7 @@ class Store:
             outer = getattr(self._open, "connection", None)
             with contextlib.nullcontext(outer) if outer else self._engine.connect() as database:
                 yield database
-        except sqlalchemy.exc.DatabaseError as error:
+        except sqlalchemy.exc.DBAPIError as error:
             if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in (
                 sqlite3.SQLITE_FULL,
                 sqlite3.SQLITE_IOERR,
@@ -130,9 +139,8 @@ class Store:
                 raise OSError(
                     errno.ENOSPC, f"{self.name} can't be written ({error.orig}); {advice}"
                 ) from error
-            raise InputError(
-                f"{self.name}, which keeps the decisions, can't be used: {error.orig}"
-            ) from error
+            cause = str(error.orig).partition("\n")[0]
+            raise StoreError(f"{self.name}, which keeps the decisions, can't be used: {cause}") from error
 
     def _migrate(self) -> None:
         config = Config()
@@ -146,13 +154,14 @@ class Store:
             version = MigrationContext.configure(database).get_current_revision()
             if not sqlalchemy.inspect(database).get_table_names():
                 metadata.create_all(database)
+                database.execute(insert(revisions), {"number": 0})
                 command.stamp(config, "head")
             elif version in known:
                 command.upgrade(config, "head")
             elif version and version.isdecimal():
                 raise InputError(f"{self.name} is a store of format {version}; upgrade mmreview")
             else:
-                raise InputError(f"{self.name} is a database, but no store of mmreview; name another file")
+                raise InputError(f"{self.name} is a database, but no store of mmreview; name another")
 
 
 def relative(path: Path, folder: Path) -> str:

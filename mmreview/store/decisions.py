@@ -3,15 +3,13 @@
 import dataclasses
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from sqlalchemy import ColumnElement, insert, select
 
 from mmreview.store.database import Store
-from mmreview.store.identity import matched
-from mmreview.store.reviews import all_marks, contents, keep_review
 from mmreview.store.schema import decisions
 
 Verdict: TypeAlias = Literal["confirm", "dismiss"]
@@ -139,20 +137,3 @@ def add_missing(store: Store, entries: Iterable[Decision]) -> None:
     with store.writing():
         held = set(map(key, history(store)))
         add(store, [entry for entry in entries if key(entry) not in held])
-
-
-def carry_over(source: Store, target: Store, wanted: Collection[int] | None) -> None:
-    """Copy the decisions on reviews that both stores hold, and the ``wanted`` others. None wants all."""
-    entries = history(source)
-    (numbers, marks), (their_numbers, their_marks) = all_marks(source), all_marks(target)
-    decided, same = contents(source, list({entry.review for entry in entries})), {}
-    with target.writing():
-        for number, own, place in zip(numbers.tolist(), marks, matched(marks, their_marks), strict=True):
-            if number in decided and place >= 0:
-                same[number] = int(their_numbers[place])
-            elif number in decided and (wanted is None or number in wanted):
-                same[number] = keep_review(target, None, own, decided[number])
-        add_missing(
-            target,
-            (dataclasses.replace(one, review=same[one.review]) for one in entries if one.review in same),
-        )

@@ -40,8 +40,8 @@ def marks_of(review: Review, columns: Collection[str], photos: Sequence[bytes | 
     values: dict[str, object] = {name: getattr(review, name) for name in FIELDS if name in columns}
     for name in values.keys() & {"title", "text"}:
         values[name] = " ".join(str(values[name] or "").split())
-    for name in values.keys() & {"id", "user", "item"}:  # A spreadsheet saves 007 as 7.
-        values[name] = str(values[name]).lstrip("0") if str(values[name]).isdecimal() else values[name]
+    for name in values.keys() & {"id", "user", "item"}:
+        values[name] = _plain_id(values[name])
     if review.features is not None:
         values["text"] = review.features.tobytes().hex()
     if "rating" in values:
@@ -62,10 +62,29 @@ def matched(new: np.ndarray, old: np.ndarray) -> np.ndarray:
     return _paired(new, old, _ROUNDS)
 
 
-def earlier_versions(new: np.ndarray, old: np.ndarray) -> np.ndarray:
-    """The positions of the ``old`` reviews, which match none of the ``new``, that were edited into one."""
-    found = _paired(old, new, _SAME_POST, once=False)
-    return np.flatnonzero(found >= 0)
+def edits(new: np.ndarray, old: np.ndarray) -> np.ndarray:
+    """``[O]``: for each of the ``old``, which match none of the ``new``, the one it was edited into or -1."""
+    return _paired(old, new, _SAME_POST, once=False)
+
+
+def repeats(marks: np.ndarray, files: np.ndarray) -> np.ndarray:
+    """``[N]``: whether an earlier one of the ``files`` has the same review, or a later one an edit of it."""
+    found = np.zeros(len(marks), bool)
+    for file in np.unique(files)[1:]:
+        new, old = np.flatnonzero(files == file), np.flatnonzero((files < file) & ~found)
+        same = matched(marks[new], marks[old])
+        others = np.delete(old, same[same >= 0])
+        found[new[same >= 0]] = found[others[edits(marks[new], marks[others]) >= 0]] = True
+    return found
+
+
+def name_key(name: str) -> int:
+    """What a user or an item is looked up by."""
+    return _mark(name) >> 1
+
+
+def id_mark(name: str) -> int:
+    return _mark(_plain_id(name))
 
 
 def located(new: np.ndarray, old: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -81,6 +100,11 @@ def located(new: np.ndarray, old: np.ndarray, expected: np.ndarray) -> np.ndarra
     found[~fits] = np.append(others, -1)[matched(new[~fits], old[others])]
     resembles = ((new == theirs) & shared & _mask("id", "user", "text")).any(1) | (2 * fits.sum() >= len(new))
     return np.where((found < 0) & resembles & ~np.isin(expected, found), expected, found)
+
+
+def _plain_id(name: object) -> object:
+    """A spreadsheet saves 007 as 7."""
+    return str(name).lstrip("0") if str(name).isdecimal() else name
 
 
 def _mark(value: object) -> int:

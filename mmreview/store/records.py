@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sqlalchemy import select
 
@@ -11,9 +12,10 @@ from mmreview.checks.interface import THRESHOLD, Finding, ListingFinding
 from mmreview.checks.profile import Profile
 from mmreview.checks.results import ReviewResult, Scored, combine
 from mmreview.data.writing import batched
-from mmreview.store.audits import Basis, Place, bases
+from mmreview.store.audits import Basis, Place, bases_by_number
 from mmreview.store.database import AT_ONCE, Store
 from mmreview.store.decisions import ANY_CODE, UNFLAGGED, Decision, Subject, Verdict, standing
+from mmreview.store.identity import name_key
 from mmreview.store.schema import audits, findings, listings, reviews
 
 _CONFIRMED = "confirmed by a moderator"
@@ -25,11 +27,13 @@ class Record:
 
     Attributes:
         review: Its number in the store. Its findings' ``others`` are such numbers too.
+        draw: The audit whose sample it could fall into, if any, and ``sampled`` whether it did.
         bases: By check, what is behind its findings.
         decisions: Those that stand, also on what is no longer flagged.
     """
 
     review: int
+    draw: int | None
     sampled: bool
     result: ReviewResult
     bases: Mapping[str, Basis]
@@ -71,6 +75,7 @@ class Record:
             grounds = {
                 "score": found.score,
                 "reason": found.reason,
+                "others": list(found.finding.others),
                 "version": basis.version,
                 "models": basis.models.get(found.check),
                 "threshold": basis.profile.adjustment(found.check).threshold,
@@ -149,13 +154,17 @@ class Records:
         return len(self.places)
 
     def __iter__(self) -> Iterator[Record]:
-        decided, listed, known = standing(self.store), self._listings(), bases(self.store)
+        known: dict[int, Basis] = {}
         for some in batched(self.places, AT_ONCE):
-            items, found = self._findings([place.review for place in some])
-            for review, number, sampled, _ in some:
-                if any(audit not in known for audit, _ in found[review].values()):  # It ended meanwhile.
-                    known = bases(self.store)
-                behind = {check: known[audit] for check, (audit, _) in found[review].items()}
+            numbers = [place.review for place in some]
+            query = select(reviews.c.id, reviews.c.item, reviews.c.draw, reviews.c.sampled)
+            rows = {row.id: row for row in self.store.select_among(query, reviews.c.id, numbers)}
+            found, listed = self._findings(numbers), self._listings({row.item for row in rows.values()})
+            decided = standing(self.store, numbers)
+            used = {basis for own in found.values() for basis, _ in own.values()}
+            known |= bases_by_number(self.store, used - known.keys())
+            for review, number in (place for place in some if place.review in rows):  # or else erased
+                behind = {check: known[basis] for check, (basis, _) in found[review].items()}
                 order = self.checks or sorted(behind, key=lambda name: list(behind[name].checks).index(name))
                 own = {
                     name: [Finding(number, **one) for one in found[review][name][1]]
@@ -163,40 +172,40 @@ class Records:
                     if name in behind
                 }
                 moves = {name: (self.profile or behind[name].profile).adjustment(name) for name in own}
-                item = items.get(review)
+                _, item, draw, sampled = rows[review]
                 result = combine(number, own, moves, listed.get(item), item, self.threshold)
-                yield Record(review, sampled, result, behind, decided.get(review, {}))
+                yield Record(review, draw, sampled, result, behind, decided.get(review, {}))
 
     def decided(self) -> "Records":
         """Those that have a decision."""
         decided = standing(self.store)
         return replace(self, places=[place for place in self.places if place.review in decided])
 
-    def _findings(self, numbers: list[int]) -> tuple[dict[int, str | None], dict[int, dict[str, tuple]]]:
-        """By review: its item, and by check the audit and each finding's fields."""
-        query = select(findings, reviews.c.item).join(audits).join(reviews).where(audits.c.finished)
-        items, found = {}, defaultdict[int, dict[str, tuple]](dict)
-        for review, check, code, audit, agree, conflict, details, item in self.store.select_among(
-            query.order_by(findings.c.review, findings.c.check_name, findings.c.code),
-            findings.c.review,
-            numbers,
-        ):
-            fields = {
-                name: tuple(one) if isinstance(one, list) else one for name, one in (details or {}).items()
-            }
-            items[review] = item
-            found[review].setdefault(check, (audit, []))[1].append(
-                {"agree": agree, "conflict": conflict, "code": code, **fields}
+    def _findings(self, numbers: list[int]) -> dict[int, dict[str, tuple[int, list[dict[str, Any]]]]]:
+        """By review and check: the number of its latest basis, and each finding's fields."""
+        query = select(findings, audits.c.basis, audits.c.finished).join(audits)
+        found = defaultdict[int, dict[str, tuple[int, list[dict[str, Any]]]]](dict)
+        rows = self.store.select_among(query, findings.c.review, numbers)
+        for row in sorted((row for row in rows if row.finished), key=lambda row: (-row.audit, row.code)):
+            details = {name: _frozen(one) for name, one in (row.details or {}).items()}
+            found[row.review].setdefault(row.check_name, (row.basis, []))[1].append(
+                {"agree": row.agree, "conflict": row.conflict, "code": row.code, **details}
             )
-        return items, found
+        return found
 
-    def _listings(self) -> dict[str | None, ListingFinding]:
+    def _listings(self, items: set[str | None]) -> dict[str | None, ListingFinding]:
         """Of several checks' findings on a listing, the strongest."""
-        query = select(listings.c.item, listings.c.conflict, listings.c.reason).join(audits)
-        if self.checks is not None:
-            query = query.where(listings.c.check_name.in_(self.checks))
-        rows = self.store.select(query.where(audits.c.finished).order_by(listings.c.conflict))
-        return {row.item: ListingFinding(*row) for row in rows}
+        named = {name_key(item): item for item in items if item is not None}
+        query = select(listings, audits.c.finished).join(audits).order_by(listings.c.conflict)
+        return {
+            named[row.item_key]: ListingFinding(named[row.item_key], row.conflict, row.reason)
+            for row in self.store.select_among(query, listings.c.item_key, list(named))
+            if row.finished and (self.checks is None or row.check_name in self.checks)
+        }
+
+
+def _frozen(value: object) -> object:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 def subject_of(one: Scored) -> Subject:

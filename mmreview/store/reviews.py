@@ -1,37 +1,46 @@
-"""The stored reviews: what each says and shows, and what the checks have read in it."""
+"""The stored reviews: what each says and shows."""
 
+import contextlib
 import io
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import insert, select, update
 
 from mmreview.checks.interface import Review
-from mmreview.checks.runner import Read
-from mmreview.model.encoders.photos import MAX_PHOTOS, load_photo
+from mmreview.model.encoders.photos import MAX_PHOTOS, load_photo, photo_digest
 from mmreview.model.errors import InputError
 from mmreview.store.database import Store
-from mmreview.store.identity import FIELDS, MARK, earlier_versions, matched
-from mmreview.store.schema import readings, reviews
+from mmreview.store.identity import FIELDS, MARK, id_mark, name_key
+from mmreview.store.schema import reviews
 
-_KEPT_SIDE = 800  # of a photo that has no file
+_ONLY_COPY_SIDE = 800  # of a customer's photo that has no file
+_SPARE_COPY_SIDE = 320  # enough to recognise it, at about 15 kB
+LOOKED_UP = {name: FIELDS.index(name) for name in ("id", "text", "user")}  # marks with a column of their own
 
 
 @dataclass(frozen=True)
 class Photo:
-    """A photo's ``name`` in its cell, and its file, a small copy of it, or why there is neither."""
+    """A photo's ``name`` in its cell, and its file, a small copy of it, or why there is neither.
+
+    With both, the ``digest`` tells whether the file is still that photo: next week's export may replace it.
+    """
 
     name: str | None = None
     path: str | None = None
     jpeg: bytes | None = None
     error: str | None = None
+    digest: bytes | None = None
 
     def source(self, store: Store) -> object:
         """As ``load_photo`` takes it."""
-        return self.jpeg or (store.absolute(self.path) if self.path else InputError(self.error))
+        with contextlib.suppress(InputError):
+            if self.path and (not self.jpeg or photo_digest(store.absolute(self.path)) == self.digest):
+                return store.absolute(self.path)
+        return self.jpeg or InputError(self.error)
 
 
 @dataclass(frozen=True)
@@ -51,12 +60,14 @@ class Content:
     item_image: tuple[Photo, ...] = ()
 
     @classmethod
-    def of(cls, review: Review, names: Mapping[str, Sequence[str | None]], store: Store) -> "Content":
-        """``names`` has, by view, what the cells call the photos."""
+    def of(
+        cls, review: Review, names: Mapping[str, Sequence[str | None]], store: Store, *, lasting: bool = False
+    ) -> "Content":
+        """``names`` has, by view, what the cells call the photos. If ``lasting``, it outlives their files."""
 
         def photos(view: str, most: int) -> tuple[Photo, ...]:
-            named = zip(getattr(review, view)[:most], names.get(view, ()), strict=False)
-            return tuple(_photo(source, name, store) for source, name in named)
+            named = zip(getattr(review, view)[:most], names.get(view, itertools.repeat(None)), strict=False)
+            return tuple(_photo(source, name, store, view == "image", lasting) for source, name in named)
 
         rating = f"{review.rating:g}" if isinstance(review.rating, float | int) else review.rating
         return cls(
@@ -64,13 +75,6 @@ class Content:
             *(rating and str(rating), review.title, review.text),
             *(photos("image", MAX_PHOTOS), photos("item_image", 1)),
         )
-
-
-class Known(NamedTuple):
-    """For each review of an export its number in the store, if it has one, and those that it has replaced."""
-
-    reviews: list[int | None]
-    edited: list[int]
 
 
 def jpeg(source: object, side: int, quality: int = 85) -> bytes:
@@ -81,33 +85,30 @@ def jpeg(source: object, side: int, quality: int = 85) -> bytes:
     return file.getvalue()
 
 
-def all_marks(store: Store) -> tuple[np.ndarray, np.ndarray]:
-    """Every review's number, and its marks."""
-    rows = store.select(select(reviews.c.id, reviews.c.marks).order_by(reviews.c.id))
-    marks = np.frombuffer(b"".join(row.marks for row in rows), MARK).reshape(-1, len(FIELDS))
-    return np.array([row.id for row in rows], int), marks
-
-
-def recognise(store: Store, marks: np.ndarray) -> Known:
-    """``marks`` are those of an export's reviews."""
-    numbers, stored = all_marks(store)
-    found = matched(marks, stored)
-    others = np.setdiff1d(np.arange(len(stored)), found)
-    edited = numbers[others[earlier_versions(marks, stored[others])]]
-    return Known([int(numbers[place]) if place >= 0 else None for place in found], edited.tolist())
-
-
 def keep_review(store: Store, number: int | None, marks: np.ndarray, content: Content) -> int:
     """Add a review or, given its ``number``, bring it up to date. A field that was known stays so."""
-    values = {"item": content.item, "content": _sparse(content)}
+    fields = {name: one for name, one in msgspec.to_builtins(content).items() if one not in (None, ())}
     with store.writing() as database:
         if number is None:
-            return database.execute(insert(reviews), {"marks": marks.tobytes(), **values}).lastrowid
+            return database.execute(insert(reviews).returning(reviews.c.id), _row(marks, fields)).scalar_one()
         own = reviews.c.id == number
-        before = np.frombuffer(database.execute(select(reviews.c.marks).where(own)).scalar_one(), MARK)
-        merged = np.where(marks == 0, before, marks).astype(MARK)
-        database.execute(update(reviews).where(own), {"marks": merged.tobytes(), **values})
+        before = database.execute(select(reviews.c.marks, reviews.c.content).where(own)).one()
+        if not marks[FIELDS.index("image")] and np.frombuffer(before.marks, MARK)[FIELDS.index("image")]:
+            fields.pop("image", None)  # They could be read then, and can't now.
+        merged = np.where(marks == 0, np.frombuffer(before.marks, MARK), marks).astype(MARK)
+        database.execute(update(reviews).where(own), _row(merged, before.content | fields))
     return number
+
+
+def with_id(store: Store, id: str) -> list[int]:
+    """The reviews that an export called so, in all their versions, newest first."""
+    query = select(reviews.c.id).where(reviews.c.id_mark == signed([id_mark(id)])[0])
+    return [number for (number,) in store.select(query.order_by(reviews.c.id.desc()))]
+
+
+def signed(marks: Iterable[int]) -> list[int]:
+    """As SQL holds them."""
+    return np.fromiter(marks, MARK).view("<i8").tolist()
 
 
 def contents(store: Store, numbers: Sequence[int]) -> dict[int, Content]:
@@ -115,60 +116,29 @@ def contents(store: Store, numbers: Sequence[int]) -> dict[int, Content]:
     return {number: msgspec.convert(content, Content) for number, content in rows}
 
 
-def recipes(store: Store, numbers: Sequence[int]) -> dict[tuple[int, str], str]:
-    """By review and check, what its reading was made from."""
-    query = select(readings.c.review, readings.c.check_name, readings.c.recipe)
+def _row(marks: np.ndarray, fields: dict[str, object]) -> dict[str, object]:
+    looked_up = signed(marks[list(LOOKED_UP.values())])
     return {
-        (review, check): one for review, check, one in store.select_among(query, readings.c.review, numbers)
+        "marks": marks.tobytes(),
+        "content": fields,
+        **{f"{name}_mark": mark for name, mark in zip(LOOKED_UP, looked_up, strict=True)},
+        **{name: fields.get(name) for name in ("user", "item", "time", "rating")},
+        **{
+            f"{name}_key": name_key(str(fields[name])) if name in fields else None
+            for name in ("user", "item")
+        },
     }
 
 
-def keep_readings(store: Store, check: str, read: Iterable[tuple[int, str, Read]]) -> None:
-    """Each comes after its review and its recipe."""
-    rows = [
-        {
-            "review": review,
-            "check_name": check,
-            "recipe": recipe,
-            "errors": errors or None,
-            "reading": reading,
-        }
-        for review, recipe, (reading, errors) in read
-    ]
-    own = readings.c.review.in_([row["review"] for row in rows]) & (readings.c.check_name == check)
-    with store.writing() as database:
-        database.execute(delete(readings).where(own))
-        database.execute(insert(readings), rows)
-
-
-def outcomes(store: Store, check: str, numbers: Sequence[int]) -> tuple[set[int], dict[int, tuple[str, ...]]]:
-    """Which of these reviews have a reading, and the errors of those that have any."""
-    query = select(readings.c.review, readings.c.reading.is_not(None), readings.c.errors)
-    read, errors = set(), {}
-    for review, has_reading, faults in store.select_among(
-        query.where(readings.c.check_name == check), readings.c.review, numbers
-    ):
-        if has_reading:
-            read.add(review)
-        if faults:
-            errors[review] = tuple(faults)
-    return read, errors
-
-
-def fetch_readings(store: Store, check: str, numbers: Sequence[int]) -> list[str]:
-    query = select(readings.c.review, readings.c.reading).where(readings.c.check_name == check)
-    found = dict(store.select_among(query, readings.c.review, numbers))
-    return [found[number] for number in numbers]
-
-
-def _sparse(content: Content) -> dict[str, object]:
-    return {name: value for name, value in msgspec.to_builtins(content).items() if value not in (None, ())}
-
-
-def _photo(source: object, name: str | None, store: Store) -> Photo:
+def _photo(source: object, name: str | None, store: Store, own: bool, lasting: bool) -> Photo:
+    """A photo is the customer's ``own``, or else the listing's."""
     try:
-        if isinstance(source, str):
-            return Photo(name, store.relative(source))
-        return Photo(name, jpeg=jpeg(source, _KEPT_SIDE))
+        if not isinstance(source, str):
+            return Photo(name, jpeg=jpeg(source, _ONLY_COPY_SIDE if own else _SPARE_COPY_SIDE))
+        path = store.relative(source)
     except (OSError, ValueError) as error:
         return Photo(name, error=str(error))
+    with contextlib.suppress(InputError):
+        if own and lasting:
+            return Photo(name, path, jpeg(source, _SPARE_COPY_SIDE), digest=photo_digest(source))
+    return Photo(name, path)

@@ -2,18 +2,24 @@
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     Column,
     Double,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
+    SmallInteger,
     Table,
     Text,
 )
 
 metadata = MetaData()
+
+# Its one row counts the changes to reviews and findings, so that a queue knows when to read them again.
+revisions = Table("revisions", metadata, Column("number", Integer, nullable=False))
 
 # An edited review gets a new row, so what was decided of its old words stays with those.
 reviews = Table(
@@ -21,8 +27,24 @@ reviews = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("marks", LargeBinary, nullable=False),  # what it is known by; see `identity`
+    Column("id_mark", BigInteger, nullable=False, index=True),  # three of those, to look it up
+    Column("text_mark", BigInteger, nullable=False),
+    Column("user_mark", BigInteger, nullable=False),
+    Column("user_key", BigInteger, index=True),  # hashes, as a name may be too long for an index
+    Column("item_key", BigInteger),
+    Column("user", Text),
     Column("item", Text),
+    Column("time", Double),
+    Column("rating", Text),
     Column("content", JSON, nullable=False),
+    Column("arrival", Double),  # It grows from export to export. It is null until an audit has finished.
+    Column("edit", Boolean, nullable=False, default=False),  # whether it has replaced an earlier version
+    Column("superseded", Boolean, nullable=False, default=False),
+    Column("draw", Integer),  # the audit whose sample was drawn from it and others
+    Column("sampled", Boolean, nullable=False, default=False, index=True),
+    Index("ix_reviews_content", "text_mark", "user_mark", "id_mark"),
+    Index("ix_reviews_item", "item_key", "id"),
+    sqlite_autoincrement=True,  # An erased review's number is not given again.
 )
 
 readings = Table(
@@ -30,9 +52,32 @@ readings = Table(
     metadata,
     Column("review", ForeignKey("reviews.id"), primary_key=True),
     Column("check_name", Text, primary_key=True),
+    Column("method", Text, nullable=False),  # what two readings must share to be compared
     Column("recipe", Text, nullable=False),  # a hash of all that the reading depends on
+    Column("filed", Boolean, nullable=False),  # whether its keys are in the next table
     Column("errors", JSON(none_as_null=True)),
     Column("reading", Text),
+    Index("ix_readings_filed", "check_name", "filed", "review"),
+)
+
+# A key has a few slots, each kept by the first review that falls into it, so a common key costs no more.
+filings = Table(
+    "filings",
+    metadata,
+    Column("key", BigInteger, primary_key=True),
+    Column("slot", SmallInteger, primary_key=True),
+    Column("review", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Each posted review is an audit of its own, so equal ones are kept once.
+bases = Table(
+    "bases",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("basis", JSON, nullable=False),
+    Column("used", Integer),  # the revision of its last finished audit
 )
 
 # What an audit adds to the next three tables counts only once it is finished.
@@ -41,8 +86,8 @@ audits = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("time", Double, nullable=False),
-    Column("finished", Boolean, nullable=False),
-    Column("basis", JSON, nullable=False),
+    Column("finished", Boolean, nullable=False, index=True),
+    Column("basis", ForeignKey("bases.id"), nullable=False),
 )
 
 places = Table(
@@ -50,8 +95,7 @@ places = Table(
     metadata,
     Column("audit", ForeignKey("audits.id"), primary_key=True),
     Column("review", ForeignKey("reviews.id"), primary_key=True, index=True),
-    Column("number", Integer, nullable=False),
-    Column("sampled", Boolean, nullable=False),
+    Column("number", Integer, nullable=False),  # its row in the export, or 0 if it was posted
     Column("current", Boolean, nullable=False),  # until the review is audited again, or edited
 )
 
@@ -64,15 +108,17 @@ findings = Table(
     Column("audit", ForeignKey("audits.id"), primary_key=True, index=True),
     Column("agree", Double, nullable=False),
     Column("conflict", Double, nullable=False),  # before any profile
+    Column("flagged", Boolean, nullable=False),  # with its audit's profile
     Column("details", JSON(none_as_null=True)),  # those other fields of a `Finding` that say something
+    Index("ix_findings_flagged", "flagged", "review"),
 )
 
 listings = Table(
     "listings",
     metadata,
-    Column("item", Text, primary_key=True),
-    Column("audit", ForeignKey("audits.id"), primary_key=True),
+    Column("item_key", BigInteger, primary_key=True),
     Column("check_name", Text, primary_key=True),
+    Column("audit", ForeignKey("audits.id"), primary_key=True, index=True),
     Column("conflict", Double, nullable=False),
     Column("reason", Text),
 )
@@ -103,4 +149,13 @@ outputs = Table(
     Column("layout", JSON, nullable=False),
     Column("stamp", Text, nullable=False),
     Column("cells", JSON, nullable=False),
+    Column("erased", JSON, nullable=False),
+)
+
+# What was read or written with the store, and so may hold a customer whom the store forgets.
+files = Table(
+    "files",
+    metadata,
+    Column("path", Text, primary_key=True),
+    Column("revision", Integer, nullable=False),
 )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Unpack
 
-from mmreview.batch.audit.opening import open_auditor
+from mmreview.batch.audit.opening import note_results, open_auditor
 from mmreview.batch.audit.typed import save_typed
 from mmreview.batch.engine import check_targets
 from mmreview.checks.models import ModelOptions, Models
@@ -106,4 +106,5 @@ def summarize_reviews(
             Path(table.name).name,
             {item: one.listed for item, one in sorted_out.items()},
         )
+    note_results(store, [output, report])
     return summaries

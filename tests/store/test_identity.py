@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmreview.checks.interface import Review
-from mmreview.store.identity import FIELDS, MARK, earlier_versions, marks_of, matched
+from mmreview.store.identity import FIELDS, MARK, edits, marks_of, matched
 
 WORDS = st.sampled_from([None, "a", "b", "c"])
 REVIEWS = st.lists(st.builds(Review, id=WORDS, user=WORDS, item=WORDS, title=WORDS, text=WORDS), max_size=12)
@@ -43,6 +43,8 @@ def test_another_accounts_review_with_the_same_id_is_no_earlier_version():
     old = marks(
         [Review("First", id="1", user="a"), Review("First", id="1", user="b"), Review("First", user="a")]
     )
-    assert earlier_versions(
-        marks([Review("Second", id="1", user="a"), Review("New", user="a")]), old
-    ).tolist() == [0]
+    assert edits(marks([Review("Second", id="1", user="a"), Review("New", user="a")]), old).tolist() == [
+        0,
+        -1,
+        -1,
+    ]

@@ -71,10 +71,10 @@ def test_the_commands_take_a_store(shop, tiny_bert, tiny_stars):
 
 
 def test_a_confirmed_copy_stays_out_when_its_original_has_gone(shop, left_out):
-    shop.audit(store="shop.db")
+    shop.audit()
     (
         shop.type_in(column="reuse_decision", u2="confirm"),
         shop.type_in(column="shouting_decision", u2="dismiss"),
     )
-    shop.audit(rows=shop.rows[1:], store="shop.db")
-    assert left_out(store="shop.db") == {"confirmed by a moderator": [1], "shouted": [2]}
+    shop.audit(rows=shop.rows[1:])
+    assert left_out(store="flags.csv.store") == {"confirmed by a moderator": [1], "shouted": [2]}

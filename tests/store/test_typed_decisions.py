@@ -204,10 +204,11 @@ def test_a_queue_whose_output_has_gone_to_another_store_takes_no_more_decisions(
     assert answer.status_code == 409 and "another store" in answer.text
 
 
-def test_an_outputs_queue_has_the_checks_of_its_own_audit(shop):
-    shop.audit(store="shop.db")
-    shop.audit(store="shop.db", checks="reuse")
-    assert (step(served("flags.csv"))["total"], step(served(store="shop.db"))["total"]) == (2, 4)
+@pytest.mark.parametrize(("named", "total"), [(None, 2), ("shop.db", 4)])
+def test_an_outputs_queue_has_its_own_audits_checks_unless_it_shares_a_store(shop, named, total):
+    shop.audit(store=named)
+    shop.audit(store=named, checks="reuse")
+    assert step(served("flags.csv"))["total"] == total
 
 
 def test_a_stale_sheet_decides_the_words_that_it_shows(shop):

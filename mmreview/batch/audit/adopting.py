@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mmreview.batch.audit.input import AuditInput, review_of
-from mmreview.batch.audit.intake import Intake
+from mmreview.batch.audit.intake import Incoming, Intake
 from mmreview.batch.audit.origin import Origin
 from mmreview.batch.audit.sheet import Sheet, SheetRow
 from mmreview.checks.catalog import CHECKS
@@ -19,6 +19,7 @@ from mmreview.store import audits, reviews
 from mmreview.store.audits import Basis, Place
 from mmreview.store.database import Store
 from mmreview.store.decisions import ANY_CODE
+from mmreview.store.recognising import recognise
 from mmreview.store.reviews import Content
 
 _log = logging.getLogger(__name__)
@@ -31,33 +32,35 @@ def adopt(store: Store, sheet: Sheet, rows: Sequence[SheetRow], *, whole: bool) 
     """
     path = sheet.table.path
     origin = Origin.beside(path) if path else Origin()
-    source = AuditInput(sheet.reviews, _items(path, origin) if path else None)
+    source = AuditInput([sheet.reviews], _items(path, origin) if path else None)
     items = [source(row.cells) for row in rows]
-    intake = Intake.of(items, source.columns)
+    intake = Intake.of(Incoming(review_of(item.review), source.columns) for item in items)
     scores = {name: np.reshape([row.scores(name) for row in rows], (-1, 2)) for name in sheet.checks}
     moves = {name: Adjustment.behind(*both.T) for name, both in scores.items()}
     profile = Profile({name: one for name, one in moves.items() if one != Adjustment()}, origin.scale)
     wording = {name: CHECKS[name].wording if name in CHECKS else _wording(name) for name in sheet.checks}
     with store.writing():
-        known = reviews.recognise(store, intake.marks).reviews
+        known = recognise(store, intake.marks).reviews
         judged = audits.judged(store, known)
         numbers = [
             number
             or reviews.keep_review(store, None, marks, Content.of(review_of(item.review), item.photos, store))
             for number, marks, item in zip(known, intake.marks, items, strict=True)
         ]
-        audit = audits.begin(
-            store, Basis(None, wording, {}, profile, origin.scale or intake.scale, bool(judged) or not whole)
-        )
+        basis = Basis(None, wording, {}, profile, origin.scale or intake.scale(), bool(judged) or not whole)
+        places = [Place(number, row.number) for number, row in zip(numbers, rows, strict=True)]
+        audit = audits.begin(store, basis, places)
         for name, both in scores.items():
             found = (
                 Finding(place, 0, score, _reason(row, name), ANY_CODE)
                 for place, (row, score) in enumerate(zip(rows, both[:, 0], strict=True), 1)
                 if numbers[place - 1] not in judged
             )
-            audits.add_findings(store, audit, name, found, numbers)
-        places = [Place(number, row.number, row.sampled) for number, row in zip(numbers, rows, strict=True)]
-        audits.finish(store, audit, places, set(numbers) - judged if whole else ())
+            audits.add_findings(store, audit, name, found, numbers, moves[name])
+        new = set(numbers) - judged if whole else set()
+        audits.finish(store, audit, dict.fromkeys(new, 0))
+        if sampled := [number for number, row in zip(numbers, rows, strict=True) if whole and row.sampled]:
+            audits.keep_sample(store, audit, new, sampled)
     return audit, numbers
 
 

@@ -3,17 +3,18 @@
 import dataclasses
 import logging
 import os
-import random
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, cast
 
+from mmreview.batch.audit.choices import as_before
 from mmreview.batch.audit.columns import audit_types
 from mmreview.batch.audit.input import AuditInput
 from mmreview.batch.audit.origin import own_store
 from mmreview.batch.audit.output import AuditOutput
-from mmreview.batch.audit.recording import CheckScorer, Recorded, record_audit
+from mmreview.batch.audit.recording import CheckScorer, record_audit
 from mmreview.batch.audit.report import write_audit_report
+from mmreview.batch.audit.sampling import draw_sample
 from mmreview.batch.audit.summary import Audit, summarise_audit
 from mmreview.batch.audit.typed import take_in_outputs
 from mmreview.batch.batches import Cells
@@ -22,12 +23,13 @@ from mmreview.batch.survey import Survey, survey
 from mmreview.checks.interface import THRESHOLD
 from mmreview.checks.models import ModelOptions, Models
 from mmreview.checks.profile import Profile, ProfileSource
-from mmreview.data.tables import Source, read_table
+from mmreview.data.tables import Source, Table, read_table
 from mmreview.model.encoders.photos import MAX_PHOTOS
 from mmreview.model.errors import InputError
-from mmreview.store.audits import mark_sample
+from mmreview.store.audits import basis_of
+from mmreview.store.backends import backend_at
 from mmreview.store.database import Store, StorePath
-from mmreview.store.records import Records
+from mmreview.store.outputs import note_files
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +37,7 @@ _Path = str | os.PathLike[str]
 
 
 def audit(
-    source: Source,
+    source: "Source | Sequence[_Path | Table]",
     output: _Path | None = None,
     *,
     store: StorePath | None = None,
@@ -59,16 +61,19 @@ def audit(
     described here are those of ``scan_file``.
 
     Args:
-        source: Anything that ``read_table`` reads, or the table that it returned.
+        source: Anything that ``read_table`` reads, or the table that it returned, or a list of
+            files or of such tables, oldest first. A review that several of them have comes back once.
         output: A file, whose extension names its format. Decisions that were typed into it are kept.
             Without one, the rows are held in memory.
-        store: The SQLite file that keeps the reviews, findings and decisions. The default is
-            ``<output>.store``. An audit reads only what its store has not, and so resumes a stopped one.
+        store: The SQLite file or the ``postgresql://`` URL that keeps the reviews, findings and decisions.
+            The export is compared with all that it holds. The default, ``<output>.store``, compares nothing
+            with earlier exports. An audit reads only what its store has not, and so resumes a stopped one.
         items: A table with ``item``, and any of ``item_title``, ``item_image`` and ``item_category``.
         checks: Some of ``photo``, ``stars``, ``listing``, ``reuse`` and any that were registered. The
             default is all that can run.
         scale: The lowest and the highest rating. By default they are told from the ratings.
-        sample: Adds the column ``sample``, which is true on this many random rows that are not flagged.
+        sample: Adds the column ``sample``, which is true on this many random rows that are not flagged,
+            of those that no earlier sample was drawn from.
         profile: What ``learn`` made, or its file. ``scale`` and ``thresholds`` come before it.
         thresholds: For some checks, the conflict above which they flag, in place of one half. Their scores
             are then moved so that this falls on one half.
@@ -78,36 +83,41 @@ def audit(
     if sample is not None and sample < 0:
         raise InputError(f"the sample can't have {sample} rows; give 0 or more")
     profile = Profile.load(profile).with_thresholds(thresholds or {}).with_scale(scale)
-    table, path = read_table(source), None if output is None else Path(output)
-    reviews = AuditInput.to_audit(table, items, checks, profile.scale)
-    check_targets(table, output, report)
-    if reviews.items is not None:
-        check_targets(reviews.items, output, None)
-    if store is not None and Path(store).resolve() in {Path(one).resolve() for one in (path, report) if one}:
+    tables, path = _tables(source), None if output is None else Path(output)
+    named = None if store is None else backend_at(store)
+    tables, changes = as_before(tables, store if named and named.exists() else None)
+    reviews = AuditInput.to_audit(tables, items, checks, profile.scale)
+    for table in tables if reviews.items is None else (*tables, reviews.items):
+        check_targets(table, output, report)
+    if named and named.path in {Path(one).resolve() for one in (path, report) if one}:
         raise InputError(f"{store} can't be both the store and an output; name another, as in shop.db")
     _check_thresholds(thresholds or {}, [*(check.name for check in reviews.checks), *reviews.skipped])
     for name, needs in reviews.skipped.items():
         _log.info("Skipping %s, which needs %s.", name, needs)
 
-    store = store or (path and own_store(path))
-    with writing(table, path), Store.at(store) as kept:
+    with writing(tables, path), Store.at(store or (path and own_store(path))) as kept:
         take_in_outputs(kept)
         written = AuditOutput(path, kept)
-        recorded = record_audit(kept, reviews, models, profile, running)
-        records = recorded.records if sample is None else _with_sample(recorded, sample)
+        recorded = record_audit(kept, reviews, models, profile, running, remember=named is not None)
+        if sample is not None:
+            draw_sample(recorded.records, recorded.audit, sample)
         types = audit_types(reviews.checks, profile, sample is not None)
-        rows = written.write(reviews, recorded.audit, records, types)
-        found, copies = summarise_audit(records, reviews, path)
+        rows = written.write(reviews, recorded.audit, recorded.records, types)
         found = dataclasses.replace(
-            found,
+            summarise_audit(recorded.records, reviews, path),
             resumed=recorded.resumed,
+            repeated=recorded.repeated,
+            reopened=len(recorded.reopened),
+            column_changes=changes,
+            scale=basis_of(kept, recorded.audit).scale,
             columns=rows.names,
-            store=Path(store) if store else None,
+            store=None if not kept.durable else Path(kept.name) if kept.path else kept.name,
             _rows=[] if path else list(rows),
         )
         if report is not None:
-            shown = _report_settings(table.name, found, models, profile)
-            write_audit_report(report, reviews, records, found, copies, shown)
+            shown = _report_settings(tables, found, models, profile)
+            write_audit_report(report, reviews, recorded.records, found, shown, remembers=named is not None)
+            note_files(kept, [report])
     return found
 
 
@@ -130,7 +140,7 @@ def survey_audit(
         elif name == "image" and len(review[name]) > MAX_PHOTOS:
             raise InputError(f"The review has {len(review[name])} photos; keep at most {MAX_PHOTOS}.")
 
-    reviews = AuditInput.to_audit(read_table(source), items, checks, scale)
+    reviews = AuditInput.to_audit([read_table(source)], items, checks, scale)
     scorer = CheckScorer(Models.of(models, options).uncached(), reviews.checks, reviews.fields)
     notes = [f"Checks that would run: {', '.join(check.name for check in reviews.checks)}."]
     notes += [f"Skipped: {name}, which needs {needs}." for name, needs in reviews.skipped.items()]
@@ -146,19 +156,18 @@ def _check_thresholds(thresholds: Mapping[str, float], names: Sequence[str]) -> 
             raise InputError(f"the threshold of {name} must be above 0 and below 1, not {threshold}")
 
 
-def _with_sample(recorded: Recorded, size: int) -> Records:
-    records = recorded.records
-    unflagged = [record.review for record in records if not record.result.flagged]
-    sampled = set(random.Random(0).sample(unflagged, min(size, len(unflagged))))
-    mark_sample(records.store, recorded.audit, list(sampled))
-    return dataclasses.replace(
-        records, places=[one._replace(sampled=one.review in sampled) for one in records.places]
-    )
+def _tables(source: "Source | Sequence[_Path | Table]") -> list[Table]:
+    """A list is one table's rows, unless it is of files or tables."""
+    if isinstance(source, list | tuple) and source and isinstance(source[0], str | os.PathLike | Table):
+        return list(map(read_table, source))
+    return [read_table(cast(Source, source))]
 
 
-def _report_settings(source: str, found: Audit, models: Models, profile: Profile) -> dict[str, str]:
+def _report_settings(
+    tables: Sequence[Table], found: Audit, models: Models, profile: Profile
+) -> dict[str, str]:
     settings = {
-        "Input": Path(source).name,
+        "Input": ", ".join(Path(table.name).name for table in tables),
         "Output": found.output and found.output.name,
         "Photo model": "a loaded pipeline"
         if models.is_ready

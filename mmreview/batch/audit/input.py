@@ -1,9 +1,12 @@
 """The review that each row of an export holds, and the checks that its columns allow."""
 
+import itertools
 import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from mmreview.batch.batches import Cells, Item, Watched, read_item, read_items
+from mmreview.batch.audit.chain import Chain, file_of
+from mmreview.batch.audit.intake import Incoming
+from mmreview.batch.batches import Cells, Item, read_item, read_items
 from mmreview.checks.catalog import chosen_checks
 from mmreview.checks.interface import Check, Review
 from mmreview.data.cells import ReviewReader
@@ -20,81 +23,82 @@ Kinds = Mapping[str, str | None]  # By input column, a modality other than its o
 
 
 class AuditInput:
-    """Reads each row of a table with its listing.
+    """Reads each row of one or more tables with its listing.
 
     Args:
         items: A table of listings. A review's own ``item_*`` cells come before it.
         checks: Those that are wanted.
 
     Attributes:
-        rows: The table's.
+        table: The first.
+        rows: Those of all the tables.
         items: The table of listings, if any.
-        checks: Those that the columns allow.
+        checks: Those that the columns allow, in at least one table.
         skipped: For each of the others, the columns that it needs.
-        columns: The fields of a review that the table itself has.
-        fields: By field of a review, how a problem with its cell begins.
+        columns: The fields of a review that the tables themselves have.
+        fields: By field of a review, how a problem with its cell may begin.
     """
 
     def __init__(
         self,
-        table: Table,
+        tables: Sequence[Table],
         items: "Source | None" = None,
         checks: Sequence[Check] = (),
         kinds: Kinds | None = None,
     ) -> None:
-        if strays := sorted(table.renames.keys() - INPUT_COLUMNS.keys()):
-            raise InputError(f"an audit reads no column {strays[0]!r}; it reads {', '.join(INPUT_COLUMNS)}")
-        views = {name: kind for name, kind in {**INPUT_COLUMNS, **(kinds or {})}.items() if kind}
-        # A column that is in doubt is worth stopping for only if a check reads it.
-        used = {name for check in checks for name in (*check.reads, *sum(check.needs, ()))}
-        present = {name for name in views if (table.find(name) if name in used else name in table.found)}
-        self.table, self.rows = table, Watched(table)
-        self._reader = _reader_of(table, {name: kind for name, kind in views.items() if name in present})
-        self.columns = set(self._reader.columns)
-        self.fields = {name: f"{column}: " for name, column in self._reader.columns.items()}
+        self.tables, self.table, self.rows = tables, tables[0], Chain(tables)
+        self.readers = [_reader_of(table, checks, kinds or {}) for table in tables]
+        self.columns = {name for reader in self.readers for name in reader.columns}
         self.items = None if items is None else read_table(items)
         self._listings: dict[str, Item] = {}
+        described: dict[str, str] = {}
         if self.items is not None:
-            reviewed = ReviewReader(table, {"item": "id"})
-            listings = Listings(self.items, {reviewed.lenient(row)[0].get("item") for row in table}, kinds)
-            self._listings, self.fields = listings.by_id, listings.fields | self.fields
+            listings = Listings(self.items, {item for table in tables for item in _items_in(table)}, kinds)
+            self._listings, described = listings.by_id, listings.fields
+        self._each = each = [
+            described | {name: f"{real}: " for name, real in one.columns.items()} for one in self.readers
+        ]
+        self.fields = {name: tuple(own[name] for own in each if name in own) for one in each for name in one}
 
-        self.checks = [check for check in checks if not check.lacks(self.fields)]
-        self.skipped = {
-            check.name: _needs(check, self.fields) for check in checks if check not in self.checks
-        }
+        self.checks = [check for check in checks if not all(map(check.lacks, each))]
+        self.skipped = {check.name: _needs(check, each[0]) for check in checks if check not in self.checks}
         read = {name for check in self.checks for name in check.reads}
-        self._checked = tuple(start for name, start in self.fields.items() if name in read)
+        self._checked = tuple(start for name in read for start in self.fields.get(name, ()))
         self._warned: set[str] = set()
 
     @classmethod
     def to_audit(
         cls,
-        table: Table,
+        tables: Sequence[Table],
         items: "Source | None",
         names: str | Sequence[str] | None,
         scale: Sequence[float] | None,
     ) -> "AuditInput":
-        """Each of the checks that are named must be possible, and without names at least one."""
-        source = cls(table, items, chosen_checks(names, scale))
-        if source.skipped and (names is not None or not source.checks):
-            lacks = "; ".join(f"{name} needs {needs}" for name, needs in source.skipped.items())
-            raise OptionError(
-                f"{table.name} can't be checked: {lacks}. Its columns are {listed(table.columns)}",
-                "; name one with --column, as in --column text=body",
-                "columns",
-            )
+        """Each table must allow all the checks that are named, and without names at least one."""
+        checks = chosen_checks(names, scale)
+        source = cls(tables, items, checks)
+        for table, columns in zip(tables, source._each, strict=True):
+            lacking = [check for check in checks if check.lacks(columns)]
+            if lacking and (names is not None or lacking == checks):
+                lacks = "; ".join(f"{check.name} needs {_needs(check, columns)}" for check in lacking)
+                raise OptionError(
+                    f"{table.name} can't be checked: {lacks}. Its columns are {listed(table.columns)}",
+                    "; name one with --column, as in --column text=body",
+                    "columns",
+                )
         return source
 
     def __iter__(self) -> Iterator[Item]:
         return map(self, self.rows)
 
-    def announced(self) -> Iterator[Item]:
-        """For the first pass, which warns of photos that are URLs."""
-        return read_items(self.rows, self)
+    def incoming(self) -> Iterator[Incoming]:
+        """The first pass, which warns of photos that are URLs."""
+        rows, again = itertools.tee(self.rows)
+        for file, item in zip(map(file_of, rows), read_items(again, self), strict=True):
+            yield Incoming(review_of(item.review), self.readers[file].columns.keys(), item.problems, file)
 
     def __call__(self, row: Mapping[str, object]) -> Item:
-        item = read_item(self._reader, row)
+        item = read_item(self.readers[file_of(row)], row)
         if listing := self._listings.get(item.review.get("item", "")):
             problems = item.problems + listing.problems
             item = Item(listing.review | item.review, problems, listing.photos | item.photos)
@@ -123,7 +127,21 @@ def _needs(check: Check, columns: Collection[str]) -> str:
     return " and ".join(f"a column {choice}" for choice in choices)
 
 
-def _reader_of(table: Table, views: dict[str, str]) -> ReviewReader:
+def _items_in(table: Table) -> set[str | None]:
+    reader = ReviewReader(table, {"item": "id"})
+    return {reader.lenient(row)[0].get("item") for row in table}
+
+
+def _reader_of(table: Table, checks: Sequence[Check], kinds: Kinds) -> ReviewReader:
+    if strays := sorted(table.renames.keys() - INPUT_COLUMNS.keys()):
+        raise InputError(f"an audit reads no column {strays[0]!r}; it reads {', '.join(INPUT_COLUMNS)}")
+    # A column that is in doubt is worth stopping for only if a check reads it.
+    used = {name for check in checks for name in (*check.reads, *sum(check.needs, ()))}
+    views = {
+        name: kind
+        for name, kind in {**INPUT_COLUMNS, **kinds}.items()
+        if kind and (table.find(name) if name in used else name in table.found)
+    }
     if "time" in views:
         try:
             table.times()

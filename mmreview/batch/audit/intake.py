@@ -3,13 +3,13 @@
 import functools
 import hashlib
 from array import array
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from mmreview.batch.audit.input import review_of
-from mmreview.batch.batches import Item
 from mmreview.checks.interface import Review
 from mmreview.checks.readings import Posting
 from mmreview.checks.stars.scales import Scale, readable_rating
@@ -20,6 +20,15 @@ from mmreview.store.identity import FIELDS, MARK, marks_of
 _FILES_REMEMBERED = 10_000  # A listing's photo is named by each of its reviews.
 
 
+class Incoming(NamedTuple):
+    """A review, the fields that its ``file`` has, and the problems with its cells."""
+
+    review: Review
+    columns: Collection[str]
+    problems: Sequence[str] = ()
+    file: int = 0
+
+
 @dataclass(frozen=True)
 class Intake:
     """An export's reviews, without their words.
@@ -27,43 +36,60 @@ class Intake:
     Attributes:
         marks: ``[N, fields]``, as the store knows reviews.
         digests: Of all that a check may read in each.
-        scale: The one that the ratings show, unless none leaves it open.
+        postings: Their ``arrival`` is the number of their file.
+        ratings: Those that name no scale.
+        features: The length of the ready vectors that stand for the words, or 0.
     """
 
     marks: np.ndarray
     digests: list[bytes]
     postings: list[Posting]
-    scale: tuple[float, float] | None
+    ratings: array
+    features: int
 
     @classmethod
-    def of(cls, items: Iterable[Item], columns: set[str]) -> "Intake":
+    def of(cls, incoming: Iterable[Incoming]) -> "Intake":
         of_file = functools.lru_cache(_FILES_REMEMBERED)(_photo_digest)
-        marks, digests, postings, ratings = array("Q"), [], [], array("d")
+        marks, digests, postings, ratings, features = array("Q"), [], [], array("d"), 0
 
         def photos(sources: Sequence[object]) -> list[bytes | None]:
             return [
                 of_file(one) if isinstance(one, str) else _photo_digest(one) for one in sources[:MAX_PHOTOS]
             ]
 
-        for item in items:
-            review = review_of(item.review)
+        for review, columns, problems, file in incoming:
             own = photos(review.image)
             marks.extend(marks_of(review, columns, own))
-            digests.append(_review_digest(review, [own, photos(review.item_image)], item))
-            postings.append(Posting(review.user, review.item, review.time))
-            if (rating := readable_rating(review.rating)) and rating.top is None:
-                ratings.append(rating.value)
-        scale = Scale.of(np.array(ratings))
-        ends = (float(scale.low), float(scale.high)) if ratings else None
-        return cls(np.array(marks, MARK).reshape(-1, len(FIELDS)), digests, postings, ends)
+            digests.append(_review_digest(review, [own, photos(review.item_image)], problems))
+            postings.append(Posting(review.user, review.item, review.time, file))
+            ratings.extend(_bare([review.rating]))
+            features = features if review.features is None else review.features.size
+        return cls(np.array(marks, MARK).reshape(-1, len(FIELDS)), digests, postings, ratings, features)
+
+    def only(self, kept: np.ndarray) -> "Intake":
+        digests, postings = list(compress(self.digests, kept)), list(compress(self.postings, kept))
+        return replace(self, marks=self.marks[kept], digests=digests, postings=postings)
+
+    def scale(self, earlier: Iterable[object] = ()) -> tuple[float, float] | None:
+        """The one that its ratings show, with the ``earlier`` ones, unless none leaves it open."""
+        if not self.ratings:
+            return None
+        scale = Scale.of(np.array([*self.ratings, *_bare(earlier)]))
+        return float(scale.low), float(scale.high)
 
 
-def _review_digest(review: Review, photos: object, item: Item) -> bytes:
+def _bare(written: Iterable[object]) -> list[float]:
+    return [rating.value for rating in map(readable_rating, written) if rating and rating.top is None]
+
+
+def _review_digest(review: Review, photos: object, problems: Sequence[str]) -> bytes:
     """``photos`` has the digests of their contents. A file's name counts too, as errors give it."""
-    plain = {name: one for name, one in vars(review).items() if name not in (*item.photos, "features")}
-    files = [one if isinstance(one, str | InputError) else None for _, one in item.each_photo()]
+    plain = {
+        name: one for name, one in vars(review).items() if name not in ("image", "item_image", "features")
+    }
+    files = [one if isinstance(one, str | InputError) else None for one in review.image + review.item_image]
     vector = b"" if review.features is None else review.features.tobytes()
-    return hashlib.sha256(ascii([plain, photos, files, item.problems]).encode() + vector).digest()[:16]
+    return hashlib.sha256(ascii([plain, photos, files, problems]).encode() + vector).digest()[:16]
 
 
 def _photo_digest(photo: object) -> bytes | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mmreview.batch.audit.input import AuditInput, Kinds
-from mmreview.batch.audit.origin import Origin, link, store_of, take_over
+from mmreview.batch.audit.origin import Origin, is_own, link, store_of, take_over
 from mmreview.batch.audit.recording import records_of
 from mmreview.batch.audit.typed import open_sheet, take_in_outputs, take_in_table
 from mmreview.batch.engine import Progress, Running
@@ -16,9 +16,9 @@ from mmreview.checks.models import Models
 from mmreview.checks.profile import Profile, ProfileSource
 from mmreview.data.tables import Source, Table
 from mmreview.model.errors import InputError
-from mmreview.store.audits import bases, places_of
+from mmreview.store.audits import bases, basis_of, places_of
 from mmreview.store.database import Store, StorePath
-from mmreview.store.outputs import outputs_of
+from mmreview.store.outputs import note_files, outputs_of
 from mmreview.store.records import Records
 
 
@@ -47,7 +47,7 @@ class Audited:
 
     def check_store(self) -> None:
         """Refuse to go on where the file's next audit would not find the decisions."""
-        if self.path and self._linked and store_of(self.path) != self.store.path:
+        if self.path and self._linked and store_of(self.path).location != self.store.backend.location:
             raise InputError(
                 f"{self.path} has been audited into another store; start `mmreview moderate` again."
             )
@@ -66,8 +66,18 @@ class Audited:
     def records(self) -> Records:
         """A table's have the checks that its audit ran."""
         audit = self.latest_audit()
-        checks = None if audit is None else list(bases(self.store)[audit].checks)
+        checks = None if audit is None else list(basis_of(self.store, audit).checks)
         return Records(self.store, places_of(self.store, audit), checks)
+
+    def queued(self) -> Records:
+        """Those that are flagged or sampled. A store that many outputs share has one queue."""
+        audit = self.latest_audit()
+        shared = self.path and self._linked and not is_own(self.path, self.store)
+        if audit is None or shared:
+            return Records(self.store, places_of(self.store, None, queued=True))
+        return Records(
+            self.store, places_of(self.store, audit, queued=True), list(basis_of(self.store, audit).checks)
+        )
 
 
 @contextlib.contextmanager
@@ -80,23 +90,21 @@ def open_audited(
         raise InputError("name an audit's output, or its store with --store")
     if isinstance(source, Path) and not source.is_file():
         raise InputError(f"{source} does not exist")
-    if store is not None and source is None and not Path(store).is_file():
-        raise InputError(f"there is no store {store}; `mmreview audit --store` makes one")
     if store is None and isinstance(source, Path):
         own = store_of(source)
-        if Origin.beside(source).store and not own.is_file():
-            raise InputError(f"the store of {source} is no longer at {own}; name it with --store")
-        if deciding and not own.is_file():
+        if Origin.beside(source).store and not own.exists():
+            raise InputError(f"the store of {source} is no longer at {own.location}; name it with --store")
+        if deciding and not own.exists():
             open_sheet(None, source, encoding).check_is_audit()
-        store = own if deciding or own.is_file() else None
-    with Store.at(store) as opened:
+        store = own.location if deciding or own.exists() else None
+    with Store.existing(store) if store and source is None else Store.at(store) as opened:
         audit = None if source is None else take_in_table(opened, source, encoding)
         take_in_outputs(opened)
         if store is not None and isinstance(source, Path):
             take_over(source, opened)
-            if not store_of(source).is_file():
+            if not store_of(source).exists():
                 link(source, opened)
-        linked = isinstance(source, Path) and store_of(source) == opened.path
+        linked = isinstance(source, Path) and store_of(source).location == opened.backend.location
         yield Audited(opened, source, audit, encoding, linked)
 
 
@@ -114,7 +122,7 @@ class Auditor:
     _overrides: bool
 
     def source(self, table: Table, items: "Source | None", kinds: Kinds | None = None) -> AuditInput:
-        return AuditInput(table, items, chosen_checks(None, self.profile.scale), kinds)
+        return AuditInput([table], items, chosen_checks(None, self.profile.scale), kinds)
 
     def records(self, source: AuditInput, progress: Progress | None) -> Records:
         running = Running(progress=progress)
@@ -125,9 +133,25 @@ class Auditor:
 def open_auditor(
     store: StorePath | None, profile: ProfileSource, scale: Sequence[float] | None, models: Models
 ) -> Iterator[Auditor]:
-    given = Profile.load(profile).with_scale(scale)
+    given = Profile.load(profile).with_scale(scale)  # so that a mistake in them makes no store
     with Store.at(store) as opened:
         take_in_outputs(opened)
-        latest = next((basis.profile for basis in bases(opened).values() if basis.version), Profile())
-        chosen = latest if profile is None else given
-        yield Auditor(opened, models, chosen.with_scale(given.scale or latest.scale), profile is not None)
+        yield Auditor(
+            opened, models, shop_profile(opened, profile and given, given.scale), profile is not None
+        )
+
+
+def note_results(store: StorePath | None, paths: Sequence[StorePath | None]) -> None:
+    """They were made from the store's reviews, so `forget` is to name them."""
+    if store is not None:
+        with Store(store) as opened:
+            note_files(opened, paths)
+
+
+def shop_profile(store: Store, profile: ProfileSource, scale: Sequence[float] | None) -> Profile:
+    """The profile and the scale that were given, or else those of the store's latest audit."""
+    latest = next((basis for basis in bases(store) if basis.version), None)
+    given = Profile.load(profile).with_scale(scale)
+    if latest is None:
+        return given
+    return (latest.profile if profile is None else given).with_scale(given.scale or latest.scale)

@@ -28,7 +28,7 @@ class AuditOutput:
         """``types`` are those of the added columns, but for the decisions'."""
         path, store = self._path, self._store
         self._gather_decisions()
-        entries = released_decisions(path, source.table) if path else {}
+        entries = released_decisions(path, source.table) if path and len(source.tables) == 1 else {}
         theirs = replace(records, places=[records.places[place - 1] for place in entries])
         add_released(store, [(one.review, one.result.flags, entries[one.result.row]) for one in theirs])
         cells = decision_cells(records)
@@ -42,7 +42,7 @@ class AuditOutput:
         )
         if path:
             rows.write(path)
-            keep_output(store, Output(path, audit, layout_of(source.table, store), stamp_of(path), cells))
+            keep_output(store, Output(path, audit, layout_of(source.tables, store), stamp_of(path), cells))
             link(path, store)
         return rows
 

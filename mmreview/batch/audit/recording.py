@@ -1,40 +1,47 @@
 """The one path of an export's reviews: into the store, through the checks, and out as records."""
 
 import functools
-import hashlib
 import itertools
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from mmreview import __version__
+from mmreview.batch.audit.choices import choices_of
 from mmreview.batch.audit.input import AuditInput, review_of
 from mmreview.batch.audit.intake import Intake
+from mmreview.batch.audit.keeping import Keeping
 from mmreview.batch.batches import Cells, Item
 from mmreview.batch.engine import Running, Scoring, scoring
-from mmreview.checks.interface import Check, Finding, ListingFinding
+from mmreview.checks.interface import Check
 from mmreview.checks.models import Models
 from mmreview.checks.profile import Profile
 from mmreview.checks.runner import Runner, Versions
-from mmreview.data.replacing import sole_writer
 from mmreview.data.writing import batched
-from mmreview.store import audits, reviews
-from mmreview.store.audits import Basis, Place
+from mmreview.store import audits
+from mmreview.store.audits import Basis
 from mmreview.store.database import Store
+from mmreview.store.history import latest_ratings
+from mmreview.store.identity import repeats
+from mmreview.store.outputs import note_files
 from mmreview.store.records import Records
 from mmreview.store.reviews import Content
 
+_ROOM = 5000  # stored reviews that a check may recall, and one more for each of the export's
 _log = logging.getLogger(__name__)
 
 
 class CheckScorer:
     """The runner, as every engine runs it. ``fields`` is `AuditInput.fields`."""
 
-    def __init__(self, models: Models, checks: Sequence[Check], fields: Mapping[str, str]) -> None:
+    def __init__(self, models: Models, checks: Sequence[Check], fields: Mapping[str, Sequence[str]]) -> None:
         self._runner = Runner(checks, models)
         self.facts = self._runner.versions(fields)
         self._starts = {
-            check.name: tuple(fields[name] for name in check.reads if name in fields) for check in checks
+            check.name: tuple(start for name in check.reads for start in fields.get(name, ()))
+            for check in checks
         }
 
     def score(self, items: Sequence[Item]) -> list[Cells]:
@@ -49,21 +56,37 @@ class CheckScorer:
 
 @dataclass(frozen=True)
 class Recorded:
-    """An audit's number in the store, its records, and how many of its reviews needed no reading."""
+    """An audit's number in the store, and its records.
+
+    Attributes:
+        resumed: How many of its reviews needed no reading.
+        repeated: How many rows were left out, as another of its files has the same review.
+        reopened: The stored reviews, outside the export, that it has found a new flag on.
+    """
 
     audit: int
     records: Records
     resumed: int
+    repeated: int
+    reopened: list[int]
 
 
 def record_audit(
-    store: Store, source: AuditInput, models: Models, profile: Profile, running: Running
+    store: Store,
+    source: AuditInput,
+    models: Models,
+    profile: Profile,
+    running: Running,
+    *,
+    remember: bool = False,
 ) -> Recorded:
-    """Audit an export. What its checks had found in these reviews before is replaced."""
-    with sole_writer(store.path, wait=True):
-        run = _Run(store, source, running)
-        audit, resumed = run.audit(models, profile, spared=set())
-    return Recorded(audit, Records(store, run.places(), [check.name for check in source.checks]), resumed)
+    """Audit an export. What its checks had found in these reviews before is replaced.
+
+    Args:
+        remember: Whether it is compared with the store's other reviews.
+    """
+    with store.turn():
+        return _Run(store, source, running, remember).audit(models, profile, spared=set())
 
 
 def records_of(
@@ -73,67 +96,58 @@ def records_of(
 
     With ``override``, the profile moves the scores of the others too.
     """
-    with sole_writer(store.path, wait=True):
-        run = _Run(store, source, running)
-        judged = audits.judged(store, run.reviews)
+    with store.turn():
+        run = _Run(store, source, running, remember=store.durable)
+        judged = audits.judged(store, run.kept.reviews)
         if override:
-            for basis in audits.bases(store, judged).values():
+            for basis in audits.bases(store, judged):
                 profile.check_models(basis.models)
-        if len(judged) < len(run.reviews):
+        if len(judged) < len(run.kept.reviews):
             run.audit(models, profile, spared=judged)
-    return Records(store, run.places(), profile=profile if override else None)
+    return Records(store, run.kept.places(), profile=profile if override else None)
 
 
 class _Run:
-    """``reviews`` has each row's number in the store, once it has one."""
+    def __init__(self, store: Store, source: AuditInput, running: Running, remember: bool) -> None:
+        self._store, self._source, self._running, self._remember = store, source, running, remember
+        intake = Intake.of(source.incoming())
+        source.rows.left_out = again = repeats(
+            intake.marks, np.array([one.arrival for one in intake.postings])
+        )
+        self._intake, self._repeated = intake.only(~again), int(again.sum())
+        self.kept = Keeping(store, self._intake)
 
-    def __init__(self, store: Store, source: AuditInput, running: Running) -> None:
-        self._store, self._source, self._running = store, source, running
-        self._intake = Intake.of(source.announced(), source.columns)
-        self.reviews, self._edited = reviews.recognise(store, self._intake.marks)
-
-    def places(self) -> list[Place]:
-        return [Place(review, number) for number, review in enumerate(self._numbers(), 1)]
-
-    def audit(self, models: Models, profile: Profile, spared: set[int]) -> tuple[int, int]:
-        """The audit's number, and how many rows were read before. The ``spared`` reviews stay as they are."""
-        store, checks = self._store, self._source.checks
+    def audit(self, models: Models, profile: Profile, spared: set[int]) -> Recorded:
+        """The ``spared`` reviews keep their findings."""
+        store, source, checks = self._store, self._source, self._source.checks
         audits.tidy(store)
-        make_scorer = functools.partial(CheckScorer, checks=checks, fields=self._source.fields)
+        make_scorer = functools.partial(CheckScorer, checks=checks, fields=source.fields)
         with scoring(make_scorer, models, self._running) as scorer:
             profile.check_models(scorer.facts.weights)
             resumed = self._read(scorer, spared)
 
         _log.info("Comparing the reviews with one another.")
-        wording = {check.name: check.wording for check in checks}
-        scale = profile.scale or self._intake.scale
-        audit = audits.begin(
-            store, Basis(__version__, wording, scorer.facts.weights, profile, scale, bool(spared))
+        size = len(self._intake.postings)
+        room = _ROOM + size if self._remember else None
+        earlier = latest_ratings(store, _ROOM - size) if self._remember and size < _ROOM else ()
+        scale = profile.scale or self._intake.scale(earlier)
+        wording, choices = (
+            {check.name: check.wording for check in checks},
+            tuple(map(choices_of, source.tables)),
         )
-        numbers = self._numbers()
-        for check in checks:
-            audits.add_findings(store, audit, check.name, self._judge(check, numbers, spared), numbers)
-        audits.finish(store, audit, self.places(), set(numbers) - spared, self._edited)
-        return audit, resumed
-
-    def _numbers(self) -> list[int]:
-        return list(filter(None, self.reviews))
+        basis = Basis(__version__, wording, scorer.facts.weights, profile, scale, bool(spared), choices)
+        audit, reopened = self.kept.judge(checks, scorer.facts, basis, spared, room)
+        note_files(store, [table.path for table in source.tables])
+        records = Records(store, self.kept.places(), list(wording))
+        return Recorded(audit, records, resumed, self._repeated, reopened)
 
     def _read(self, scorer: Scoring[Versions], spared: set[int]) -> int:
-        """A batch is kept whole or not at all, so a resumed audit does the same sums as an unbroken one."""
-        store, recipes, total = self._store, scorer.facts.recipes, len(self.reviews)
+        """How many needed no reading.
 
-        def recipe(place: int, check: str) -> str:
-            return hashlib.sha256(recipes[check].encode() + self._intake.digests[place]).hexdigest()[:24]
-
-        unread = []
-        for some in batched(enumerate(self.reviews), 5000):
-            kept = reviews.recipes(store, [review for _, review in some if review])
-            unread += [
-                not review or any(kept.get((review, check)) != recipe(place, check) for check in recipes)
-                for place, review in some
-            ]
-        done = resumed = total - sum(unread)
+        A batch is kept whole or not at all, so a resumed audit does the same sums as an unbroken one.
+        """
+        unread = self.kept.unread(scorer.facts)
+        done = resumed = (total := len(unread)) - sum(unread)
         if resumed and resumed < total:
             _log.info("%d of the %d reviews have been read before.", resumed, total)
         self._running.report(done, total)
@@ -142,36 +156,10 @@ class _Run:
         asked, answered = itertools.tee(batched(items if done < total else (), self._running.batch_size))
         results = scorer.score_all([item for _, item in batch] for batch in asked)
         for read, batch in zip(results, answered, strict=True):
-            shown = {place: Content.of(review_of(item.review), item.photos, store) for place, item in batch}
-            with store.writing():
-                numbers = [self._keep(place, content, spared) for place, content in shown.items()]
-                for check in recipes:
-                    own = zip(numbers, (recipe(place, check) for place in shown), read, strict=True)
-                    reviews.keep_readings(
-                        store, check, [(number, made, one[check]) for number, made, one in own]
-                    )
+            shown = {
+                place: Content.of(review_of(item.review), item.photos, self._store, lasting=self._remember)
+                for place, item in batch
+            }
+            self.kept.keep(shown, read, scorer.facts, spared)
             self._running.report(done := done + len(batch), total)
         return resumed
-
-    def _keep(self, place: int, content: Content, spared: set[int]) -> int:
-        number = self.reviews[place]
-        if number is None or number not in spared:
-            number = reviews.keep_review(self._store, number, self._intake.marks[place], content)
-        self.reviews[place] = number
-        return number
-
-    def _judge(
-        self, check: Check, numbers: list[int], spared: set[int]
-    ) -> Iterator[Finding | ListingFinding]:
-        postings = self._intake.postings
-        read, errors = reviews.outcomes(self._store, check.name, numbers)
-        rows = [row for row, review in enumerate(numbers, 1) if review in read]
-        by_row = {row: errors[review] for row, review in enumerate(numbers, 1) if review in errors}
-        known = {one.item for one, review in zip(postings, numbers, strict=True) if review in spared}
-
-        def fetch(some: Sequence[int]) -> list[str]:
-            return reviews.fetch_readings(self._store, check.name, [numbers[row - 1] for row in some])
-
-        for found in Runner.judge(check, postings, rows, by_row, fetch):
-            if not (numbers[found.row - 1] in spared if isinstance(found, Finding) else found.item in known):
-                yield found

@@ -23,11 +23,13 @@ def write_audit_report(
     source: AuditInput,
     records: Iterable[Record],
     audit: Audit,
-    copies: Counter[str],
     settings: Mapping[str, str],
+    remembers: bool,
 ) -> None:
-    """``copies`` has the size of each group of reused photos."""
-    groups = {name: CopyGroup(size) for name, size in copies.most_common(_COPY_GROUPS_SHOWN) if size > 1}
+    copies = Counter(
+        name for record in records for one in record.result.flagged for name in one.finding.sources
+    )
+    groups = {name: CopyGroup(size) for name, size in copies.most_common(_COPY_GROUPS_SHOWN)}
     titles: dict[str, str] = {}
 
     def rows() -> Iterator[ReportRow]:
@@ -35,7 +37,11 @@ def write_audit_report(
             result, shown = record.result, report_row(source, row, record.result)
             if result.item and result.item not in titles and (result.flags or result.item in listings):
                 titles[result.item] = source(row).review.get("item_title", result.item)
-            for name, place in result.copied_photos():
+            for name, place in (
+                pair
+                for one in result.flagged
+                for pair in zip(one.finding.sources, one.finding.photos, strict=False)
+            ):
                 if name in groups and len(groups[name].shown) < _COPIES_SHOWN:
                     photo = Photo("image", place, thumbnail(source(row).review["image"][place]), True)
                     groups[name].shown.append(Copy(result.row, shown.names, photo))
@@ -50,7 +56,7 @@ def write_audit_report(
         listings=listings,
         titles=titles,
         copies=list(groups.values()),
-        copy_groups=sum(size > 1 for size in copies.values()),
+        copy_groups=len(copies),
     )
     write_report(overview, path, settings, sections)
 

@@ -44,6 +44,7 @@ class Sheet:
         table: The whole of it.
         reviews: The same without the audit's columns, none of which may be taken for a part of the review.
         checks: Those that it has columns of.
+        mixed: As in its `Layout`.
         added: What the table calls each of the audit's columns that it has.
         decision_columns: For ``decision`` and each ``<check>_decision``, the columns that it may be typed in.
     """
@@ -51,6 +52,7 @@ class Sheet:
     def __init__(
         self, source: Source, layout: Layout, image_folder: Path | None, encoding: str | None
     ) -> None:
+        self.mixed = layout.mixed
         folder = image_folder if image_folder and image_folder.is_dir() else None
         read = partial(read_table, source, encoding=encoding, image_folder=folder, format=layout.format)
         try:

@@ -1,7 +1,6 @@
 """What a finished audit found."""
 
 import heapq
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,7 +52,11 @@ class Audit:
         unfetched: The number of rows with a photo that is a URL.
         resumed: The number of rows that the store had read before.
         decided: The number of rows that have a decision.
-        store: The file that keeps its record, if it has one.
+        repeated: The number of rows that were left out, as another of the files has the same review.
+        reopened: The number of stored reviews, outside the export, that now have a new flag.
+        column_changes: How the columns were read otherwise than in the store's earlier audits.
+        scale: The lowest and the highest rating, unless each rating names its own scale.
+        store: The file or the URL that keeps its record, if it has one.
         columns: What each added column is called in the output.
     """
 
@@ -68,7 +71,11 @@ class Audit:
     unfetched: int = 0
     resumed: int = 0
     decided: int = 0
-    store: Path | None = None
+    repeated: int = 0
+    reopened: int = 0
+    column_changes: list[str] = field(default_factory=list)
+    scale: tuple[float, float] | None = None
+    store: Path | str | None = None
     columns: dict[str, str] = field(default_factory=dict)
     _rows: list[Cells] = field(default_factory=list, repr=False)
 
@@ -93,6 +100,9 @@ class Audit:
         rows, width = plural(len(self), "row"), len(f"{len(self):,}")
         lines = [f"Wrote {rows} to {self.output}." if self.output else f"Checked {rows}."]
         lines += [f"  {count:{width},} {name:11}  {_MEANINGS[name]}" for name, count in self.counts.items()]
+        if self.repeated:
+            lines += [f"Left out {plural(self.repeated, 'row')} whose review another of the files has too."]
+        lines += ["", *self.column_changes] if self.column_changes else []
         lines += ["", "Checks:"]
         for name, counts in self.checks.items():
             flagged, consistent, unverified, failed = (f"{count:{width},}" for count in counts.values())
@@ -106,6 +116,8 @@ class Audit:
             lines += ["", f"{plural(len(self.listings), 'listing')} flagged as a whole:"]
             for listing in self.listings[:_LISTINGS_SHOWN]:
                 lines += [f"  {listing.item[:60]}, conflict {listing.conflict:.2f}: {listing.reason}"]
+        if self.reopened:
+            lines += ["", f"The queue also has new flags on {plural(self.reopened, 'earlier review')}."]
         if self.store:
             decided = f", with decisions on {plural(self.decided, 'row')}" if self.decided else ""
             lines += ["", f"The record is in {self.store}{decided}."]
@@ -113,19 +125,14 @@ class Audit:
         return "\n".join(printable(line) for line in lines)
 
 
-def summarise_audit(
-    records: Iterable[Record], source: AuditInput, output: Path | None
-) -> tuple[Audit, Counter[str]]:
-    """The results counted in one pass, and the size of each group of reused photos."""
+def summarise_audit(records: Iterable[Record], source: AuditInput, output: Path | None) -> Audit:
+    """The results counted in one pass."""
     checks = {check.name: dict.fromkeys(STATUSES, 0) for check in source.checks}
     audit = Audit(output, dict.fromkeys(STATUSES, 0), checks, source.skipped)
     listings: dict[str, ListingFinding] = {}
-    copies: Counter[str] = Counter()
-    flagged: set[str] = set()
     for record in records:
         result = record.result
         audit.decided += record.verdict is not None
-        copies.update(group for group, _ in result.copied_photos())
         audit.counts[result.status] += 1
         for name, check in result.checks.items():
             audit.checks[name][check.status] += 1
@@ -136,8 +143,7 @@ def summarise_audit(
         if result.flags:
             flag = Flag(result.row, result.conflict, result.flags, result.reason or "")
             audit.worst = heapq.nlargest(_ROWS_SHOWN, [*audit.worst, flag], key=lambda flag: flag.conflict)
-            flagged.update(one.finding.group for one in result.flagged if one.finding.group)
         if result.listing and result.listing.flagged:
             listings[result.listing.item] = result.listing
     audit.listings = sorted(listings.values(), key=lambda listing: -listing.conflict)
-    return audit, Counter({group: size for group, size in copies.items() if group in flagged})
+    return audit

@@ -14,7 +14,7 @@ import numpy as np
 from mmreview.batch.audit.adopting import adopt
 from mmreview.batch.audit.columns import DECISION
 from mmreview.batch.audit.input import AuditInput, review_of
-from mmreview.batch.audit.origin import Origin, layout_of, store_of
+from mmreview.batch.audit.origin import Origin, layout_of, opened, store_of
 from mmreview.batch.audit.released import Entry, add_released, released_decisions
 from mmreview.batch.audit.sheet import UNDO, Sheet, SheetRow
 from mmreview.batch.summary import plural
@@ -22,13 +22,13 @@ from mmreview.data.replacing import stamp_of
 from mmreview.data.tables import Source
 from mmreview.model.errors import InputError, OptionError
 from mmreview.store import decisions
-from mmreview.store.audits import Place, bases, places_of
+from mmreview.store.audits import Place, basis_of, places_of
 from mmreview.store.database import Store
 from mmreview.store.decisions import ANY_CODE, UNFLAGGED, Decision, Subject, Verdict
 from mmreview.store.identity import MARK, located, marks_of
 from mmreview.store.outputs import Layout, Output, keep_output, outputs_of
+from mmreview.store.recognising import all_marks
 from mmreview.store.records import Record, Records
-from mmreview.store.reviews import all_marks
 
 _log = logging.getLogger(__name__)
 
@@ -48,27 +48,27 @@ def take_in_table(store: Store, source: Source, encoding: str | None = None) -> 
     """From any audit's table. Returns the number of the audit that has its rows."""
     path = source if isinstance(source, Path) else None
     known, stamp = (outputs_of(store).get(path.resolve()), stamp_of(path)) if path else (None, "")
-    if known and (known.stamp == stamp or bases(store)[known.audit].version):
+    if known and (known.stamp == stamp or basis_of(store, known.audit).version):
         _take_in_changes(store, known, encoding)
         return known.audit
     sheet = open_sheet(store, source, encoding)
     sheet.check_is_audit()
-    rows, earlier = _in_order(sheet), released_decisions(path, sheet.reviews) if path else {}
+    erased = known.erased if known else ()
+    rows = [row for row in _in_order(sheet) if row.number not in erased]
+    earlier = released_decisions(path, sheet.reviews) if path else {}
     with store.writing():
         audit, reviews = adopt(store, sheet, rows, whole=True)
         cells = _take_in_rows(store, sheet, reviews, rows, known.cells if known else {}, earlier)
         if path:
-            keep_output(
-                store,
-                Output(path, audit, replace(layout_of(sheet.reviews, store), reserved=None), stamp, cells),
-            )
+            layout = replace(layout_of([sheet.reviews], store), reserved=None)
+            keep_output(store, Output(path, audit, layout, stamp, cells, erased))
     return audit
 
 
 def take_in_outputs(store: Store) -> None:
     """From each file that was written from the store, and has been saved since."""
     for path, output in outputs_of(store).items():
-        if stamp_of(path) not in ("", output.stamp) and store_of(path) == store.path:
+        if stamp_of(path) not in ("", output.stamp) and store_of(path).location == store.backend.location:
             with _naming_the_fix(path):
                 take_in_table(store, path)
 
@@ -78,7 +78,7 @@ def save_typed(output: Path, store: Store | None = None) -> None:
     if not stamp_of(output):
         return
     with _naming_the_fix(output), contextlib.ExitStack() as stack:
-        own = stack.enter_context(Store(path)) if (path := store_of(output)).is_file() else None
+        own = stack.enter_context(opened(store_of(output), store))
         if own and (known := outputs_of(own).get(output.resolve())):
             _take_in_changes(own, known, None)
         elif store and (sheet := open_sheet(store, output)).is_audit:
@@ -92,12 +92,14 @@ def save_typed(output: Path, store: Store | None = None) -> None:
 def reviews_of(store: Store, sheet: Sheet, audit: int) -> np.ndarray:
     """``[rows]``: the review in each row of an audit's output, or 0 for one that the store does not know."""
     source, marks, row_numbers = (
-        AuditInput(sheet.reviews, kinds=dict.fromkeys(("image", "item_image"))),
+        AuditInput([sheet.reviews], kinds=dict.fromkeys(("image", "item_image"))),
         [],
         [],
     )
     for row in sheet:
-        marks.append(np.array(marks_of(review_of(source(row.cells).review), source.columns, None), MARK))
+        review = review_of(source(row.cells).review)
+        columns = source.columns & review.columns if sheet.mixed else source.columns
+        marks.append(np.array(marks_of(review, columns, None), MARK))
         row_numbers.append(row.number if "row" in sheet.added else 0)
     numbers, stored = all_marks(store)
     listed = {place.number: int(numbers.searchsorted(place.review)) for place in places_of(store, audit)}
@@ -130,7 +132,8 @@ def _take_in_changes(store: Store, output: Output, encoding: str | None) -> None
     if (stamp := stamp_of(output.path)) == output.stamp:
         return
     sheet = open_sheet(store, output.path, encoding)
-    rows = [row for row in sheet if row.is_decided] if sheet.decision_columns else []
+    decided = (row for row in sheet if row.is_decided) if sheet.decision_columns else ()
+    rows = [row for row in decided if not output.erased or row.number not in output.erased]
     known = reviews_of(store, sheet, output.audit)[[row.place - 1 for row in rows]].tolist() if rows else []
     with store.writing():
         output = outputs_of(store)[output.path]  # Another process may have been quicker.

@@ -105,7 +105,7 @@ def scan_table(
     check_columns(table, models.model)
     source, size = Watched(table), running.batch_size
     make_scorer = functools.partial(PipelineScorer, threshold=threshold, remember=remember)
-    with writing(table, output), scoring(make_scorer, models, running) as scorer:
+    with writing([table], output), scoring(make_scorer, models, running) as scorer:
         facts = scorer.facts
         reader = ReviewReader(table, present_views(table, facts.views, facts.context))
         settings = {"model": facts.fingerprint, "threshold": facts.threshold, "batch size": size}

@@ -1,7 +1,7 @@
 """The listing check."""
 
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -17,9 +17,10 @@ from mmreview.checks.listing.matcher import Listing, Matcher
 from mmreview.checks.listing.pictures import photo_evidence, read_pictures
 from mmreview.checks.listing.pooling import Survey, Suspicion
 from mmreview.checks.listing.reading import ListingEntry, ListingReading
+from mmreview.checks.listing.recalling import surroundings
 from mmreview.checks.listing.subjects import Subjects
 from mmreview.checks.models import Models
-from mmreview.checks.readings import Readings
+from mmreview.checks.readings import History, Readings
 from mmreview.checks.stars.scales import readable_rating
 from mmreview.checks.wording import quoted, unit_rows
 from mmreview.model.errors import InputError
@@ -38,6 +39,8 @@ class _Fit:
     """A review's log ratios: of its words by the title alone, of them with the other reviews, of photos."""
 
     row: int
+    recalled: bool
+    sold: str | None  # as its listing was described when it was read
     time: float | None
     alone: float
     together: float
@@ -92,6 +95,9 @@ class ListingCheck(Check[ListingReading]):
             yield from _judge_listing(item, partial(readings.of_item, item), count, matcher, survey)
         for entry in readings.of_item(None):
             yield from _judge_listing(None, partial(iter, [entry]), 1, matcher, survey)
+
+    def recall(self, readings: Readings[ListingReading], history: History) -> Iterable[int]:
+        return surroundings(readings.postings(), history, _MAX_REVIEWS)
 
 
 def _read(reviews: Sequence[Review], models: Models) -> Iterator[ListingReading | InputError | None]:
@@ -175,12 +181,17 @@ def _judge_listing(
         sold = f"the listing's {'other' if hijacking.change is None else 'latest'} reviews"
     when = _when(fits, hijacking)
     suspected = range(len(fits))[hijacking.foreign]
+    latest = tuple(fit.row for fit in fits if not fit.recalled)[-1:]
     for place, fit in enumerate(fits):
         finding = _finding(fit, hijacking.conflict * (place in suspected), sold, when)
+        changed_since = hijacking.change is not None or fit.sold != (description and description.text)
+        if fit.recalled and changed_since and hijacking.conflict > THRESHOLD and place in suspected:
+            finding = replace(finding, others=latest)  # It shows what the listing has become.
         yield _pooled(finding, survey.suspicion(fit.row), fit.together + fit.photos, fit.quote)
     if item is not None:
         strays = sum(one.alone + one.photos < -_SOME_EVIDENCE for one in fits)
-        reason = f"{strays} of its {len(fits)} reviews fit other things better than {sold}{when}."
+        its = "its latest" if any(one.recalled for one in fits) else "its"
+        reason = f"{strays} of {its} {len(fits)} reviews fit other things better than {sold}{when}."
         yield ListingFinding(item, hijacking.conflict, reason if strays else None)
 
 
@@ -214,6 +225,8 @@ def _compare(
             other_photos = [vector for row, vector in photos.items() if row != entry.row]
             yield _Fit(
                 entry.row,
+                entry.recalled,
+                entry.reading.description.text if entry.reading.description else None,
                 entry.time,
                 float(alone),
                 float(together),

@@ -21,7 +21,7 @@ from mmreview.checks.stars.scales import Scale
 from mmreview.data.writing import batched
 from mmreview.model.errors import InputError
 
-_MIN_REVIEWS = 200  # that share their listing with another, to learn from
+MIN_REVIEWS = 200  # that share their listing with another, to learn from
 _SAMPLE, _SAMPLE_A_LISTING = 10_000, 100
 _ROWS_AT_ONCE = 5_000  # of a listing, that are compared with each other
 _ROUNDS = 4  # later ones clear the real reviews of a flooded listing
@@ -100,7 +100,7 @@ class Survey:
         scale = Scale.of(np.array([one.value for one in ratings if one and one.top is None]))
         items, (rows, accounts, listings, floodable) = _index(readings)
         sample = _sample(readings, scale)
-        if len(sample) < 2 or sum(len(one.rows) for one in sample) < _MIN_REVIEWS:
+        if len(sample) < 2 or sum(len(one.rows) for one in sample) < MIN_REVIEWS:
             return
 
         peers, likeness, trust = Peers(sample), np.zeros(len(rows), LIKENESS), np.ones(len(rows))

@@ -5,48 +5,26 @@ import itertools
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from mmreview.checks.interface import Check, Finding, Review, Wording
 from mmreview.checks.models import Models
-from mmreview.checks.readings import Entry, Readings
+from mmreview.checks.readings import History, Readings
 from mmreview.checks.reuse import photo_copies, text_copies
+from mmreview.checks.reuse.blaming import UNIQUE, Member, copies, joined, photo_name
 from mmreview.checks.reuse.photo_copies import Thumbnail
+from mmreview.checks.reuse.reading import ReuseReading
+from mmreview.data.writing import batched
 from mmreview.model.encoders.photos import MAX_PHOTOS
+from mmreview.model.encoders.preparers import checked_text
 from mmreview.model.errors import InputError
 
-# A copy is nearly certain; these are the beliefs that it is also a fault. A customer may show the listing's
-# photo to say what was promised, and without accounts one author may be behind both reviews.
-_OTHER_ACCOUNTS, _LISTINGS_PHOTO, _UNKNOWN_ACCOUNTS = 0.9, 0.75, 0.65
-_UNIQUE = 0.8
-_OTHERS_NAMED = 3
-_NAME_CHARACTERS = 40
+_LISTINGS_PHOTO = 0.75  # the belief that it is a fault: a customer may show it to say what was promised
+_TEXTS_RECALLED, _PHOTOS_RECALLED = 12, 6  # for each of the export's; a photo costs more to compare
+_LOOKED_UP_AT_ONCE = 200
 _READERS = 2
-
-
-@dataclass(frozen=True)
-class ReuseReading:
-    """What is kept of a review in order to find its copies.
-
-    Attributes:
-        photos: A thumbnail of each, or None for one that is blank or can't be read.
-        listings_photo: The position of a photo that is the listing's own.
-        words, sketch: The text, if it is long.
-        wording: A hash of its title and text, or None if it has neither.
-    """
-
-    id: str | None
-    photos: list[Thumbnail | None]
-    listings_photo: int | None
-    words: str | None
-    sketch: np.ndarray | None
-    wording: str | None
-    errors: tuple[str, ...]
-
-
-Member = tuple[int, int | None]  # a row, and its photo's position or None for its text
 
 
 class ReuseCheck(Check[ReuseReading]):
@@ -68,38 +46,63 @@ class ReuseCheck(Check[ReuseReading]):
         distinct = {_key(photo): photo for photo in photos}
         with ThreadPoolExecutor(_READERS) as pool:
             thumbnails = dict(zip(distinct, pool.map(_thumbnail, distinct.values()), strict=True))
-        words = [text_copies.plain_words(review.text or "") for review in reviews]
-        sketches = iter(text_copies.sketches([text for text in words if text]))
+        texts = [_plain_words(review) for review in reviews]
+        sketches = iter(text_copies.sketches([text for text in texts if isinstance(text, str)]))
         return [
-            _reading(review, thumbnails, text, next(sketches) if text else None)
-            for review, text in zip(reviews, words, strict=True)
+            _reading(review, thumbnails, text, next(sketches) if isinstance(text, str) else None)
+            for review, text in zip(reviews, texts, strict=True)
         ]
 
     def judge(self, readings: Readings[ReuseReading]) -> Iterator[Finding]:
         copied: dict[int, dict[str, Finding]] = {}  # by row and code
         for group in itertools.chain(_photo_groups(readings), _text_groups(readings)):
-            for finding in _copies(group, readings):
+            for finding in copies(group, readings):
                 own = copied.setdefault(finding.row, {})
-                own[finding.code] = _joined(own.get(finding.code), finding)
-        alone = len(readings) < 2
+                own[finding.code] = joined(own.get(finding.code), finding)
         for entry in readings:
             found, findings = entry.reading, list(copied.get(entry.row, {}).values())
             if (photo := found.listings_photo) is not None:
-                reason = f"{_photo_name(found, photo)} is the listing's own photo."
+                reason = f"{photo_name(found, photo)} is the listing's own photo."
                 findings.append(
                     Finding(entry.row, 0, _LISTINGS_PHOTO, reason, "listing-photo", photos=(photo,))
                 )
-            compared = not alone and (found.words or any(found.photos))
-            for finding in findings or [Finding(entry.row, _UNIQUE if compared else 0)]:
+            compared = not readings.is_alone and (found.words or any(found.photos))
+            for finding in findings or [Finding(entry.row, UNIQUE if compared else 0)]:
                 yield replace(finding, errors=found.errors)
 
+    def keys(self, reading: ReuseReading) -> Iterable[int]:
+        keys = set() if reading.sketch is None else text_copies.keys(reading.sketch)
+        return keys.union(*(photo_copies.keys(photo) for photo in reading.photos if photo))
 
-def _joined(earlier: Finding | None, later: Finding) -> Finding:
-    """A review with several copied photos has one finding, which tells of the worst."""
-    if earlier is None:
-        return later
-    worst, other = sorted((earlier, later), key=lambda one: -one.conflict)
-    return replace(worst, photos=worst.photos + other.photos) if other.conflict else worst
+    def recall(self, readings: Readings[ReuseReading], history: History) -> Iterator[int]:
+        """Those that share most keys with a text or a photo."""
+        for some in batched(_lookups(readings), _LOOKED_UP_AT_ONCE):
+            filed = history.filed_under(key for keys, _ in some for key in keys)
+            for keys, most in some:
+                yield from _likeliest(keys, filed)[:most]
+
+
+def _lookups(readings: Readings[ReuseReading]) -> Iterator[tuple[set[int], int]]:
+    """For each text and photo, the keys that a copy may have, and how many such reviews to look at."""
+    for entry in readings:
+        if entry.reading.sketch is not None:
+            yield text_copies.keys(entry.reading.sketch), _TEXTS_RECALLED
+        yield from ((photo_copies.probes(one), _PHOTOS_RECALLED) for one in entry.reading.photos if one)
+
+
+def _likeliest(keys: Iterable[int], filed: Mapping[int, list[int]]) -> list[int]:
+    """A key that many reviews have says less of each."""
+    votes: Counter[int] = Counter()
+    for key in sorted(keys):
+        votes.update(dict.fromkeys(sharing := filed.get(key, ()), 1 / max(1, len(sharing))))
+    return sorted(votes, key=lambda review: (-votes[review], review))
+
+
+def _plain_words(review: Review) -> str | InputError | None:
+    try:
+        return text_copies.plain_words(checked_text(review.text or ""))
+    except InputError as error:
+        return InputError(f"text: {error}")
 
 
 def _photos_of(review: Review) -> tuple[object, ...]:
@@ -120,10 +123,10 @@ def _thumbnail(photo: object) -> Thumbnail | InputError | None:
 def _reading(
     review: Review,
     thumbnails: dict[Hashable, Thumbnail | InputError | None],
-    words: str | None,
+    text: str | InputError | None,
     sketch: np.ndarray | None,
 ) -> ReuseReading | None:
-    if not review.image and not words:
+    if not review.image and not text:
         return None
     read = [thumbnails[_key(photo)] for photo in review.image[:MAX_PHOTOS]]
     faults = [
@@ -131,6 +134,8 @@ def _reading(
     ]
     if len(review.image) > MAX_PHOTOS:
         faults.append(f"image: The review has {len(review.image)} photos; keep at most {MAX_PHOTOS}.")
+    faults += [str(text)] if isinstance(text, InputError) else []
+    words = text if isinstance(text, str) else None
     photos = [photo if isinstance(photo, Thumbnail) else None for photo in read]
     listed = [thumbnails.get(_key(photo)) for photo in review.item_image]
     taken = (
@@ -144,10 +149,12 @@ def _reading(
 
 def _photo_groups(readings: Readings[ReuseReading]) -> Iterable[list[Member]]:
     equal: dict[bytes, list[Member]] = {}  # However often a file is posted, it is looked up once.
+    own = 0  # The export's come first.
     for entry in readings:
         for place, photo in enumerate(entry.reading.photos):
             if photo:
                 equal.setdefault(hashlib.sha256(photo.jpeg).digest(), []).append((entry.row, place))
+        own = own if entry.recalled else len(equal)
     posts = list(equal.values())
 
     def thumbnail(number: int) -> Thumbnail:
@@ -156,7 +163,7 @@ def _photo_groups(readings: Readings[ReuseReading]) -> Iterable[list[Member]]:
         assert photo is not None
         return photo
 
-    for numbers in photo_copies.copy_groups(len(posts), thumbnail).subsets():
+    for numbers in photo_copies.copy_groups(len(posts), thumbnail, own).subsets():
         yield sorted(member for number in numbers for member in posts[number])
 
 
@@ -172,81 +179,3 @@ def _text_groups(readings: Readings[ReuseReading]) -> Iterable[list[Member]]:
     )
     for numbers in groups.subsets():
         yield [(rows[number], None) for number in sorted(numbers)]
-
-
-def _copies(group: list[Member], readings: Readings[ReuseReading]) -> Iterator[Finding]:
-    """A finding for each review in a group of copies, unless one author is behind them all."""
-    if len(group) < 2:
-        return
-    places = dict(reversed(group))
-    seen: Counter[Hashable] = Counter()
-    authors, times = {}, {}
-    for entry in map(readings.__getitem__, sorted(places)):
-        authors[entry.row], times[entry.row] = _author(entry, seen), entry.time
-    first_rows = sorted({author: row for row, author in reversed(authors.items())}.values())
-    if len(first_rows) < 2:
-        return
-    original = _first_author(authors, times)
-    first_rows.sort(key=lambda row: authors[row] != original)
-    named = [readings[row] for row in first_rows[: _OTHERS_NAMED + 1]]
-    name = f"{'text' if group[0][1] is None else f'photo {group[0][1] + 1}'} of row {group[0][0]}"
-    for row, author in authors.items():
-        entry, place = readings[row], places[row]
-        others = [other for other in named if authors[other.row] != author][:_OTHERS_NAMED]
-        known = entry.user is not None and others[0].user is not None
-        if place is None:
-            same = all(other.reading.words == entry.reading.words for other in others)
-            claim = f"The text is repeated {'' if same else 'nearly '}word for word"
-        else:
-            claim = f"{_photo_name(entry.reading, place)} is also posted"
-        finding = Finding(
-            row,
-            conflict=_OTHER_ACCOUNTS if known else _UNKNOWN_ACCOUNTS,
-            reason=f"{claim} {_where(others, len(first_rows) - 1 - len(others))}.",
-            code="copied-text" if place is None else "copied-photo",
-            photos=() if place is None else (place,),
-            others=tuple(other.row for other in others),
-            group=name,
-        )
-        # Otherwise anyone could silence a review by copying it.
-        yield replace(finding, agree=_UNIQUE, conflict=0, reason=None) if author == original else finding
-
-
-def _first_author(authors: Mapping[int, Hashable], times: Mapping[int, float | None]) -> Hashable | None:
-    """Whoever posted before all the others, if every copy has a time. Both are by row."""
-    dated = {row: time for row, time in times.items() if time is not None}
-    if len(dated) < len(times):
-        return None
-    earliest = min(dated.values())
-    first = {authors[row] for row, time in dated.items() if time == earliest}
-    return first.pop() if len(first) == 1 else None
-
-
-def _author(entry: Entry[ReuseReading], seen: Counter[Hashable]) -> Hashable:
-    """Equal for reviews by one person.
-
-    Without an account, that is guessed: shops show one review under each variant of a product, so the very
-    same words are one review if their time is the same or, with no times, if their items differ.
-    """
-    if entry.user is not None:
-        return entry.user
-    if entry.time is not None:
-        return entry.reading.wording, entry.time
-    if entry.reading.wording is None:
-        return entry.row
-    seen[entry.reading.wording, entry.item] += 1
-    return entry.reading.wording, None, seen[entry.reading.wording, entry.item]
-
-
-def _photo_name(reading: ReuseReading, place: int) -> str:
-    return f"Photo {place + 1}" if len(reading.photos) > 1 else "The photo"
-
-
-def _where(others: Sequence[Entry[ReuseReading]], more: int) -> str:
-    names = []
-    for other in others:
-        review = f"review {other.reading.id[:_NAME_CHARACTERS]}" if other.reading.id else f"row {other.row}"
-        user = other.user and ("user " * other.user.isdigit() + other.user[:_NAME_CHARACTERS])
-        names.append(f"by {user} ({review})" if user else f"in {review}")
-    names += [f"in {more:,} more review{'s' * (more > 1)}"] if more else []
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -6,6 +6,7 @@ is then aligned, and counts as a copy if its fine detail agrees everywhere.
 """
 
 import io
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -30,6 +31,10 @@ _NEIGHBOURS = 3
 _PAIRS_A_PHOTO = 4
 _MIN_COSINE = 0.7
 _BOXES = 3  # at most, of a photo
+# A key is some of a signature's strongest waves, with their signs. An edit reorders those, so a photo is
+# filed under each choice among a few, and looked for under each choice among a few more.
+_KEY_WAVES, _FILED_WAVES, _PROBED_WAVES = 6, 7, 8
+_KEY_START = 2**53  # after the texts' keys
 # A photo is looked up whole, and cut at all sides, at two sides that meet and at two that face.
 _CROPS = np.array(
     [
@@ -106,6 +111,24 @@ def _queries(photo: Thumbnail) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate([boxes, boxes[:, [2, 1, 0, 3]]]), np.concatenate([signatures, signatures * _MIRROR])
 
 
+def keys(photo: Thumbnail) -> set[int]:
+    """What a store files it under, whole and cropped."""
+    signatures = _queries(photo)[1]
+    return _keys(signatures[: len(signatures) // 2], _FILED_WAVES)
+
+
+def probes(photo: Thumbnail) -> set[int]:
+    """The keys that its copies, and what it is a copy of, are likely to have."""
+    return _keys(_queries(photo)[1], _PROBED_WAVES)
+
+
+def _keys(signatures: np.ndarray, among: int) -> set[int]:
+    strongest = np.sort(np.argsort(-np.abs(signatures), kind="stable")[:, :among])
+    waves = 2 * strongest + (np.take_along_axis(signatures, strongest, 1) > 0)
+    chosen = waves[:, list(itertools.combinations(range(among), _KEY_WAVES))]
+    return set((_KEY_START + chosen @ (2 * signatures.shape[1]) ** np.arange(_KEY_WAVES)).ravel().tolist())
+
+
 def are_copies(first: Thumbnail, second: Thumbnail) -> bool:
     for photo, other in ((first, second), (second, first)):
         boxes, signatures = _queries(photo)
@@ -118,8 +141,11 @@ def are_copies(first: Thumbnail, second: Thumbnail) -> bool:
     return False
 
 
-def copy_groups(count: int, thumbnail: Callable[[int], Thumbnail]) -> DisjointSet:
-    """The photos numbered below ``count``, with copies joined. Each is compared with a few others only."""
+def copy_groups(count: int, thumbnail: Callable[[int], Thumbnail], new: int) -> DisjointSet:
+    """The photos numbered below ``count``, with copies joined. Each is compared with a few others only.
+
+    Those from ``new`` on have been compared with one another before.
+    """
     from usearch.index import BatchMatches, Index
 
     thumbnail, groups = lru_cache(256)(thumbnail), DisjointSet(range(count))
@@ -142,6 +168,8 @@ def copy_groups(count: int, thumbnail: Callable[[int], Thumbnail]) -> DisjointSe
                 continue
             if 1 - found.distances[query, rank] < _MIN_COSINE or len(tried) == _PAIRS_A_PHOTO:
                 break
+            if min(number, other) >= new:
+                continue
             tried.add(pair)
             if _aligns(photo, boxes[query], thumbnail(other), box):
                 groups.merge(number, other)

@@ -36,6 +36,12 @@ def sketches(texts: Sequence[str]) -> list[np.ndarray]:
     return [minhash.hashvalues.astype(np.uint16) for minhash in hashes]
 
 
+def keys(sketch: np.ndarray) -> set[int]:
+    """One for each band, with its number, below 2**53."""
+    bands = np.column_stack([sketch.reshape(_BANDS, _BAND_SIZE), np.arange(_BANDS)])
+    return set((bands @ 2 ** (16 * np.arange(_BAND_SIZE + 1, dtype=np.int64))).tolist())
+
+
 def copy_groups(sketched: np.ndarray, text: Callable[[int], str]) -> DisjointSet:
     """The texts with the sketches ``[N, SKETCH_SIZE]``, by number, with copies joined.
 

@@ -1,6 +1,6 @@
 """The stars check."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from mmreview.checks.interface import Check, Finding, Review, Wording
 from mmreview.checks.models import Models
-from mmreview.checks.readings import Entry, Readings
+from mmreview.checks.readings import Entry, History, Readings
 from mmreview.checks.stars.adaptation import MAX_EXAMPLES, Adaptation, Example
 from mmreview.checks.stars.scales import Scale
 from mmreview.checks.stars.sentiment import blend, classify, familiarity, quick_sentiment
@@ -122,11 +122,15 @@ class StarsCheck(Check[StarReading]):
         bare = [entry.reading.rating.value for entry in sample if entry.reading.rating.top is None]
         scale = self._scale or Scale.of(np.array(bare))
         adaptation = Adaptation([_example(entry, scale) for entry in sample])
-        entries = iter(readings)
+        entries = readings.own()
         while batch := list(islice(entries, _ROWS_AT_ONCE)):
             sentiments = adaptation.sentiments([_example(entry, scale) for entry in batch])
             for entry, sentiment in zip(batch, sentiments, strict=True):
                 yield _finding(entry.row, entry.reading, scale.of_rating(entry.reading.rating), sentiment)
+
+    def recall(self, readings: Readings[StarReading], history: History) -> Iterable[int]:
+        """A small export learns the shop's words and its scale from the latest reviews."""
+        return [one.review for one in history.latest(max(0, min(history.room, MAX_EXAMPLES - len(readings))))]
 
     def _likely_side(self, rating: Rating) -> float:
         """Before the export's scale is known. It decides only how carefully the words are read."""

@@ -1,0 +1,73 @@
+"""Read this week's export as the store's earlier ones were read, and say what has changed."""
+
+import contextlib
+import logging
+from collections.abc import Sequence
+
+from mmreview.data.columns.fields import INPUT_COLUMNS
+from mmreview.data.tables import Table
+from mmreview.model.errors import InputError
+from mmreview.store.audits import Choices, bases
+from mmreview.store.database import Store, StorePath
+
+_SAME_SOURCE = 0.5  # the share of headings in common, from which a name is taken to mean the same
+_log = logging.getLogger(__name__)
+
+
+def choices_of(table: Table) -> Choices:
+    left_out = {name: "" for name, written in table.renames.items() if not written}
+    dates = None
+    with contextlib.suppress(InputError):
+        if "time" in table.found and (day_first := table.times().day_first) is not None:
+            dates = "day-first" if day_first else "month-first"
+    columns = {name: str(column) for name, column in table.found.items()}
+    return Choices(table.columns, columns | left_out, table.format, dates)
+
+
+def as_before(tables: Sequence[Table], store: StorePath | None) -> tuple[list[Table], list[str]]:
+    """Each table with the choices of the most similar earlier file, and a line for each change from those."""
+    earlier: list[Choices] = []
+    if store is not None:
+        with Store(store) as opened:
+            earlier = [one for basis in bases(opened) if not basis.supplement for one in basis.choices[::-1]]
+    read, changes = [], []
+    for table in tables:
+        if before := max(earlier, key=lambda one: _likeness(one, table), default=None):
+            table = _with_choices(table, before) if _likeness(before, table) >= _SAME_SOURCE else table
+            changes += _changes(table, before)
+        read.append(table)
+        earlier = [choices_of(table), *earlier] if len(tables) > 1 else earlier
+    return read, changes
+
+
+def _likeness(before: Choices, table: Table) -> float:
+    shared = {*before.headings} & {*table.columns}
+    return 2 * len(shared) / (len(before.headings) + len(table.columns))
+
+
+def _with_choices(table: Table, before: Choices) -> Table:
+    """An option that is given now comes first, and so does an order of day and month that the dates show."""
+    table = table.varied({}, before.format, None) if before.format else table
+    named = {name: column for name, column in before.columns.items() if name not in table.renames}
+    present = table.varied(named, None, None)
+    kept = {
+        name: column
+        for name, column in named.items()
+        if (not column or (present.find(name) and column not in table.renames.values()))
+    }
+    if differing := [f"{name}={one}" for name, one in kept.items() if table.found.get(name, "") != one]:
+        _log.info("Columns as before: %s", ", ".join(differing))
+        table = table.varied(kept, None, None)
+    return table.varied({}, None, before.dates) if before.dates and not choices_of(table).dates else table
+
+
+def _changes(table: Table, before: Choices) -> list[str]:
+    def shown(column: str | None) -> str:
+        return repr(str(column)) if column else "none"
+
+    pairs = {name: (shown(before.columns.get(name)), shown(table.found.get(name))) for name in INPUT_COLUMNS}
+    return [
+        f"{table.name}: the column for {name} has changed from {old} to {new}."
+        for name, (old, new) in pairs.items()
+        if old != new
+    ]

@@ -1,0 +1,146 @@
+"""From a group of copies to findings: who wrote them, who was first, and what to say of the others."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from mmreview.checks.interface import Finding
+from mmreview.checks.readings import Entry, Readings
+from mmreview.checks.reuse.reading import ReuseReading
+
+# A copy is nearly certain; these are the beliefs that it is also a fault. Without accounts, one author may be
+# behind both reviews.
+_OTHER_ACCOUNTS, _UNKNOWN_ACCOUNTS = 0.9, 0.65
+UNIQUE = 0.8
+_OTHERS_NAMED = 3
+_NAME_CHARACTERS = 40
+
+Member = tuple[int, int | None]  # a row, and its photo's position or None for its text
+
+
+class _Post(NamedTuple):
+    """``time`` is when these very words and photos were posted, which is not known of an edit."""
+
+    author: Hashable
+    time: float | None
+    arrival: float
+    recalled: bool
+    superseded: bool
+
+    def precedes(self, other: "_Post") -> bool:
+        if self.time is None or other.time is None or self.time == other.time:
+            return self.arrival < other.arrival
+        return self.time < other.time
+
+
+def copies(group: list[Member], readings: Readings[ReuseReading]) -> Iterator[Finding]:
+    """A finding for each review in a group of copies, unless one author is behind them all."""
+    if len(group) < 2:
+        return
+    places, seen = dict(reversed(group)), Counter[Hashable]()
+    versions = {row: _post(readings[row], seen) for row in sorted(places)}
+    # An earlier version shows only since when its author has had what they still have.
+    posts = {row: post for row, post in versions.items() if not post.superseded}
+    first_rows = {post.author: row for row, post in sorted(posts.items(), key=_by_arrival, reverse=True)}
+    if len(first_rows) < 2:
+        return
+    original = _first_author([post for post in versions.values() if post.author in first_rows])
+    in_order = sorted(first_rows.values(), key=lambda row: (posts[row].author != original, row))
+    named = [readings[row] for row in in_order[: _OTHERS_NAMED + 1]]
+    source = places[named[0].row]
+    partly_seen = any(post.recalled for post in posts.values())
+    for row, post in posts.items():
+        if post.author == original:  # Otherwise anyone could silence a review by copying it.
+            yield Finding(row, UNIQUE, code=_code(source))
+            continue
+        entry, place = readings[row], places[row]
+        others = [other for other in named if posts[other.row].author != post.author][:_OTHERS_NAMED]
+        if place is None:
+            same = all(other.reading.words == entry.reading.words for other in others)
+            claim = f"The text is repeated {'' if same else 'nearly '}word for word"
+        else:
+            claim = f"{photo_name(entry.reading, place)} is also posted"
+        more = len(first_rows) - 1 - len(others)
+        yield Finding(
+            row,
+            conflict=_OTHER_ACCOUNTS if entry.user and others[0].user else _UNKNOWN_ACCOUNTS,
+            reason=f"{claim} {_where(entry, others, more, partly_seen)}.",
+            code=_code(place),
+            photos=() if place is None else (place,),
+            others=tuple(other.row for other in others),
+            sources=() if source is None else ((named[0].row, source),),
+        )
+
+
+def joined(earlier: Finding | None, later: Finding) -> Finding:
+    """A review with several copied photos has one finding, which tells of each."""
+    if earlier is None or not (earlier.conflict and later.conflict):
+        return earlier if earlier and earlier.conflict else later
+    worst, other = sorted((earlier, later), key=lambda one: (-one.conflict, one.photos))
+    return replace(
+        worst,
+        reason=f"{worst.reason} {other.reason}",
+        photos=worst.photos + other.photos,
+        others=tuple(dict.fromkeys(worst.others + other.others)),
+        sources=worst.sources + other.sources,
+    )
+
+
+def photo_name(reading: ReuseReading, place: int) -> str:
+    return f"Photo {place + 1}" if len(reading.photos) > 1 else "The photo"
+
+
+def _code(place: int | None) -> str:
+    return "copied-text" if place is None else "copied-photo"
+
+
+def _by_arrival(numbered: tuple[int, _Post]) -> tuple[float, int]:
+    return numbered[1].arrival, numbered[0]
+
+
+def _post(entry: Entry[ReuseReading], seen: Counter[Hashable]) -> _Post:
+    time = None if entry.edit else entry.time
+    return _Post(_author(entry, seen), time, entry.arrival, entry.recalled, entry.superseded)
+
+
+def _first_author(posts: Sequence[_Post]) -> Hashable | None:
+    """Whoever posted before each of the others: by times where both have one, and else by arrival."""
+    dated = [post for post in posts if post.time is not None]
+    earliest = sorted(dated, key=lambda post: (post.time, post.arrival))[:1]
+    for first in (*earliest, min(posts, key=lambda post: post.arrival)):
+        if all(first.precedes(other) for other in posts if other.author != first.author):
+            return first.author
+    return None
+
+
+def _author(entry: Entry[ReuseReading], seen: Counter[Hashable]) -> Hashable:
+    """Equal for reviews by one person.
+
+    Without an account, that is guessed: shops show one review under each variant of a product, so the very
+    same words are one review if their time is the same or, with no times, if their items differ.
+    """
+    if entry.user is not None:
+        return entry.user
+    if entry.time is not None:
+        return entry.reading.wording, entry.time
+    if entry.reading.wording is None:
+        return entry.row
+    seen[entry.reading.wording, entry.item] += 1
+    return entry.reading.wording, None, seen[entry.reading.wording, entry.item]
+
+
+def _where(
+    entry: Entry[ReuseReading], others: Sequence[Entry[ReuseReading]], more: int, at_least: bool
+) -> str:
+    """A row's number means something only within one export."""
+    names = []
+    for other in others:
+        row = None if entry.recalled or other.recalled else f"row {other.row}"
+        review = f"review {other.reading.id[:_NAME_CHARACTERS]}" if other.reading.id else row
+        user = other.user and ("user " * other.user.isdigit() + other.user[:_NAME_CHARACTERS])
+        names.append(
+            f"by {user} ({review or 'a stored review'})" if user else f"in {review or 'a stored review'}"
+        )
+    names += [f"in {'at least ' * at_least}{more:,} more review{'s' * (more > 1)}"] if more else []
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,81 @@
+"""The reviews that a store holds beside an audit's own, as a check asks for them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from sqlalchemy import ColumnElement, exists, select
+
+from mmreview.checks.readings import Posting, Stored
+from mmreview.store.database import Store
+from mmreview.store.identity import name_key
+from mmreview.store.schema import filings, findings, places, reviews
+
+LATEST = 2.0**40  # the arrival of a review whose audit is still running
+
+
+class StoredHistory:
+    """A `History`, for one check. Each question takes a look into an index, whatever the store's size.
+
+    Args:
+        own: The reviews of the ``audit``.
+        edited: Those that it has later versions of.
+    """
+
+    def __init__(
+        self, store: Store, check: str, audit: int, own: Collection[int], edited: Collection[int], room: int
+    ) -> None:
+        self._store, self._check, self._own, self._edited, self.room = store, check, own, edited, room
+        self._other = ~exists().where(places.c.audit == audit, places.c.review == reviews.c.id)
+
+    def __bool__(self) -> bool:
+        return bool(self._store.select(select(reviews.c.id).where(self._other).limit(1)))
+
+    def latest(self, count: int) -> list[Stored]:
+        return self._latest(count)
+
+    def of_item(self, item: str, count: int) -> list[Stored]:
+        return self._latest(count, reviews.c.item_key == name_key(item))
+
+    def of_user(self, user: str, count: int) -> list[Stored]:
+        return self._latest(count, reviews.c.user_key == name_key(user))
+
+    def doubts(self, users: Iterable[str]) -> dict[str, float]:
+        query = select(reviews.c.user, findings.c.conflict, findings.c.check_name).join(findings)
+        keys, found = [name_key(user) for user in users], defaultdict[str, float](float)
+        for user, conflict, check in self._store.select_among(query, reviews.c.user_key, keys):
+            found[user] = max(found[user], conflict * (check == self._check))
+        return found
+
+    def filed_under(self, keys: Iterable[int]) -> dict[int, list[int]]:
+        query, found = select(filings.c.key, filings.c.review), defaultdict(list)
+        for key, review in self._store.select_among(query, filings.c.key, sorted(set(keys))):
+            if review not in self._own:
+                found[key].append(review)
+        return found
+
+    def involved(self) -> set[int]:
+        """Those that the check's flags on the audit's own reviews have named so far."""
+        query = select(findings.c.check_name, findings.c.flagged, findings.c.details)
+        rows = self._store.select_among(query, findings.c.review, sorted(self._own))
+        flags = (details or {} for check, flagged, details in rows if flagged and check == self._check)
+        return {other for details in flags for other in details.get("others", ())}
+
+    def _latest(self, count: int, *among: ColumnElement[bool]) -> list[Stored]:
+        query = select(reviews.c.id, reviews.c.user, reviews.c.item).where(
+            *among, reviews.c.arrival.is_not(None), ~reviews.c.superseded, self._other
+        )
+        rows = self._store.select(query.order_by(reviews.c.id.desc()).limit(count))
+        return [Stored(*row) for row in rows if row.id not in self._edited]
+
+
+def postings_of(store: Store, numbers: Sequence[int]) -> dict[int, Posting]:
+    names = ("id", "user", "item", "time", "arrival", "edit", "superseded")
+    return {
+        row.id: Posting(row.user, row.item, row.time, row.arrival or LATEST, row.edit, row.superseded)
+        for row in store.select_among(select(*(reviews.c[name] for name in names)), reviews.c.id, numbers)
+    }
+
+
+def latest_ratings(store: Store, count: int) -> list[str]:
+    query = select(reviews.c.rating).where(reviews.c.arrival.is_not(None)).order_by(reviews.c.id.desc())
+    return [rating for (rating,) in store.select(query.limit(count)) if rating]
