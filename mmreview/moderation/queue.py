@@ -10,7 +10,7 @@ from mmreview.batch.audit.opening import Audited
 from mmreview.moderation.ordering import Order, ordered
 from mmreview.moderation.questions import Key, Question, questions_of
 from mmreview.store import decisions
-from mmreview.store.audits import Place, latest_audit, row_numbers
+from mmreview.store.audits import Place, revision, row_numbers
 from mmreview.store.database import Store
 from mmreview.store.decisions import Bookmark
 from mmreview.store.records import Records
