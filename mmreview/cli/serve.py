@@ -13,6 +13,11 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         description="Answer POST /v1/check with the checks of `audit`. GET /openapi.json describes it.",
     )
     parser.add_argument(
+        "--store",
+        metavar="S",
+        help="compare each review with this store's, and keep it there: a SQLite file or a postgresql:// URL",
+    )
+    parser.add_argument(
         "--host", default="127.0.0.1", help="the address to listen on (default: this machine only)"
     )
     parser.add_argument(
@@ -53,6 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
     from mmreview.serve.launching import launch_server
 
     launch_server(
+        store=arguments.store,
         host=arguments.host,
         port=arguments.port,
         token=os.environ.get("MMREVIEW_TOKEN") if arguments.token is None else arguments.token,

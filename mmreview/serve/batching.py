@@ -14,12 +14,16 @@ from mmreview.checks.results import ReviewResult
 _Jobs: TypeAlias = dict[Future[ReviewResult], Review]
 
 _BATCH_SIZE = 32
-_FAILED = ReviewResult(1, "error", 0, [], "the checks failed on this review; see the log", {})
+FAILED = ReviewResult(1, "error", 0, [], "the checks failed on this review; see the log", {})
 _log = logging.getLogger(__name__)
 
 
 class QueueFull(Exception):
     """There is no room for a request's reviews."""
+
+
+class Outage(Exception):
+    """None of a batch's reviews can be checked now. It is raised by each of their results."""
 
 
 class Batcher:
@@ -76,6 +80,10 @@ class Batcher:
     def _run(self, jobs: _Jobs) -> None:
         try:
             results = self._check(list(jobs.values())) if jobs else []
+        except Outage as error:
+            for job in jobs:
+                job.set_exception(error)
+            return
         except Exception as error:  # Whatever one review breaks, the others in its batch are answered.
             if len(jobs) > 1:
                 for job, review in jobs.items():
@@ -84,6 +92,6 @@ class Batcher:
             # Not the error's message, which may quote the review.
             where = "".join(traceback.format_tb(error.__traceback__))
             _log.error("A review could not be checked: %s at\n%s", type(error).__name__, where)
-            results = [_FAILED]
+            results = [FAILED]
         for job, result in zip(jobs, results, strict=True):
             job.set_result(result)

@@ -36,11 +36,12 @@ def decoded(posted: Sequence[PostedReview]) -> list[Review]:
 
 def _review(posted: PostedReview) -> Review:
     item_title = text_cell(posted.item_title)
+    rating = text_cell(posted.rating) if isinstance(posted.rating, str) else posted.rating
     return Review(
         text=text_cell(posted.text),
         title=text_cell(posted.title),
         image=_photos(posted.image),
-        rating=None if rating_cell(posted.rating) is None else posted.rating,
+        rating=None if rating_cell(rating) is None else rating,
         user=_name(posted.user),
         item=_name(posted.item) or item_title,
         item_title=item_title,

@@ -18,7 +18,7 @@ from mmreview.checks.stars.scales import Scale
 from mmreview.model.errors import InputError
 from mmreview.serve.admission import CHECK_PATH, Admission
 from mmreview.serve.answers import answer
-from mmreview.serve.batching import QueueFull
+from mmreview.serve.batching import FAILED, Outage, QueueFull
 from mmreview.serve.decoding import decoded
 from mmreview.serve.monitoring import Metrics
 from mmreview.serve.schemas import MAX_BODY_BYTES, CheckRequest, CheckResponse, Health, Refusal
@@ -31,7 +31,8 @@ _REFUSALS = {
     408: "The body did not arrive in time.",
     413: f"The body is over {MAX_BODY_BYTES:,} bytes.",
     422: "The body is not of this shape, or has too many values, reviews, photos or pixels.",
-    503: "The models are loading, or the queue is full. Try again after `Retry-After` seconds.",
+    500: "With a store: a review broke the checks, and so was not kept. The others were.",
+    503: "The models are loading, the queue is full, or the store fails. Try again after `Retry-After`.",
 }
 _CLIENT_LEFT = 499  # as nginx calls it; only the metrics see it
 _FAULTS_NAMED = 3
@@ -59,7 +60,7 @@ def build_app(
         responses={code: {"model": Refusal, "description": text} for code, text in _REFUSALS.items()},
     )
     async def check(request: CheckRequest, connection: Request) -> CheckResponse:
-        """Check each review by itself. One that can't be used gets its own `error`."""
+        """Check each review, and keep it if there is a store. One that can't be used gets its own `error`."""
         if len(request.reviews) > batcher.capacity:
             raise HTTPException(422, f"the queue holds {batcher.capacity} reviews; send fewer at once")
         try:
@@ -69,7 +70,12 @@ def build_app(
             raise HTTPException(422, str(error)) from None
         except QueueFull:
             raise unavailable("the queue is full") from None
+        except Outage:
+            raise unavailable("the store can't be used") from None
         metrics.count(results)
+        if state.keeper and FAILED in results:
+            where = f"reviews.{results.index(FAILED)}"
+            raise HTTPException(500, f"{where}: the checks failed on it, so it was not kept; see the log")
         answers = [answer(*each, scale) for each in zip(request.reviews, reviews, results, strict=True)]
         return CheckResponse.model_validate(
             {"results": answers, "version": __version__, "models": state.models}

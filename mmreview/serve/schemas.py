@@ -14,7 +14,7 @@ MAX_PIXELS = 65_000_000
 MAX_REQUEST_PIXELS = 2_000_000_000
 
 Status = Literal["conflictive", "consistent", "unverified", "error"]
-HealthStatus = Literal["loading", "ready", "full"]
+HealthStatus = Literal["loading", "ready", "full", "store-failing"]
 Score = Annotated[float, Field(ge=0, le=1)]
 Name = str | int | float | None
 Photos = Annotated[list[str], Field(max_length=MAX_PHOTOS)] | None

@@ -7,6 +7,7 @@ from fastapi import HTTPException
 from mmreview.checks.weights import Role
 from mmreview.serve import schemas
 from mmreview.serve.batching import Batcher
+from mmreview.serve.keeping import Keeper
 
 
 def unavailable(why: str) -> HTTPException:
@@ -18,11 +19,13 @@ class State:
     """Only the event loop's thread changes ``held``.
 
     Attributes:
+        keeper: With a store, what keeps the reviews in it.
         models: As `Versions.weights`, or None while they are loading.
         held: The bytes of the requests that are not answered yet.
     """
 
     batcher: Batcher
+    keeper: Keeper | None
     models: dict[str, dict[Role, str]] | None = None
     held: int = 0
 
@@ -30,6 +33,8 @@ class State:
     def status(self) -> schemas.HealthStatus:
         if self.models is None:
             return "loading"
+        if self.keeper and not self.keeper.is_healthy:
+            return "store-failing"
         return "full" if self._lacks(schemas.MAX_BODY_BYTES) or self.batcher.is_full else "ready"
 
     def check_queue(self) -> None:
