@@ -13,6 +13,7 @@ from mmreview.cli import main
 from mmreview.serve import keeping
 from mmreview.store import schema
 from mmreview.store.database import Store, StoreError
+from tests.moderation.queues import name, served, step
 from tests.serve.calling import LONG, call, check, metric, until
 
 
@@ -67,6 +68,14 @@ def test_the_history_and_the_scale_of_an_audit_are_taken(serve, store, models):
     assert "reuse" in copy["flags"] and copy["scale"] == [0, 10]
 
 
+def test_a_posted_flag_appears_in_an_open_queue(serve, store):
+    url = serve().url
+    check(url, review("ana"))
+    queue = served(store=store)
+    check(url, review("bo"))
+    until(lambda: (screen := step(queue))["card"] and name(screen) == "bo")
+
+
 def test_two_servers_that_get_the_same_and_copied_reviews_at_once_agree_on_one_original(serve, store):
     urls, users = [serve().url, serve().url], ["ana", "bo", "cy", "dee"]
     together = threading.Barrier(len(urls) * len(users))
@@ -83,9 +92,7 @@ def test_two_servers_that_get_the_same_and_copied_reviews_at_once_agree_on_one_o
 
 def test_odd_values_are_kept_too(serve, store):
     long = "".join(f"{number * 7919:x}" for number in range(3000))
-    odd = [
-        {name: value} for name in ("id", "user", "item", "text", "rating") for value in ("a\0\ud83d", long)
-    ]
+    odd = [{key: value} for key in ("id", "user", "item", "text", "rating") for value in ("a\0\ud83d", long)]
     odd += [{"time": -1e300}, {"image": ["!"]}, {"text": "x" * 100_001}]
     reviews = [review(f"u{number}") | one for number, one in enumerate(odd)]
     assert len(check(serve(None).url, *reviews)) == stored(store) == len(odd)
