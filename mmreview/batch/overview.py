@@ -1,22 +1,49 @@
 """What a report shows, gathered in one pass over the results, in memory that does not grow with them."""
 
 import contextlib
+import hashlib
 import heapq
-import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from mmreview.batch.pages import Case, clip
+from mmreview.batch.rates import Standouts, Tally
 from mmreview.batch.summary import STATUSES
 from mmreview.data.cells import id_cell
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
 
 BINS = 20
-GROUPS_SHOWN = 15
 _NAMES = ("id", "item", "user")
-_LARGEST_SHOWN = 5
+_CONTENT = ("title", "text", "image", "time")
 _FAILURES_SHOWN = 100
+
+
+@dataclass(frozen=True)
+class Names:
+    """What a review is known by.
+
+    Attributes:
+        content: A hash that an account's review keeps under each variant of a product. It is None where
+            the account or the content is not known.
+    """
+
+    id: str | None = None
+    item: str | None = None
+    user: str | None = None
+    content: bytes | None = None
+
+    @classmethod
+    def of(cls, cells: Mapping[str, object]) -> "Names":
+        """``cells`` are by input column. An id that can't be read is none."""
+        names = {}
+        for kind in _NAMES:
+            with contextlib.suppress(InputError):
+                names[kind] = id_cell(cells.get(kind))
+        user, content = names.get("user"), [cells.get(name) for name in _CONTENT]
+        is_known = user and any(one is not None for one in content)
+        digest = hashlib.blake2b(ascii([user, content]).encode(), digest_size=8) if is_known else None
+        return cls(names.get("id"), names.get("item"), user, digest.digest() if digest else None)
 
 
 @dataclass(frozen=True)
@@ -24,27 +51,19 @@ class ReportRow:
     """One row's result.
 
     Attributes:
-        names: Its ``id``, ``item`` and ``user``, where it has them.
         case: Makes what a page shows of it, which takes opening its photos.
         flags: The checks that flag it.
+        dismissed: Whether moderators dismissed all of its flags.
     """
 
     number: int
     status: str
     conflict: float
     error: str | None
-    names: Mapping[str, str]
+    names: Names
     case: Callable[[], Case]
     flags: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Rate:
-    """How many of an item's or a user's rows are flagged."""
-
-    name: str
-    rows: int
-    flagged: int
+    dismissed: bool = False
 
 
 @dataclass
@@ -57,7 +76,7 @@ class Overview:
         worst: The rows with most conflict, worst first.
         failures: The first rows whose status is ``error``, as number and message.
         flagged_with_errors: The number of conflictive rows with a part that could not be read.
-        rates: For items and users, those that stand out most.
+        items, users: Those with more flags than chance explains.
     """
 
     threshold: float
@@ -66,30 +85,27 @@ class Overview:
     worst: list[ReportRow] = field(default_factory=list)
     failures: list[tuple[int, str]] = field(default_factory=list)
     flagged_with_errors: int = 0
-    rates: dict[str, list[Rate]] = field(default_factory=dict)
+    items: Standouts = field(default_factory=Standouts)
+    users: Standouts = field(default_factory=Standouts)
 
     @property
     def rows(self) -> int:
         return sum(self.counts.values())
 
 
-def names_of(table: Table, row: Mapping[str, object]) -> dict[str, str]:
-    """A row's ``id``, ``item`` and ``user``, where it has them."""
-    names, columns = {}, table.found
-    for kind in filter(columns.get, _NAMES):
+def names_of(table: Table, row: Mapping[str, object]) -> Names:
+    cells, columns = {}, table.found
+    for name in filter(columns.get, _NAMES + _CONTENT):
         with contextlib.suppress(InputError):
-            if name := id_cell(columns[kind].read(row)):
-                names[kind] = name
-    return names
+            cells[name] = columns[name].read(row)
+    return Names.of(cells)
 
 
 def gather(rows: Iterable[ReportRow], threshold: float, *, keep: int, items: Iterable[str] = ()) -> Overview:
     """Count the rows and keep the ``keep`` worst. The rates of ``items`` come first, whatever they are."""
     overview = Overview(threshold)
     worst: list[tuple[float, int, ReportRow]] = []
-    # There may be as many users as rows, so they are counted on disk.
-    with contextlib.closing(sqlite3.connect("")) as tally:
-        tally.execute("CREATE TABLE rows (kind, name, flagged)")
+    with contextlib.closing(Tally()) as by_item, contextlib.closing(Tally()) as by_user:
         for row in rows:
             flagged = row.status == "conflictive"
             overview.counts[row.status] += 1
@@ -99,30 +115,8 @@ def gather(rows: Iterable[ReportRow], threshold: float, *, keep: int, items: Ite
                 overview.failures.append((row.number, clip(row.error, 400)))
             push = heapq.heappush if len(worst) < keep else heapq.heappushpop
             push(worst, (row.conflict, -row.number, row))
-            tally.executemany(
-                "INSERT INTO rows VALUES (?, ?, ?)",
-                [(kind, name, flagged) for kind, name in row.names.items() if kind != "id"],
-            )
-        tally.execute(
-            "CREATE TABLE rates AS "
-            "SELECT kind, name, count(*) AS size, sum(flagged) AS flags FROM rows GROUP BY kind, name"
-        )
-        usual = overview.counts["conflictive"] / max(overview.rows, 1)
-        for (kind,) in tally.execute("SELECT DISTINCT kind FROM rates ORDER BY kind"):
-            overview.rates[kind] = _outliers(tally, kind, usual, items if kind == "item" else ())
+            by_item.add(row.names.item, row.names.content, flagged and not row.dismissed)
+            by_user.add(row.names.user, row.names.content, flagged and not row.dismissed)
+        overview.items, overview.users = by_item.standouts(items), by_user.standouts()
     overview.worst = [row for _, _, row in sorted(worst, reverse=True)]
     return overview
-
-
-def _outliers(tally: sqlite3.Connection, kind: str, usual: float, first: Iterable[str]) -> list[Rate]:
-    """Those with most flags, and those with most beyond the usual rate. By rate, lone reviews would lead."""
-
-    def select(clause: str, *values: object) -> list[Rate]:
-        query = f"SELECT name, size, flags FROM rates WHERE kind = ? AND {clause}"
-        return [Rate(*found) for found in tally.execute(query, (kind, *values))]
-
-    largest = select("flags ORDER BY flags DESC, size, name LIMIT ?", _LARGEST_SHOWN)
-    beyond = select("flags ORDER BY flags - size * ? DESC, size DESC, name LIMIT ?", usual, GROUPS_SHOWN)
-    chosen = list(dict.fromkeys(largest + beyond))[:GROUPS_SHOWN]
-    chosen.sort(key=lambda rate: (-rate.flagged, rate.rows))
-    return list(dict.fromkeys([rate for name in first for rate in select("name = ?", name)] + chosen))

@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 
 from mmreview.batch.batches import Cells
+from mmreview.batch.summary import plural
 from mmreview.checks.verdict import explain
 from mmreview.model.context import LISTING
 from mmreview.model.errors import InputError
@@ -19,6 +20,8 @@ THUMBNAIL_SIDE = 192
 PHOTOS_SHOWN = 4
 _TEXTS_SHOWN = 3
 _TEXT_CHARACTERS = 500
+
+ORIGINAL = "original"  # the view of another review's photo, from which one of this review's was copied
 
 STYLE: str = (resources.files("mmreview.batch") / "templates" / "style.css").read_text(encoding="utf-8")
 
@@ -131,6 +134,8 @@ def templates(*packages: str) -> jinja2.Environment:
         "clip": clip,
         "count": "{:,}".format,
         "percent": lambda share: f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}",
+        "plural": plural,
+        "day": lambda day: f"{day.day} {day:%b %Y}",
         "number": "{:.2f}".format,
     }
     return environment

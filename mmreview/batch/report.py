@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from mmreview import __version__
-from mmreview.batch.overview import Overview
+from mmreview.batch.overview import Names, Overview
 from mmreview.batch.pages import STYLE, Photo, templates
+from mmreview.batch.trends.summary import Trends
 from mmreview.checks.interface import ListingFinding
 from mmreview.data.replacing import replacing
 
@@ -17,19 +19,28 @@ _NEAREST_SHOWN = 5
 
 @dataclass(frozen=True)
 class Copy:
-    """One posting of a reused photo: its row's number and names, and the photo."""
+    """One posting of a reused photo.
 
-    number: int
-    names: Mapping[str, str]
+    Attributes:
+        number: Its row, or None if only the store has the review.
+        day: That of the review, if it is known.
+        is_original: Whether it is known to have been first.
+    """
+
+    number: int | None
+    names: Names
+    day: date | None
     photo: Photo
+    is_original: bool
 
 
-@dataclass
+@dataclass(frozen=True)
 class CopyGroup:
-    """The number of reviews that hold one photo, and the first few of them."""
+    """The number of the export's reviews that are flagged for one photo, and its first few postings."""
 
-    size: int
-    shown: list[Copy] = field(default_factory=list)
+    flagged: int
+    shown: list[Copy]
+    more: int
 
 
 @dataclass
@@ -42,6 +53,7 @@ class AuditSections:
         skipped: By check, the columns that it needs.
         listings, titles: By item, the opinion of a listing that is flagged as a whole, and its title.
         copies: The largest groups of reused photos, of ``copy_groups`` in all.
+        remembers: Whether the ``trends`` and the overview's accounts are the store's, and not the export's.
     """
 
     checks: Mapping[str, Mapping[str, int]]
@@ -51,6 +63,8 @@ class AuditSections:
     titles: dict[str, str]
     copies: list[CopyGroup]
     copy_groups: int
+    trends: Trends
+    remembers: bool
 
 
 def write_report(

@@ -1,11 +1,12 @@
 import functools
+import re
 
 import numpy as np
 from PIL import Image
 
 import mmreview
 from mmreview.batch.engine import Running
-from mmreview.batch.overview import GROUPS_SHOWN, ReportRow, gather
+from mmreview.batch.overview import Names, ReportRow, gather, names_of
 from mmreview.batch.pages import PHOTOS_SHOWN, THUMBNAIL_SIDE, describe
 from mmreview.batch.report import REVIEWS_SHOWN, write_report
 from mmreview.batch.scan.scanning import scan_table
@@ -28,18 +29,12 @@ def records(conflicts, names, review=None, views=None, error=None):
     for number, (conflict, known_by) in enumerate(zip(conflicts, names, strict=True), start=1):
         found = result(conflict, views)
         case = functools.partial(describe, found, review or {"text": "Good"}, MODALITIES, 0.5)
-        yield ReportRow(number, found["status"], conflict, error, known_by, case)
+        yield ReportRow(number, found["status"], conflict, error, Names.of(known_by), case)
 
 
 def report_of(records, folder):
     write_report(gather(records, 0.5, keep=REVIEWS_SHOWN), folder / "r.html", {"Model": "<m>"})
     return (folder / "r.html").read_text(encoding="utf-8")
-
-
-def item_rates(flags):
-    rows = [(float(n < bad), {"item": item}) for item, (total, bad) in flags.items() for n in range(total)]
-    rates = gather(records(*zip(*rows, strict=True)), 0.5, keep=1).rates["item"]
-    return [(rate.name, rate.rows, rate.flagged) for rate in rates]
 
 
 def test_the_findings_match_the_scan(tiny_pipeline, examples, tmp_path):
@@ -54,14 +49,15 @@ def test_the_findings_match_the_scan(tiny_pipeline, examples, tmp_path):
     assert len(overview.failures) == summary.counts["error"] == overview.flagged_with_errors == 1
 
 
-def test_groups_rank_by_their_flags():
-    flags = {"popular": (100, 6), "attacked": (8, 5), "once": (1, 1), "clean": (20, 0)}
-    assert item_rates(flags) == [("popular", 100, 6), ("attacked", 8, 5), ("once", 1, 1)]
-
-
-def test_the_item_with_most_flags_is_shown_although_its_rate_is_low():
-    rates = item_rates({"large": (400, 15), **{f"small {n}": (2, 2) for n in range(30)}})
-    assert rates[0] == ("large", 400, 15) and len(rates) == GROUPS_SHOWN
+def test_a_scan_names_an_account_or_an_item_only_on_evidence(tmp_path):
+    rows = [(0, {"user": f"u{n}", "item": f"i{n % 9}", "text": "Good"}) for n in range(300)]
+    rows += [(1, {"user": "once", "item": "lone", "text": "Bad"})]
+    rows += [(1, {"user": "variants", "item": f"size {n}", "text": "Bad", "id": n}) for n in range(6)]
+    rows += [(1, {"user": "<often>", "item": "<hit>", "text": f"Bad {n}"}) for n in range(6)]
+    page = report_of(records(*zip(*rows, strict=True)), tmp_path)
+    lists = page[page.index('id="items"') : page.index('id="worst"')]
+    assert re.findall("<bdi>(.*)</bdi>", lists) == ["&lt;hit&gt;", "&lt;often&gt;"]
+    assert lists.count("6 of 6 flagged") == 2
 
 
 def test_the_wrong_photo_is_shown_among_many_and_the_excerpt_in_a_long_text(examples):
@@ -76,7 +72,7 @@ def test_the_wrong_photo_is_shown_among_many_and_the_excerpt_in_a_long_text(exam
 def test_a_file_without_flags_says_so(tmp_path):
     page = report_of(records([0.2, 0.0], [{"user": "u1"}, {"user": "u2"}]), tmp_path)
     assert "0 of 2 reviews" in page and "Nearest to the threshold" in page and "&lt;m&gt;" in page
-    assert page.count("<article") == 1
+    assert page.count("<article") == 1 and "No account has clearly more flags" in page
 
 
 def test_the_report_stays_under_20_mb_for_the_largest_rows(tmp_path):
@@ -92,11 +88,15 @@ def test_the_report_stays_under_20_mb_for_the_largest_rows(tmp_path):
     assert (tmp_path / "r.html").stat().st_size < 20_000_000
 
 
-def test_groups_are_found_under_their_usual_names(tiny_pipeline, examples, tmp_path):
-    rows = [{"text": "Good", "image": examples / "cake.png", "User ID": "u", "product_id": "p"}]
-    table, choice = mmreview.read_table(rows), Models(tiny_pipeline)
-    overview = scan_table(table, tmp_path / "out.csv", choice, Running(), 0, keep=1)[1]
-    assert {kind: rate.name for kind, (rate,) in overview.rates.items()} == {"item": "p", "user": "u"}
+def test_a_review_is_known_under_its_columns_usual_names():
+    posts = [("p", "Good", 1e9), ("q", "Good", 1e9), ("p", "Bad", 1e9), ("p", "Good", 1.1e9)]
+    rows = [
+        {"review_text": text, "User ID": "u", "product_id": item, "date": day} for item, text, day in posts
+    ]
+    table = mmreview.read_table(rows)
+    first, *others = (names_of(table, row) for row in table)
+    assert (first.item, first.user) == ("p", "u")
+    assert [one.content == first.content for one in others] == [True, False, False]
 
 
 def test_a_file_without_rows_gets_a_report_although_json_keeps_no_header(tiny_pipeline, tmp_path):

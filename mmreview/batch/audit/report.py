@@ -1,86 +1,114 @@
 """Turn an audit's results into the records that the report takes."""
 
-import functools
+import contextlib
+import dataclasses
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
+from mmreview.batch.audit.copies import Copies
 from mmreview.batch.audit.input import AuditInput, review_of
 from mmreview.batch.audit.summary import Audit
-from mmreview.batch.overview import GROUPS_SHOWN, ReportRow, gather, names_of
-from mmreview.batch.pages import PHOTOS_SHOWN, Case, Photo, quote, thumbnail
-from mmreview.batch.report import REVIEWS_SHOWN, AuditSections, Copy, CopyGroup, write_report
-from mmreview.checks.interface import THRESHOLD
+from mmreview.batch.overview import Names, ReportRow, gather
+from mmreview.batch.pages import ORIGINAL, PHOTOS_SHOWN, Case, Photo, quote, thumbnail
+from mmreview.batch.rates import Standouts, Tally
+from mmreview.batch.report import REVIEWS_SHOWN, AuditSections, write_report
+from mmreview.batch.trends.summary import Trends, trends_of
+from mmreview.checks.interface import THRESHOLD, Review
 from mmreview.checks.results import ReviewResult
-from mmreview.store.records import Record
+from mmreview.store.records import Records
+from mmreview.store.timeline import Posted, item_title, timeline
 
-_COPY_GROUPS_SHOWN = 12
-_COPIES_SHOWN = 6
+_Originals = Mapping[int, Mapping[int, str | None]]  # as `Copies.originals` gives them
 
 
 def write_audit_report(
     path: str | os.PathLike[str],
     source: AuditInput,
-    records: Iterable[Record],
+    records: Records,
     audit: Audit,
     settings: Mapping[str, str],
     remembers: bool,
 ) -> None:
-    copies = Counter(
-        name for record in records for one in record.result.flagged for name in one.finding.sources
-    )
-    groups = {name: CopyGroup(size) for name, size in copies.most_common(_COPY_GROUPS_SHOWN)}
-    titles: dict[str, str] = {}
+    """If the audit ``remembers``, the trends and the accounts are those of its whole store."""
+    copies = Copies(records)
+    originals: dict[int, Mapping[int, str | None]] = {}  # It is filled once the worst rows are known.
 
     def rows() -> Iterator[ReportRow]:
         for row, record in zip(source.rows, records, strict=True):
-            result, shown = record.result, report_row(source, row, record.result)
-            if result.item and result.item not in titles and (result.flags or result.item in listings):
-                titles[result.item] = source(row).review.get("item_title", result.item)
-            for name, place in (
-                pair
-                for one in result.flagged
-                for pair in zip(one.finding.sources, one.finding.photos, strict=False)
-            ):
-                if name in groups and len(groups[name].shown) < _COPIES_SHOWN:
-                    photo = Photo("image", place, thumbnail(source(row).review["image"][place]), True)
-                    groups[name].shown.append(Copy(result.row, shown.names, photo))
-            yield shown
+            copies.add(record)
+            shown = report_row(source, row, record.result, originals)
+            yield dataclasses.replace(shown, dismissed=bool(shown.flags) and record.verdict == "dismiss")
 
     listings = {listing.item: listing for listing in audit.listings}
-    overview = gather(rows(), THRESHOLD, keep=REVIEWS_SHOWN, items=list(listings)[:GROUPS_SHOWN])
+    overview = gather(rows(), THRESHOLD, keep=REVIEWS_SHOWN, items=listings)
+    originals |= copies.originals({row.number for row in overview.worst})
+    among = None if remembers else [place.review for place in records.places]
+    trends, users = _trends_and_accounts(timeline(records.store, among), audit.scale)
+    named = {rate.name for rate in overview.items.rates} | {one.item for one in trends.breaks.shown}
     sections = AuditSections(
         checks=audit.checks,
         compares={check.name: check.wording.compares for check in source.checks},
         skipped=audit.skipped,
         listings=listings,
-        titles=titles,
-        copies=list(groups.values()),
+        titles={item: item_title(records.store, item) or item for item in named},
+        copies=copies.largest(),
         copy_groups=len(copies),
+        trends=trends,
+        remembers=remembers,
     )
-    write_report(overview, path, settings, sections)
+    write_report(dataclasses.replace(overview, users=users), path, settings, sections)
 
 
-def report_row(source: AuditInput, row: Mapping[str, object], result: ReviewResult) -> ReportRow:
-    names = names_of(source.table, row) | ({"item": result.item} if result.item else {})
-    case = functools.partial(_case, source, row, result)
+def report_row(
+    source: AuditInput, row: Mapping[str, object], result: ReviewResult, originals: _Originals | None = None
+) -> ReportRow:
+    cells = source(row).review
+    names = Names.of(cells | {"item": result.item})
+
+    def case() -> Case:
+        return _case(review_of(cells), result, (originals or {}).get(result.row, {}))
+
     return ReportRow(result.row, result.status, result.conflict, result.error, names, case, (*result.flags,))
 
 
-def _case(source: AuditInput, row: Mapping[str, object], result: ReviewResult) -> Case:
-    review = review_of(source(row).review)
-    suspects = result.suspect_photos
-    listed = [Photo("item_image", 0, thumbnail(photo), False) for photo in review.item_image[:1]]
-    places = sorted(range(len(review.image)), key=lambda place: place not in suspects)
-    places = sorted(places[: PHOTOS_SHOWN - len(listed)])
-    own = [Photo("image", place, thumbnail(review.image[place]), place in suspects) for place in places]
+def _trends_and_accounts(
+    reviews: Iterator[Posted], scale: tuple[float, float] | None
+) -> tuple[Trends, Standouts]:
+    def tallied(one: Posted) -> Posted:
+        tally.add(one.user, one.content, one.flagged and one.verdict != "dismiss")
+        return one
+
+    with contextlib.closing(Tally()) as tally:
+        return trends_of(map(tallied, reviews), scale), tally.standouts()
+
+
+def _case(review: Review, result: ReviewResult, originals: Mapping[int, str | None]) -> Case:
+    photos = _photos(review, result.suspect_photos, originals)
     context = {"Rating": review.rating, "Listing": review.item_title, "Category": review.item_category}
     return Case(
         status=result.status,
         conflict=result.conflict,
         verdict=result.reason or f"Not flagged; the {result.nearest} check came nearest.",
         quotes=[quote(text, None) for text in (review.title, review.text) if text],
-        photos=own + listed,
-        more_photos=len(review.image) - len(own),
+        photos=photos,
+        more_photos=len(review.image) - sum(photo.view == "image" for photo in photos),
         context=tuple(f"{name}: {value}" for name, value in context.items() if value is not None),
     )
+
+
+def _photos(review: Review, suspects: set[int], originals: Mapping[int, str | None]) -> list[Photo]:
+    """There is room first for those at fault, then for their originals, the listing's and the others."""
+    own = [("image", place) for place in range(len(review.image))]
+    wanted = [one for one in own if one[1] in suspects] + [(ORIGINAL, place) for place in sorted(originals)]
+    wanted += [("item_image", 0)] * bool(review.item_image) + own
+    chosen = list(dict.fromkeys(wanted))[:PHOTOS_SHOWN]
+    chosen.sort(key=lambda one: (one[0] == "item_image", one[1], one[0] == ORIGINAL))
+    return [
+        Photo(
+            view,
+            place,
+            originals[place] if view == ORIGINAL else thumbnail(getattr(review, view)[place]),
+            view == "image" and place in suspects,
+        )
+        for view, place in chosen
+    ]
