@@ -88,7 +88,8 @@ class Gate:
             secure = request.scope["scheme"] == "https"
             response.set_cookie(cookie, self._pass, httponly=True, samesite="strict", secure=secure)
             return response
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        header = request.headers.get("authorization", "").encode("latin-1").decode(errors="replace")
+        scheme, _, given = header.partition(" ")
         if _same(request.cookies.get(cookie, ""), self._pass) or (
             scheme.lower() == "bearer" and _same(given.strip(), self._token)
         ):

@@ -8,9 +8,10 @@ from pathlib import Path
 from mmreview.batch.audit.columns import audit_cells, decision_cells, decision_types
 from mmreview.batch.audit.opening import Audited, open_audited
 from mmreview.batch.audit.origin import layout_of, link, take_over
-from mmreview.batch.audit.sheet import Sheet
+from mmreview.batch.audit.sheet import Sheet, SheetRow
 from mmreview.batch.audit.typed import open_sheet, reviews_of, save_typed
 from mmreview.batch.batches import Cells
+from mmreview.checks.results import Scored
 from mmreview.data.replacing import sole_writer, stamp_of
 from mmreview.data.tables import Source, file_type
 from mmreview.data.writing import batched, check_output, write_table
@@ -19,11 +20,12 @@ from mmreview.moderation.trail import TRAIL, Trail
 from mmreview.store.audits import Place, number_anew
 from mmreview.store.database import AT_ONCE, Store, StorePath
 from mmreview.store.decisions import histories
-from mmreview.store.outputs import Layout, Output, keep_output
+from mmreview.store.outputs import Layout, Output, keep_output, outputs_of
 from mmreview.store.records import Records
 from mmreview.store.reviews import contents
 
 _SHOWN = ("id", "user", "item", "item_title", "rating", "title", "text")
+_Decided = dict[int, dict[str, str]]  # what `decision_cells` gives
 
 
 def export_decisions(
@@ -46,43 +48,53 @@ def export_decisions(
     """
     path = check_output(output, source=Path(source) if isinstance(source, str | os.PathLike) else None)
     with sole_writer(path), open_audited(source, store, encoding) as audited:
-        kept = audited.store
-        save_typed(path, kept)
-        take_over(path, kept)
-        written = write_decided(audited, path)
-        if kept.durable:
-            keep_output(kept, written)
-            link(path, kept)
-    return len(written.cells)
+        save_typed(path, audited.store)
+        take_over(path, audited.store)
+        return write_decided(audited, path, linked=audited.store.durable)
 
 
-def write_decided(audited: Audited, path: Path) -> Output:
-    trail = Trail(histories(audited.store), bare=file_type(path) in ("csv", "tsv"))
+def write_decided(audited: Audited, path: Path, *, linked: bool = False) -> int:
+    """Returns the number of rows with a decision. What is typed into a ``linked`` file reaches the store."""
+    store, trail = audited.store, Trail(histories(audited.store), bare=file_type(path) in ("csv", "tsv"))
+    erased: tuple[int, ...] = ()
     if audited.source is None or (audit := audited.latest_audit()) is None:
-        return _write_store(audited, trail, path)
-    return _write_sheet(
-        audited.store, open_sheet(audited.store, audited.source, audited.encoding), audit, trail, path
-    )
+        reviews, cells = _write_store(audited, trail, path)
+        audit, layout = number_anew(store, reviews) if linked else 0, Layout(reserved=[])
+    else:
+        sheet = open_sheet(store, audited.source, audited.encoding)
+        known = audited.path and outputs_of(store).get(audited.path.resolve())
+        layout = replace(layout_of([sheet.reviews], store), mixed=sheet.mixed)
+        erased = known.erased if known else ()
+        rows = zip(sheet, reviews_of(store, sheet, audit).tolist(), strict=True)
+        kept = [(row, review) for row, review in rows if review or row.number not in erased]
+        cells = _write_sheet(store, sheet, kept, trail, path)
+    if linked:
+        keep_output(store, Output(path, audit, layout, stamp_of(path), cells, erased))
+        link(path, store)
+    return len(cells)
 
 
-def _write_store(audited: Audited, trail: Trail, path: Path) -> Output:
+def _write_store(audited: Audited, trail: Trail, path: Path) -> tuple[list[int], _Decided]:
     """After the current reviews come the others that have a history, such as those that were edited since."""
     records = audited.records()
     others = trail.histories.keys() - {one.review for one in records.places}
     records = replace(records, places=[*records.places, *(Place(review, 0) for review in sorted(others))])
     if not len(records):
         raise InputError(f"{audited.name} holds no audit")
-    cells, audit = decision_cells(records), number_anew(audited.store, [one.review for one in records.places])
+    cells = decision_cells(records)
     types = decision_types(cells.values()) | dict.fromkeys(TRAIL, "string")
     write_table(_StoredRows(records, cells, trail, others), path, types=types)
-    return Output(path, audit, Layout(reserved=[]), stamp_of(path), cells)
+    return [one.review for one in records.places], cells
 
 
-def _write_sheet(store: Store, sheet: Sheet, audit: int, trail: Trail, path: Path) -> Output:
-    """A table's own columns are kept, with whatever else was typed into it."""
-    reviews = reviews_of(store, sheet, audit).tolist()
-    records = Records(store, [Place(review, 0) for review in reviews if review])
-    cells, trails = decision_cells(records), {one.review: trail.cells(one) for one in records}
+def _write_sheet(
+    store: Store, sheet: Sheet, rows: list[tuple[SheetRow, int]], trail: Trail, path: Path
+) -> _Decided:
+    """Each row comes with its review, or 0. Its own columns are kept, and whatever else was typed."""
+    records = Records(store, [Place(review, 0) for _, review in rows if review])
+    cells, trails, flags = decision_cells(records), {}, {}
+    for record in records:
+        trails[record.review], flags[record.review] = trail.cells(record), record.result.flagged
     names = {name: sheet.name_for(name) for name in (*decision_types(cells.values()), *TRAIL)}
     if "decision_history" in sheet.added:  # It is an export itself. In any other table they are the user's.
         names |= {name: sheet.added[name] for name in TRAIL if name in sheet.added}
@@ -90,13 +102,22 @@ def _write_sheet(store: Store, sheet: Sheet, audit: int, trail: Trail, path: Pat
     decided = [
         row.cells
         | row.numbers()
+        | (_reason(row, flags[review]) if review in flags else {})
         | emptied
         | {names[name]: cell for own in (cells, trails) for name, cell in own.get(review, {}).items()}
-        for row, review in zip(sheet, reviews, strict=True)
+        for row, review in rows
     ]
     columns = list(dict.fromkeys([*sheet.table.columns, *names.values()]))
     write_table(decided, path, columns=columns, types=sheet.table.types | dict.fromkeys(emptied, "string"))
-    return Output(path, audit, layout_of([sheet.reviews], store), stamp_of(path), cells)
+    return cells
+
+
+def _reason(row: SheetRow, flags: list[Scored]) -> Cells:
+    """As the store has it now, since the table's may name a customer who has been erased."""
+    if not row.cell("reason"):
+        return {}
+    reasons = (one.reason for one in flags if row.flags is None or one.check in row.flags)
+    return {row.sheet.added["reason"]: " ".join(dict.fromkeys(reasons)) or None}
 
 
 @dataclass(frozen=True)
@@ -104,7 +125,7 @@ class _StoredRows:
     """Unlike a generator, this can be read twice."""
 
     records: Records
-    cells: dict[int, dict[str, str]]
+    cells: _Decided
     trail: Trail
     superseded: set[int]
 

@@ -4,18 +4,14 @@ import threading
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from sqlalchemy import func, select
-
 from mmreview.batch.audit.opening import Audited
+from mmreview.moderation import watching
 from mmreview.moderation.ordering import Order, ordered
 from mmreview.moderation.questions import Key, Question, questions_of
 from mmreview.store import decisions
 from mmreview.store.audits import Place, revision, row_numbers
-from mmreview.store.database import Store
 from mmreview.store.decisions import Bookmark
 from mmreview.store.records import Records
-from mmreview.store.reviews import contents
-from mmreview.store.schema import audits, findings
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ class Queue:
         self.store, self.choices = audited.store, Choices()
         self._revision: object = None
         self._records = Records(self.store, [])
-        self._editions: dict[int, int] = {}
+        self._editions: dict[int, tuple[int, int]] = {}
         self._questions: dict[int, list[Question]] = {}
         self._orders = ordered([])
         self._bookmark: Bookmark | None = None
@@ -69,20 +65,20 @@ class Queue:
     def about(self, review: int) -> list[Question]:
         """Any review's questions as they stand now. An erased one has none."""
         place = Place(review, row_numbers(self.store, [review]).get(review, 0))
-        [record] = replace(self._records, places=[place])
-        if not record.result.checks and not contents(self.store, [review]):
-            return []
-        return questions_of(record, decisions.histories(self.store, [review]).get(review, ()))
+        history = decisions.histories(self.store, [review]).get(review, ())
+        return [
+            one for record in replace(self._records, places=[place]) for one in questions_of(record, history)
+        ]
 
     def find(self, key: Key) -> Question | None:
         return next((one for one in self.about(key.review) if one.name == key.question), None)
 
     def _follow_findings(self) -> list[int]:
         """Returns the reviews that were read."""
-        if (now := (latest_audit(self.store), self._audited.latest_audit())) == self._revision:
+        if (now := (revision(self.store), watching.output_stamps(self.store))) == self._revision:
             return []
         records = self._audited.queued()
-        editions = _editions(self.store, [place.review for place in records.places])
+        editions = watching.editions(self.store, [place.review for place in records.places])
         known = self._editions if records.checks == self._records.checks else {}
         places = [one for one in records.places if known.get(one.review) != editions.get(one.review)]
         if places or editions.keys() != self._questions.keys():
@@ -90,7 +86,7 @@ class Queue:
                 one.review: questions_of(one) if one.sampled or one.result.flagged else []
                 for one in replace(records, places=places)
             }
-            self._questions = {review: found[review] for review in editions}
+            self._questions = {review: found.get(review, []) for review in editions}
             questions = [one for own in self._questions.values() for one in own]
             self._orders, self.choices = ordered(questions), _choices(questions)
         self._revision, self._records, self._editions = now, records, editions
@@ -108,12 +104,6 @@ class Queue:
                 decided = history and replace(one, history=history).standing
                 (self._decided.add if decided else self._decided.discard)(one.name)
         self._bookmark = bookmark
-
-
-def _editions(store: Store, reviews: list[int]) -> dict[int, int]:
-    """By review, a number that changes whenever its findings do."""
-    query = select(findings.c.review, func.sum(findings.c.audit)).join(audits).where(audits.c.finished)
-    return dict(store.select_among(query.group_by(findings.c.review), findings.c.review, reviews))
 
 
 def _choices(questions: list[Question]) -> Choices:

@@ -25,7 +25,7 @@ from mmreview.moderation.dossiers import Dossier, Log, dossiers, log
 from mmreview.moderation.exporting import write_decided
 from mmreview.moderation.queue import Queue
 from mmreview.moderation.steps import NAME_CHARACTERS, NOTE_CHARACTERS, Desk, Screen, Step
-from mmreview.store import reviews
+from mmreview.store.reviews import with_id
 
 _VERSIONS_SHOWN = 50  # An export may give one id to any number of reviews.
 _Number = Annotated[int, Field(ge=0, lt=2**31)]
@@ -86,7 +86,7 @@ def build_app(
 
     @app.get("/reviews")
     def search(id: Annotated[str, Query(max_length=1000)]) -> list[Dossier]:
-        return dossiers(queue, cards, reviews.with_id(store, id.strip())[:_VERSIONS_SHOWN])
+        return dossiers(queue, cards, with_id(store, id.strip())[:_VERSIONS_SHOWN])
 
     @app.get("/reviews/{review}")
     def look_up(review: _Number) -> list[Dossier]:

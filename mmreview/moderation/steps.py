@@ -1,6 +1,7 @@
 """One step of a page: what its moderator does, and the card that comes next."""
 
 import re
+import threading
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -14,6 +15,8 @@ from mmreview.moderation.deciding import GONE, Outcome, decide, news, undo
 from mmreview.moderation.questions import Key, Question
 from mmreview.moderation.queue import Queue, Selection
 from mmreview.moderation.turns import Tab, Turns
+from mmreview.moderation.watching import output_stamps
+from mmreview.store.database import StoreError
 
 NAME_CHARACTERS, NOTE_CHARACTERS = 60, 500
 
@@ -62,6 +65,8 @@ class Desk:
 
     def __init__(self, audited: Audited, queue: Queue, cards: Cards) -> None:
         self._audited, self._queue, self._cards, self._turns = audited, queue, cards, Turns()
+        self._stamps: object = None
+        self._fault, self._taking_in = "", threading.Lock()
 
     def step(self, step: Step) -> Screen:
         fault = self._take_in()
@@ -94,12 +99,19 @@ class Desk:
         return self._act(step)
 
     def _take_in(self) -> str:
+        """What was typed into files since they were last read. Returns why one could not be."""
         self._audited.check_store()
-        try:
-            self._audited.take_in()
-        except InputError as error:  # A slip in a spreadsheet is no reason to stop those who work here.
-            return valid_text(str(error))
-        return ""
+        with self._taking_in:
+            if (stamps := output_stamps(self._queue.store)) != self._stamps:
+                try:
+                    self._audited.take_in()
+                    self._fault = ""
+                except StoreError:
+                    raise
+                except InputError as error:  # A slip in a sheet is no reason to stop those who work here.
+                    self._fault = valid_text(str(error))
+                self._stamps = stamps
+            return self._fault
 
     def _act(self, step: Step) -> Outcome:
         if step.action == "show":

@@ -16,9 +16,9 @@ def served(path=None, store=None, **options):
     return client
 
 
-def step(client, action="show", screen=None, who="ana", **selection):
+def step(client, action="show", screen=None, who="ana", *, note="", **selection):
     key = screen and (screen["undo"] if action == "undo" else screen["card"]["key"])
-    asked = {"moderator": who, "action": action, "key": key, "selection": selection}
+    asked = {"moderator": who, "action": action, "key": key, "note": note, "selection": selection}
     return client.post("/step", json=asked).raise_for_status().json()
 
 

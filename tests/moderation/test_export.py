@@ -91,3 +91,13 @@ def test_the_history_of_an_edited_review_is_found_and_exported(tmp_path):
         ("New words", False, None),
         ("Old words", True, "ana"),
     ]
+
+
+def test_an_export_of_several_files_output_takes_typed_decisions(tmp_path, monkeypatch, shouting):
+    monkeypatch.chdir(tmp_path)
+    write_table([{"id": "a", "text": "LOUD", "rating": 5}], "one.csv")
+    write_table([{"text": "LOUDER", "user": "u"}], "two.csv")
+    audit(["one.csv", "two.csv"], "flags.csv", checks="shouting")
+    export_decisions("flags.csv", "sheet.csv")
+    write_table([row | {"decision": "confirm"} for row in read_table("sheet.csv")][::-1], "sheet.csv")
+    assert learn("flags.csv").flags.confirmed == 2

@@ -8,7 +8,7 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect
 
-from mmreview import learn, read_table, write_table
+from mmreview import forget, learn, read_table, write_table
 from mmreview.moderation.access import address_of, listen
 from tests.demo.conftest import browser  # noqa: F401
 from tests.moderation.audits import reviews
@@ -239,6 +239,16 @@ def test_an_open_page_follows_new_flags_and_what_others_decide(visit, address, f
     poll(page)
     expect_notice(page, "in flags.csv, dismissed")
     expect(page.locator("#card")).to_be_hidden()
+
+
+def test_an_erased_review_leaves_an_open_page(visit, address, flags):
+    write_table([reviews()[2] | {"id": "v", "user": "vera", "row": 1}], flags)
+    page = visit(address)
+    expect(page.locator("#review")).to_contain_text("by vera")
+    forget("vera", store=f"{flags}.store")
+    poll(page)
+    expect_notice(page, "has been erased")
+    assert "vera" not in page.content()
 
 
 def test_a_team_signs_in_over_plain_http(browser, flags):  # noqa: F811
