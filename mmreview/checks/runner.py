@@ -1,5 +1,6 @@
 """The one runner of checks: it reads reviews a batch at a time, then has each check judge its readings."""
 
+import contextlib
 import logging
 import re
 import time
@@ -73,7 +74,7 @@ class Runner:
 
     def read(self, reviews: Sequence[Review]) -> list[dict[str, Read]]:
         """For each review, by check."""
-        with self.models.lock, self.models.features.by(review.user for review in reviews):
+        with self.models.lock:
             each = {check.name: _read(check, reviews, self.models) for check in self.checks}
         return [{name: read[place] for name, read in each.items()} for place in range(len(reviews))]
 
@@ -135,7 +136,7 @@ class Runner:
     def read_each(self, reviews: Sequence[Review]) -> list[dict[str, Read]]:
         """Each review as an export of one, which a check skips if it lacks a column."""
         read = [dict.fromkeys((check.name for check in self.checks), Read()) for _ in reviews]
-        with self.models.lock, self.models.features.by(review.user for review in reviews):
+        with self.models.lock:
             for check in self.checks:
                 places = [place for place, review in enumerate(reviews) if not check.lacks(review.columns)]
                 some = _read(check, [reviews[place] for place in places], self.models)
@@ -150,7 +151,9 @@ class Runner:
 
 
 def _read(check: Check, reviews: Sequence[Review], models: Models) -> list[Read]:
-    readings = check.read(reviews, models) if reviews else []
+    # The cache must know whose vectors it holds, to erase them. A check without models needs none.
+    with models.features.by(one.user for one in reviews) if check.uses else contextlib.nullcontext():
+        readings = check.read(reviews, models) if reviews else []
     return [
         Read(None, (str(one),))
         if isinstance(one, InputError)

@@ -32,6 +32,7 @@ _ROUNDS = (
     (~_mask("time"), _mask()),
     (_mask("id") | _CONTENT, _mask("id")),
 )
+_SAME_MOMENT = 2 * 86_400  # seconds: another export may have another time zone, or only the day
 _SAME_POST = ((_mask("id", "user", "item"), _mask("id")),)
 
 
@@ -57,9 +58,22 @@ def marks_of(review: Review, columns: Collection[str], photos: Sequence[bytes | 
     return [_mark(values[name]) if name in values and not unknown.get(name) else 0 for name in FIELDS]
 
 
-def matched(new: np.ndarray, old: np.ndarray) -> np.ndarray:
-    """``[N]``: for each of the ``new`` marks, its position among the ``old`` or -1. None is taken twice."""
-    return _paired(new, old, _ROUNDS)
+def matched(
+    new: np.ndarray, old: np.ndarray, times: tuple[np.ndarray, np.ndarray] | None = None
+) -> np.ndarray:
+    """``[N]``: for each of the ``new`` marks, its position among the ``old`` or -1. None is taken twice.
+
+    Args:
+        times: Those of the new and of the old, or NaN. With no id and no name, only they tell a review from a
+            later one in the same words.
+    """
+    found = _paired(new, old, _ROUNDS)
+    if times is not None:
+        pairs = np.flatnonzero(found >= 0)
+        named = _is_name(new[pairs]) & _is_name(old[found[pairs]])
+        apart = np.abs(times[0][pairs] - times[1][found[pairs]]) > _SAME_MOMENT
+        found[pairs[apart & ~named.any(1)]] = -1
+    return found
 
 
 def edits(new: np.ndarray, old: np.ndarray) -> np.ndarray:
@@ -67,12 +81,12 @@ def edits(new: np.ndarray, old: np.ndarray) -> np.ndarray:
     return _paired(old, new, _SAME_POST, once=False)
 
 
-def repeats(marks: np.ndarray, files: np.ndarray) -> np.ndarray:
+def repeats(marks: np.ndarray, times: np.ndarray, files: np.ndarray) -> np.ndarray:
     """``[N]``: whether an earlier one of the ``files`` has the same review, or a later one an edit of it."""
     found = np.zeros(len(marks), bool)
     for file in np.unique(files)[1:]:
         new, old = np.flatnonzero(files == file), np.flatnonzero((files < file) & ~found)
-        same = matched(marks[new], marks[old])
+        same = matched(marks[new], marks[old], (times[new], times[old]))
         others = np.delete(old, same[same >= 0])
         found[new[same >= 0]] = found[others[edits(marks[new], marks[others]) >= 0]] = True
     return found
@@ -100,6 +114,10 @@ def located(new: np.ndarray, old: np.ndarray, expected: np.ndarray) -> np.ndarra
     found[~fits] = np.append(others, -1)[matched(new[~fits], old[others])]
     resembles = ((new == theirs) & shared & _mask("id", "user", "text")).any(1) | (2 * fits.sum() >= len(new))
     return np.where((found < 0) & resembles & ~np.isin(expected, found), expected, found)
+
+
+def _is_name(marks: np.ndarray) -> np.ndarray:
+    return _mask("id", "user") & (marks != 0) & (marks != _mark(None))
 
 
 def _plain_id(name: object) -> object:

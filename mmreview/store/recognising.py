@@ -15,7 +15,7 @@ from mmreview.store.reviews import LOOKED_UP, contents, keep_review, signed
 from mmreview.store.schema import reviews
 
 _PAIRS_AT_ONCE = 50  # A query looks for each of its texts under each of its users.
-_MARKS = select(reviews.c.id, reviews.c.marks)
+_MARKS = select(reviews.c.id, reviews.c.marks, reviews.c.time)
 
 
 class Known(NamedTuple):
@@ -30,10 +30,18 @@ class Known(NamedTuple):
     edited: dict[int, int]
 
 
-def recognise(store: Store, marks: np.ndarray, *among: ColumnElement[bool]) -> Known:
-    """``marks`` are those of an export's reviews."""
-    numbers, stored = _arrays(_candidates(store, marks, among))
-    found = matched(marks, stored)
+class Marked(NamedTuple):
+    """Stored reviews, in the order of their numbers. A time that is not known is NaN."""
+
+    numbers: np.ndarray
+    marks: np.ndarray
+    times: np.ndarray
+
+
+def recognise(store: Store, marks: np.ndarray, times: np.ndarray, *among: ColumnElement[bool]) -> Known:
+    """``marks`` and ``times`` are those of an export's reviews."""
+    numbers, stored, stored_times = _arrays(_candidates(store, marks, among))
+    found = matched(marks, stored, (times, stored_times))
     others = np.setdiff1d(np.arange(len(stored)), found)
     later = zip(numbers[others].tolist(), edits(marks, stored[others]).tolist(), strict=True)
     return Known(
@@ -42,18 +50,17 @@ def recognise(store: Store, marks: np.ndarray, *among: ColumnElement[bool]) -> K
     )
 
 
-def all_marks(store: Store, *among: ColumnElement[bool]) -> tuple[np.ndarray, np.ndarray]:
-    """Every review's number, and its marks."""
+def all_marks(store: Store, *among: ColumnElement[bool]) -> Marked:
     return _arrays(store.select(_MARKS.where(*among)))
 
 
 def carry_over(source: Store, target: Store, wanted: Collection[int] | None) -> None:
     """Copy the decisions on reviews that both stores hold, and the ``wanted`` others. None wants all."""
-    entries, (numbers, marks) = history(source), all_marks(source)
+    entries, (numbers, marks, times) = history(source), all_marks(source)
     decided, same = contents(source, list({entry.review for entry in entries})), {}
     with target.writing():
         for number, own, theirs in zip(
-            numbers.tolist(), marks, recognise(target, marks).reviews, strict=True
+            numbers.tolist(), marks, recognise(target, marks, times).reviews, strict=True
         ):
             if number in decided and (theirs or wanted is None or number in wanted):
                 same[number] = theirs or keep_review(target, None, own, decided[number])
@@ -83,6 +90,10 @@ def _candidates(store: Store, marks: np.ndarray, among: Iterable[ColumnElement[b
             yield from store.select(alike.where(*same))
 
 
-def _arrays(rows: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:
-    found = dict(sorted(dict(map(tuple, rows)).items()))
-    return np.array(list(found), int), np.frombuffer(b"".join(found.values()), MARK).reshape(-1, len(FIELDS))
+def _arrays(rows: Iterable[Any]) -> Marked:
+    found = sorted({row.id: row for row in rows}.values(), key=lambda row: row.id)
+    return Marked(
+        np.array([row.id for row in found], int),
+        np.frombuffer(b"".join(row.marks for row in found), MARK).reshape(-1, len(FIELDS)),
+        np.array([row.time for row in found], float),
+    )

@@ -72,7 +72,7 @@ class Content:
         rating = f"{review.rating:g}" if isinstance(review.rating, float | int) else review.rating
         return cls(
             *(review.id, review.user, review.item, review.item_title, review.item_category, review.time),
-            *(rating and str(rating), review.title, review.text),
+            *(rating and str(rating).replace("\0", ""), review.title, review.text),
             *(photos("image", MAX_PHOTOS), photos("item_image", 1)),
         )
 

@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from mmreview import audit
 from mmreview.checks.interface import Review
 from mmreview.checks.listing.check import ListingCheck
 from mmreview.checks.profile import Profile
@@ -61,6 +62,18 @@ def test_an_account_of_strays_casts_doubt_on_its_vague_review_and_names_the_othe
     assert finding.code == "account" and finding.reason.startswith("6 other reviews by its account")
     assert len(finding.others) == 3 and set(finding.others) <= set(range(1, 7))
     assert all(one.conflict > 0.9 for one in results[:6]) and not any(one.flags for one in results[7:])
+
+
+def test_an_accounts_strays_of_earlier_weeks_count_against_its_next_review(store, text_models):
+    def week(reviews):
+        names = ("text", "rating", "user", "item")
+        rows = [{name: getattr(one, name) for name in names} for one in reviews]
+        return [row["conflict"] for row in audit(rows, store=store, checks="listing", models=text_models)]
+
+    week([*misplaced("fake", 6), *HONEST])
+    vague = Review("Good product, would buy again.", rating=5, item="drill")
+    doubted, honest = week([replace(vague, user="fake"), replace(vague, user="u0")])
+    assert doubted > 0.4 > 0.25 > honest
 
 
 def test_a_review_that_fits_is_not_flagged_for_its_account(judged):

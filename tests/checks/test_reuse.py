@@ -113,6 +113,24 @@ def test_a_copied_photo_and_a_copied_text_are_two_findings_that_name_their_own_s
     }
 
 
+def test_each_of_two_copied_photos_is_named_with_its_source(drawings):
+    cake, room, salad = (drawings[name] for name in ("cake", "room", "salad"))
+    *_, result = check(
+        Review(image=(room, cake), user="a", time=1.0),
+        Review(image=(salad,), user="b", time=2.0),
+        Review(image=(salad, cake), user="c", time=3.0),
+    )
+    assert result.reason == "Photo 1 is also posted by b (row 2). Photo 2 is also posted by a (row 1)."
+    assert result.flagged[0].finding.sources == ((2, 0), (1, 1))
+
+
+def test_a_text_past_the_limit_is_an_error_and_its_photo_is_still_compared(drawings):
+    huge, cake = TEXT * 1001, (drawings["cake"],)
+    results = check(Review(huge, user="a"), Review(huge, image=cake, user="b"), Review(image=cake, user="c"))
+    assert [one.status for one in results] == ["error", "conflictive", "conflictive"]
+    assert "shorten it to 100,000" in results[0].error
+
+
 def test_without_accounts_a_repeat_is_flagged_less_surely():
     unknown = check(Review(TEXT, item="a", time=1.0), Review(TEXT, item="b", time=2.0))[1]
     assert unknown.reason == "The text is repeated word for word in row 1."

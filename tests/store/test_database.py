@@ -77,14 +77,14 @@ def test_reading_a_released_output_leaves_no_file(released, tmp_path):
     assert set(tmp_path.iterdir()) - before == {tmp_path / "out.csv"}
 
 
-def test_audits_into_one_store_take_turns(shop):
+def test_audits_into_one_store_take_turns(shop, store):
     def run(number):
         rows = [row | {"id": f"{number}{row['id']}"} for row in shop.rows]
-        return audit(rows, f"{number}.csv", store="shop.db", checks="shouting").counts["conflictive"]
+        return audit(rows, f"{number}.csv", store=store, checks="shouting").counts["conflictive"]
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(run, range(3))) == [2, 2, 2]
-    assert len(work_through(served(store="shop.db"))) == 6
+    assert len(work_through(served(store=store))) == 6
 
 
 def test_auditing_again_and_again_does_not_grow_the_store(shop):

@@ -42,13 +42,13 @@ def test_decisions_hold_when_a_column_comes_or_goes(shop, has_id, column, change
 
 
 @pytest.mark.parametrize("edit", [{"text": "TERRIBLE!"}, {"rating": 1}, {"title": "Second thoughts"}])
-def test_an_edited_review_is_asked_about_again_in_place_of_its_old_words(shop, edit):
-    shop.audit(store="shop.db")
+def test_an_edited_review_is_asked_about_again_in_place_of_its_old_words(shop, store, edit):
+    shop.audit(store=store)
     shop.rows[2] |= edit
-    shop.audit(store="shop.db")
-    assert sorted(map(name, work_through(served(store="shop.db")))) == ["r1", "r2", "r2", "r3"]
+    shop.audit(store=store)
+    assert sorted(map(name, work_through(served(store=store)))) == ["r1", "r2", "r2", "r3"]
     shop.rows[2] |= {"text": "AWFUL"}
-    shop.audit(store="shop.db")
+    shop.audit(store=store)
     assert asked() == ["r3"]
 
 
@@ -195,9 +195,9 @@ def test_a_photo_that_has_no_file_or_has_moved_is_shown(shop, examples, tmp_path
     assert size(served("held.parquet")) == size(served("flags.csv", image_folder="moved")) == photo.size
 
 
-def test_each_audits_sample_speaks_for_its_own_rows(shop):
+def test_each_audits_sample_speaks_for_its_own_rows(shop, store):
     for week, size, verdict in (("a", 20, "confirm"), ("b", 980, "dismiss")):
         rows = [{"user": f"{week}{n}", "text": "fine"} for n in range(size)]
-        found = shop.audit(f"{week}.jsonl", rows, store="shop.db", sample=20)
+        found = shop.audit(f"{week}.jsonl", rows, store=store, sample=20)
         shop.type_in(found.output, **{row["user"]: verdict for row in found if row["sample"]})
-    assert learn(store="shop.db").prevalence.estimate == pytest.approx(0.02)
+    assert learn(store=store).prevalence.estimate == pytest.approx(0.02)

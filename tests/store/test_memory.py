@@ -108,6 +108,19 @@ def test_arrival_decides_between_copies_of_one_day(store):
     assert queued(store) == ["t"]
 
 
+def test_without_ids_and_names_only_the_time_tells_a_copy_from_the_same_review(store):
+    def flags(time):
+        return [row["flags"] for row in audit([{"text": COPIED, "time": time}], store=store, checks="reuse")]
+
+    assert flags("2024-03-01") == flags("2024-03-01T23:10") == [None] and count(store) == 1
+    assert flags("2024-03-08") == ["reuse"] and count(store) == 2
+
+
+def test_a_cell_that_a_database_would_refuse_costs_nothing(store):
+    row = VICTIM | {"rating": "5\0", "item": "".join(map(str, range(3000))), "user": "\0v" + OWN * 99}
+    assert len(audit([row], store=store, checks="reuse")) == count(store) == 1
+
+
 def test_correcting_a_review_does_not_make_its_author_the_copier(store):
     week(1, [VICTIM], store), week(2, [THIEF], store)
     for _ in range(2):

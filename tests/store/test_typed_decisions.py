@@ -60,11 +60,11 @@ def test_an_output_that_has_lost_its_store_keeps_its_cells(shop):
     assert shop.decided() == TYPED
 
 
-def test_the_store_takes_in_all_its_outputs(shop):
-    shop.audit("first.csv", store="shop.db")
+def test_the_store_takes_in_all_its_outputs(shop, store):
+    shop.audit("first.csv", store=store)
     shop.type_in("first.csv", **TYPED)
-    shop.audit("second.csv", store="shop.db")
-    assert shop.decided("second.csv") == TYPED and learn(store="shop.db").flags.decided == 2
+    shop.audit("second.csv", store=store)
+    assert shop.decided("second.csv") == TYPED and learn(store=store).flags.decided == 2
 
 
 def test_two_exports_in_one_folder_never_meet_without_a_store(shop):
@@ -95,12 +95,12 @@ def test_an_older_output_that_is_saved_over_the_new_one_decides_its_own_reviews(
     assert shop.decided() == {"u1": "dismiss", "u2": "dismiss"}
 
 
-def test_a_cell_decides_only_the_flags_that_its_row_showed(shop):
-    shop.audit("first.csv", store="shop.db", checks="reuse")
-    shop.audit("second.csv", store="shop.db")
+def test_a_cell_decides_only_the_flags_that_its_row_showed(shop, store):
+    shop.audit("first.csv", store=store, checks="reuse")
+    shop.audit("second.csv", store=store)
     shop.type_in("first.csv", u2="dismiss")
     assert [
-        screen["card"]["question"] for screen in work_through(served(store="shop.db")) if name(screen) == "r2"
+        screen["card"]["question"] for screen in work_through(served(store=store)) if name(screen) == "r2"
     ] == ["Does it shout?"]
 
 
@@ -172,16 +172,16 @@ def test_another_command_that_takes_the_name_loses_no_decision(shop, tiny_pipeli
     assert shop.decided() == TYPED
 
 
-def test_what_is_typed_into_an_export_or_a_copy_reaches_the_store(shop):
-    shop.audit(store="shop.db")
+def test_what_is_typed_into_an_export_or_a_copy_reaches_the_store(shop, store):
+    shop.audit(store=store)
     assert export_decisions("flags.csv", "sheet.xlsx") == 0
     shop.type_in("sheet.xlsx", u1="dismiss")
-    assert export_decisions(None, "sheet.xlsx", store="shop.db") == 1
+    assert export_decisions(None, "sheet.xlsx", store=store) == 1
     shop.type_in("sheet.xlsx", u3="confirm")
     shutil.copy("flags.csv", "copy.csv")
     shop.type_in("copy.csv", u5="dismiss")
-    learn("copy.csv", store="shop.db")
-    shop.audit(store="shop.db")
+    learn("copy.csv", store=store)
+    shop.audit(store=store)
     assert shop.decided() == TYPED
 
 
@@ -195,11 +195,11 @@ def test_an_audit_that_is_stopped_just_after_writing_takes_no_decision_back(shop
     assert (shop.decided(), shop.decided(column="reuse_decision")) == ({}, {"u2": "dismiss"})
 
 
-def test_a_queue_whose_output_has_gone_to_another_store_takes_no_more_decisions(shop):
+def test_a_queue_whose_output_has_gone_to_another_store_takes_no_more_decisions(shop, store):
     shop.audit()
     client = served("flags.csv")
     key = step(client)["card"]["key"]
-    shop.audit(store="shop.db")
+    shop.audit(store=store)
     answer = client.post("/step", json={"moderator": "ana", "action": "confirm", "key": key})
     assert answer.status_code == 409 and "another store" in answer.text
 
@@ -231,12 +231,12 @@ def test_a_text_that_a_spreadsheet_has_spoilt_keeps_its_decision(shop):
     assert [row["decision"] for row in shop.audit(rows=rows)] == ["", "dismiss", ""]
 
 
-def test_a_copy_whose_ids_have_lost_their_zeros_adds_no_review(shop):
-    shop.audit(rows=[row | {"id": f"00{n}"} for n, row in enumerate(shop.rows, 1)], store="shop.db")
+def test_a_copy_whose_ids_have_lost_their_zeros_adds_no_review(shop, store):
+    shop.audit(rows=[row | {"id": f"00{n}"} for n, row in enumerate(shop.rows, 1)], store=store)
     write_table([row | {"id": int(row["id"])} for row in read_table("flags.csv")], "copy.xlsx")
     shop.type_in("copy.xlsx", u3="dismiss")
-    learn("copy.xlsx", store="shop.db")
-    assert (learn(store="shop.db").flags.rows, learn("flags.csv").flags.decided) == (3, 1)
+    learn("copy.xlsx", store=store)
+    assert (learn(store=store).flags.rows, learn("flags.csv").flags.decided) == (3, 1)
 
 
 @pytest.mark.parametrize("sheet", ["flags.csv", "exported.csv", "without its store"])

@@ -40,7 +40,7 @@ def adopt(store: Store, sheet: Sheet, rows: Sequence[SheetRow], *, whole: bool) 
     profile = Profile({name: one for name, one in moves.items() if one != Adjustment()}, origin.scale)
     wording = {name: CHECKS[name].wording if name in CHECKS else _wording(name) for name in sheet.checks}
     with store.writing():
-        known = recognise(store, intake.marks).reviews
+        known = recognise(store, intake.marks, intake.times).reviews
         judged = audits.judged(store, known)
         numbers = [
             number

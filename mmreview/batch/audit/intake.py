@@ -66,6 +66,10 @@ class Intake:
             features = features if review.features is None else review.features.size
         return cls(np.array(marks, MARK).reshape(-1, len(FIELDS)), digests, postings, ratings, features)
 
+    @functools.cached_property
+    def times(self) -> np.ndarray:
+        return np.array([one.time for one in self.postings], float)
+
     def only(self, kept: np.ndarray) -> "Intake":
         digests, postings = list(compress(self.digests, kept)), list(compress(self.postings, kept))
         return replace(self, marks=self.marks[kept], digests=digests, postings=postings)

@@ -25,7 +25,7 @@ class Keeping:
 
     def __init__(self, store: Store, intake: Intake, known: Known | None = None) -> None:
         self._store, self._intake, self._revision = store, intake, audits.revision(store)
-        self.reviews, self._edited = known or recognise(store, intake.marks)
+        self.reviews, self._edited = known or recognise(store, intake.marks, intake.times)
 
     def places(self) -> list[Place]:
         return [Place(review, number) for number, review in enumerate(self._numbers(), 1)]
@@ -117,7 +117,9 @@ class Keeping:
         """A server may have been sent one of these since the audit began."""
         if places and audits.revision(self._store) != self._revision:
             since = schema.reviews.c.arrival >= self._revision + 1
-            found = recognise(self._store, self._intake.marks[places], since).reviews
+            found = recognise(
+                self._store, self._intake.marks[places], self._intake.times[places], since
+            ).reviews
             for place, number in zip(places, found, strict=True):
                 if number and number not in self.reviews:
                     self.reviews[place] = number

@@ -41,7 +41,7 @@ class Posts:
             Intake.of([Incoming(review, {"text", *review.columns, *more})]) for more in ((), ["user"])
         )
         with store.writing():
-            kept = Keeping(store, intake, recognise(store, sought.marks))
+            kept = Keeping(store, intake, recognise(store, sought.marks, sought.times))
             if not self._is_answered(kept.reviews[0], intake):
                 kept.keep({0: content}, [read], self._versions, spared=set())
                 kept.judge(self._runner.checks, self._versions, self._basis, set(), _ROOM, posted=True)
@@ -52,5 +52,5 @@ class Posts:
         """Unless it now comes with more, such as a photo."""
         if number is None or not audits.judged(self._store, [number]):
             return False
-        _, stored = all_marks(self._store, schema.reviews.c.id == number)
+        stored = all_marks(self._store, schema.reviews.c.id == number).marks
         return not ((stored == 0) & (intake.marks != 0)).any()

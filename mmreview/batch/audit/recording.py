@@ -112,7 +112,7 @@ class _Run:
         self._store, self._source, self._running, self._remember = store, source, running, remember
         intake = Intake.of(source.incoming())
         source.rows.left_out = again = repeats(
-            intake.marks, np.array([one.arrival for one in intake.postings])
+            intake.marks, intake.times, np.array([one.arrival for one in intake.postings])
         )
         self._intake, self._repeated = intake.only(~again), int(again.sum())
         self.kept = Keeping(store, self._intake)

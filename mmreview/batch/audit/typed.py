@@ -101,7 +101,7 @@ def reviews_of(store: Store, sheet: Sheet, audit: int) -> np.ndarray:
         columns = source.columns & review.columns if sheet.mixed else source.columns
         marks.append(np.array(marks_of(review, columns, None), MARK))
         row_numbers.append(row.number if "row" in sheet.added else 0)
-    numbers, stored = all_marks(store)
+    numbers, stored, _ = all_marks(store)
     listed = {place.number: int(numbers.searchsorted(place.review)) for place in places_of(store, audit)}
     expected = np.array([listed.pop(number, -1) for number in row_numbers], int)
     return np.append(numbers, 0)[

@@ -6,12 +6,13 @@ from mmreview.checks.listing.pooling import MIN_REVIEWS
 from mmreview.checks.readings import History, Posting
 
 _FEW = 5  # of a listing's reviews, which show what it sells; however many listings an export has
+_TO_LEARN_FROM = 2000  # reviews, up to which a small export is filled with the latest
 _ACCOUNTS_SHARE = 0.25  # of the room, on top of it
 _SOME_DOUBT = 0.2  # in an account's stored review, from which the account's others are worth a look
 
 
 def surroundings(postings: Sequence[Posting], history: History, most: int) -> set[int]:
-    """Each listing's latest, up to ``most``. Then, while there is room, those of the doubtful accounts.
+    """Each listing's latest, up to ``most``. Then, if there is room, the shop's and doubtful accounts'.
 
     Such an account's review says nothing without its own listing's others, so those come with it.
     """
@@ -20,6 +21,7 @@ def surroundings(postings: Sequence[Posting], history: History, most: int) -> se
     found = {one.review for item in items for one in history.of_item(item, each)}
     if (left := history.room * _ACCOUNTS_SHARE) < MIN_REVIEWS:  # too few to pool
         return found
+    found |= {one.review for one in history.latest(max(0, _TO_LEARN_FROM - len(found) - len(postings)))}
     doubts = history.doubts({one.user for one in postings if one.user})
     for user in sorted(doubts, key=lambda user: (-doubts[user], user)):
         if doubts[user] < _SOME_DOUBT or left <= 0:
