@@ -23,7 +23,9 @@ def left_out(tiny_bert, tiny_stars):
     return left_out
 
 
-def test_they_follow_the_findings_and_what_was_typed_without_a_second_audit(shop, store, left_out, monkeypatch):
+def test_they_follow_the_findings_and_what_was_typed_without_a_second_audit(
+    shop, store, left_out, monkeypatch
+):
     shop.audit("flags.xlsx", store=store)
     monkeypatch.setattr(Runner, "judge", lambda *given: pytest.fail("a check ran again"))
     assert left_out(store=store) == {"copied": [1], "shouted": [2, 3]}
@@ -34,9 +36,7 @@ def test_they_follow_the_findings_and_what_was_typed_without_a_second_audit(shop
 def test_they_follow_the_audits_profile_unless_they_are_given_another(shop, store, left_out):
     shop.audit(store=store, thresholds={"reuse": 0.95})
     assert left_out(store=store) == {"shouted": [2, 3]}
-    assert left_out(store=store, profile=Profile({"shouting": Adjustment(0.9999999)})) == {
-        "copied": [1, 2]
-    }
+    assert left_out(store=store, profile=Profile({"shouting": Adjustment(0.9999999)})) == {"copied": [1, 2]}
     assert left_out(store=store) == {"shouted": [2, 3]}
 
 
