@@ -2,6 +2,8 @@
 
 import numbers
 
+MAX_TEXT_CHARACTERS = 100_000
+
 
 class InputError(ValueError):
     """Input that can't be used. The message names the cause and the fix, in one line."""
@@ -61,3 +63,13 @@ def check_hub_reached(error: BaseException, name: str) -> None:
             f"{name} is not downloaded yet, and {why}{detail}; run once online, copy "
             f"{constants.HF_HUB_CACHE} from a machine that has, or give a saved folder."
         ) from error
+
+
+def checked_text(value: object) -> str:
+    """A text within the length limit, which tokenizers can take. A number counts as its digits."""
+    if not isinstance(value, str | int | float):
+        raise InputError(f"A text must be a string, not {type(value).__name__}.")
+    text = str(value)
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise InputError(f"The text has {len(text):,} characters; shorten it to {MAX_TEXT_CHARACTERS:,}.")
+    return text.encode(errors="replace").decode()  # JSON exports can hold half of an emoji

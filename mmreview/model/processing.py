@@ -13,8 +13,8 @@ from torch import Tensor
 from transformers import ProcessorMixin
 
 from .context import CONTEXT, LISTING
-from .encoders.preparers import Pieces, Preparer, checked_text
-from .errors import InputError, is_missing
+from .encoders.preparers import Pieces, Preparer
+from .errors import InputError, checked_text, is_missing
 from .registry import PREPARERS, look_up
 
 Review = Mapping[str, Any]

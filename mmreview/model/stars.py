@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .encoders.preparers import Preparer, TextPreparer, checked_text
+from .encoders.preparers import Preparer, TextPreparer
+from .errors import checked_text
 from .evidence.detectors import DegreeDetector
 from .opinion import Opinion
 from .ratings import parse_rating

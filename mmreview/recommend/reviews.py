@@ -15,8 +15,7 @@ from mmreview.data.cells import Review, ReviewReader, id_cell, rating_cell, text
 from mmreview.data.columns.fields import INPUT_COLUMNS, Column
 from mmreview.data.columns.times import TimeReader, as_number
 from mmreview.data.tables import Table
-from mmreview.model.encoders.preparers import checked_text
-from mmreview.model.errors import InputError, OptionError
+from mmreview.model.errors import InputError, OptionError, checked_text
 from mmreview.model.ratings import read_rating
 
 _SAMPLE = 100

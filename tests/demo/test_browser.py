@@ -260,7 +260,7 @@ def test_a_report_opens_alone_with_thumbnails_and_escaped_text(visit, tiny_model
     page = visit(report.as_uri(), **PHONE)
     expect(page.locator("h1")).to_have_text("2 of 3 reviews have parts that disagree")
     expect(page.locator("#worst")).to_contain_text(MARKUP)
-    expect(page.locator("#users")).to_contain_text(MARKUP)
+    expect(page.locator("#users")).to_contain_text("No account has clearly more flags")
     expect(page.locator("#failures")).to_contain_text("no.png")
     assert decoded_widths(page.locator("img")) == [192, 192]
     assert page.title() == "mmreview report" and fits_the_screen(page)
@@ -278,7 +278,7 @@ def test_an_audits_report_shows_copies_side_by_side_and_the_files_numbers(visit,
     expect(page.locator("h1")).to_have_text("2 of 4 reviews have a conflict")
     expect(page.locator("[data-check=reuse] .figure")).to_have_text(["2", "1", "0", "1"])
     expect(page.locator("#checks")).to_contain_text("Photo needs a column text")
-    expect(page.locator("#items")).to_contain_text(f"{MARKUP} 2 of 4 flagged")
+    expect(page.locator("#items")).to_contain_text("No listing has clearly more flags")
     expect(page.locator("#worst")).to_contain_text("Id r-u2")
     expect(page.locator("[data-status=error] b")).to_have_text("1")
     expect(page.locator("#failures td.figure")).to_have_text(["4"])

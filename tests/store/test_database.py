@@ -44,6 +44,13 @@ def test_format_1_of_the_store_opens_whole(shop, tmp_path):
     assert shop.decided() == {"u1": "confirm", "u2": "confirm", "u3": "dismiss"}
 
 
+def test_format_1_of_the_store_still_finds_copies_of_its_texts_and_photos(shop, tmp_path, examples):
+    shutil.copytree(FORMATS / "store-1", tmp_path, dirs_exist_ok=True)
+    copy = {"user": "u9", "text": shop.rows[3]["text"], "image": str(examples / "cake.png")}
+    [row] = audit([copy], store="shop.db", checks="reuse")
+    assert row["reason"].count("by u4 (review r4)") == 2
+
+
 @pytest.fixture
 def released(tmp_path, monkeypatch):
     """The export behind an output of the first release, in which r3 is confirmed and r2 dismissed."""

@@ -25,7 +25,7 @@ from mmreview.checks.models import ModelOptions, Models
 from mmreview.checks.profile import Profile, ProfileSource
 from mmreview.data.tables import Source, Table, read_table
 from mmreview.model.encoders.photos import MAX_PHOTOS
-from mmreview.model.errors import InputError
+from mmreview.model.errors import InputError, checked_text
 from mmreview.store.audits import basis_of
 from mmreview.store.backends import backend_at
 from mmreview.store.database import Store, StorePath
@@ -132,7 +132,6 @@ def survey_audit(
     **options: Unpack[ModelOptions],
 ) -> Survey:
     """The dry run of ``audit``: say which checks can run, open every photo and time a sample of the rows."""
-    from mmreview.model.encoders.preparers import checked_text
 
     def validate(review: Cells, name: str) -> None:
         if name in ("text", "title"):

@@ -18,8 +18,7 @@ from mmreview.checks.reuse.photo_copies import Thumbnail
 from mmreview.checks.reuse.reading import ReuseReading
 from mmreview.data.writing import batched
 from mmreview.model.encoders.photos import MAX_PHOTOS
-from mmreview.model.encoders.preparers import checked_text
-from mmreview.model.errors import InputError
+from mmreview.model.errors import InputError, checked_text
 
 _LISTINGS_PHOTO = 0.75  # the belief that it is a fault: a customer may show it to say what was promised
 _TEXTS_RECALLED, _PHOTOS_RECALLED = 12, 6  # for each of the export's; a photo costs more to compare

@@ -17,9 +17,10 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from ..errors import checked_text
 from ..scripts import KANA_AND_HAN_BLOCKS, SOUTHEAST_ASIAN
 from .networks import Encoder
-from .preparers import Preparer, Spec, checked_text
+from .preparers import Preparer, Spec
 
 NEGATIVES = 5
 NOISE_WORDS = 256

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 
 import torch
 
-from ..errors import InputError, is_missing
+from ..errors import InputError, checked_text, is_missing
 from .doc2vec import NEGATIVES, NOISE_WORDS, Doc2VecEncoder, WordsPreparer
-from .preparers import checked_text
 
 _DIM = 300
 _GENSIM_MAX_WORDS = 10_000  # it drops the rest of a longer document

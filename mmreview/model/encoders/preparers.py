@@ -11,10 +11,8 @@ import transformers
 from torch import Tensor
 from transformers import AutoImageProcessor, AutoTokenizer, BaseImageProcessor, PreTrainedTokenizerBase
 
-from ..errors import InputError
+from ..errors import InputError, checked_text
 from .photos import MAX_PHOTOS, downloaded, loaded_photo, photo_digest
-
-MAX_TEXT_CHARACTERS = 100_000
 
 # A preparer's or encoder's JSON settings: a `kind`, and whatever that kind needs, such as a network's config.
 Spec = dict[str, Any]
@@ -64,16 +62,6 @@ class Preparer(Generic[PartT, ReadT]):
     def collate(self, parts: Sequence[ReadT]) -> dict[str, Tensor]:
         """The encoder's arguments for parts that were read."""
         raise NotImplementedError
-
-
-def checked_text(value: object) -> str:
-    """A text within the length limit, which tokenizers can take. A number counts as its digits."""
-    if not isinstance(value, str | int | float):
-        raise InputError(f"A text must be a string, not {type(value).__name__}.")
-    text = str(value)
-    if len(text) > MAX_TEXT_CHARACTERS:
-        raise InputError(f"The text has {len(text):,} characters; shorten it to {MAX_TEXT_CHARACTERS:,}.")
-    return text.encode(errors="replace").decode()  # JSON exports can hold half of an emoji
 
 
 class TextPreparer(Preparer[str, str]):

@@ -18,7 +18,8 @@ from transformers import AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from ..encoders.networks import Encoder, build_network
 from ..encoders.padding import like_lengths
-from ..encoders.preparers import Preparer, Spec, checked_text
+from ..encoders.preparers import Preparer, Spec
+from ..errors import checked_text
 from .sentences import detach_particles, joints, normalise, split_at_marks, word_spans
 
 # A word is one of the first three. It may also be not English, and may be said only in passing.

@@ -6,7 +6,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from ..encoders.preparers import Pieces, checked_text
+from ..encoders.preparers import Pieces
+from ..errors import checked_text
 from .mentions import TAG_FEATURES, MentionEncoder, SentencePreparer
 from .sentences import clean_text, detach_particles, split_sentences
 
