@@ -2,9 +2,10 @@
 
     python recipes/reuse.py DATA [--split tune]
 
-DATA holds ``goods/``, ``customer-photos/`` and ``instruments/``. Each photo is one account's review. A third
-of them are posted again by another account, after one edit or three. A copy is found if both of its rows
-are flagged. The check was tuned on the ``tune`` split, which shares no file with ``test``.
+DATA holds ``goods/``, ``customer-photos/``, ``dishes/``, ``films/`` and ``instruments/``. Each photo is one
+account's review. A third of them are posted again by another account, after one edit or three. A copy is
+found if both of its rows are flagged or, when it comes after its original is stored, if it alone is. The
+check was tuned on the ``tune`` split, which shares no file with ``test``.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from reporting import percent, write_results
 import mmreview
 
 PHASH_BITS = 8  # the widest distance that flags at most 1% of other photos on the tuning split
+STRANGERS = ("dishes", "films")  # whose photos fill the store
 TEXTS = 3000
 LONG_TEXT = 25  # words
 
@@ -88,11 +90,37 @@ def text_rows(data: Path, split: str) -> list[dict]:
     return rows
 
 
+def posts(rows: list[dict], column: str) -> list[dict]:
+    return [{"user": row.get("user", f"account {n}"), column: row[column]} for n, row in enumerate(rows)]
+
+
 def audited(rows: list[dict], column: str) -> list[bool]:
-    reviews = [
-        {"user": row.get("user", f"account {number}"), column: row[column]} for number, row in enumerate(rows)
+    return [row["status"] == "conflictive" for row in mmreview.audit(posts(rows, column), checks=["reuse"])]
+
+
+def remembered(rows: list[dict], column: str, strangers: list[dict]) -> list[bool]:
+    """The originals are stored among ``strangers``, and then the copies come with half of the rest.
+
+    A copy is found if it is flagged and its original is not, which is turned round for `rates`.
+    """
+    sources, reviews = {row["source"] for row in rows}, posts(rows, column)
+    late = [bool(row["edit"]) or (n not in sources and n % 2 == 0) for n, row in enumerate(rows)]
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"checks": ["reuse"], "store": Path(folder, "shop.db")}
+        mmreview.audit(
+            [*strangers, *(one for one, later in zip(reviews, late, strict=True) if not later)], **options
+        )
+        weeks = [
+            iter(
+                mmreview.audit(
+                    [one for one, later in zip(reviews, late, strict=True) if later == week], **options
+                )
+            )
+            for week in (True, False)
+        ]
+    return [
+        (next(weeks[not later])["status"] == "conflictive") != (n in sources) for n, later in enumerate(late)
     ]
-    return [row["status"] == "conflictive" for row in mmreview.audit(reviews, checks=["reuse"])]
 
 
 def by_phash(rows: list[dict]) -> list[bool]:
@@ -133,16 +161,26 @@ def main() -> None:
     texts = text_rows(arguments.data, arguments.split)
     with tempfile.TemporaryDirectory() as folder:
         photos = photo_rows(original_photos(arguments.data, arguments.split), Path(folder))
-        reports = {
-            "photos": [rates(photos, audited(photos, "image")), rates(photos, by_phash(photos))],
-            "texts": [rates(texts, audited(texts, "text")), rates(texts, by_equality(texts))],
+        others = [path for name in STRANGERS for path in sorted((arguments.data / name).rglob("*.jpg"))]
+        strangers = [{"user": f"stranger {n}", "image": str(path)} for n, path in enumerate(others)]
+        flags = {
+            "photos": (
+                photos,
+                audited(photos, "image"),
+                remembered(photos, "image", strangers),
+                by_phash(photos),
+            ),
+            "texts": (texts, audited(texts, "text"), remembered(texts, "text", []), by_equality(texts)),
         }
+    reports = {kind: [rates(rows, one) for one in each] for kind, (rows, *each) in flags.items()}
     lines = [
-        [kind, name, str(count), percent(share), percent(baseline[name][0])]
-        for kind, (ours, baseline) in reports.items()
+        [kind, name, str(count), percent(share), percent(later[name][0]), percent(baseline[name][0])]
+        for kind, (ours, later, baseline) in reports.items()
         for name, (share, count) in ours.items()
     ]
-    write_results(arguments.output, reports, ["", "", "Rows", "reuse (%)", "Baseline (%)"], lines)
+    write_results(
+        arguments.output, reports, ["", "", "Rows", "reuse (%)", "From a store (%)", "Baseline (%)"], lines
+    )
 
 
 if __name__ == "__main__":

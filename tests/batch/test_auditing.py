@@ -143,7 +143,7 @@ def test_a_stopped_audit_resumes_to_the_same_bytes_also_with_fewer_checks(export
 @pytest.mark.parametrize(
     "moment",
     [
-        "audits.keep = reviews.keep_readings; reviews.keep_readings = counted(audits.keep, 3)",
+        "readings.keep_readings = counted(readings.keep_readings, 3)",
         "audits.finish = counted(audits.finish, 1)",
         "output.keep_output = counted(output.keep_output, 1)",
     ],
@@ -153,7 +153,7 @@ def test_a_killed_audit_resumes_to_the_same_bytes(export, moment):
     script = f"""
 import os, sys
 from mmreview.batch.audit import auditing, output
-from mmreview.store import audits, reviews
+from mmreview.store import audits, readings
 def counted(real, fatal, calls=[]):
     return lambda *args: calls.append(1) or (os.kill(os.getpid(), 9) if len(calls) == fatal else real(*args))
 {moment}
