@@ -31,6 +31,11 @@ def valid_text(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def plain_id(name: str) -> str:
+    """Equal for two spellings of one id or account: a spreadsheet saves 007 as 7."""
+    return name.lstrip("0") if name.isdecimal() else name
+
+
 @dataclass(frozen=True)
 class Review:
     """One review and its listing, as a check reads it. What it lacks is None, or empty.

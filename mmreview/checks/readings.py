@@ -16,6 +16,7 @@ from mmreview.data.writing import batched
 
 R = TypeVar("R")
 
+DAY = 86_400  # seconds
 _ROWS_AT_ONCE = 500
 
 
@@ -23,6 +24,7 @@ class Posting(NamedTuple):
     """Who posted a review, under which listing, and when.
 
     Attributes:
+        time: The earliest that an export has given it.
         arrival: It is larger for a review that came in a later file or request.
         edit: Whether it is a later version of a review, whose ``time`` may then be that of other words.
         superseded: Whether it has a later version.
@@ -31,7 +33,7 @@ class Posting(NamedTuple):
     user: str | None
     item: str | None
     time: float | None
-    arrival: float = 0.0
+    arrival: int = 0
     edit: bool = False
     superseded: bool = False
 
@@ -49,7 +51,7 @@ class Entry(Generic[R]):
     user: str | None
     item: str | None
     time: float | None
-    arrival: float
+    arrival: int
     edit: bool
     superseded: bool
 
@@ -82,6 +84,11 @@ class History(Protocol):
 
     def filed_under(self, keys: Iterable[int]) -> Mapping[int, list[int]]:
         """By those of `Check.keys` that any review has, the numbers of the first few."""
+
+
+def is_date(time: float | np.ndarray) -> bool | np.ndarray:
+    """Whether it names only a day."""
+    return time % DAY == 0
 
 
 def to_json(reading: object) -> str:

@@ -1,15 +1,17 @@
 """Write an audit's reviews again, with their decisions."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from mmreview.batch.audit.columns import audit_cells, decision_cells, decision_types
 from mmreview.batch.audit.opening import Audited, open_audited
 from mmreview.batch.audit.origin import layout_of, link, take_over
 from mmreview.batch.audit.sheet import Sheet, SheetRow
-from mmreview.batch.audit.typed import open_sheet, reviews_of, save_typed
+from mmreview.batch.audit.typed import open_sheet, reviews_of, save_typed, without_erased
 from mmreview.batch.batches import Cells
 from mmreview.checks.results import Scored
 from mmreview.data.replacing import sole_writer, stamp_of
@@ -20,7 +22,7 @@ from mmreview.moderation.trail import TRAIL, Trail
 from mmreview.store.audits import Place, number_anew
 from mmreview.store.database import AT_ONCE, Store, StorePath
 from mmreview.store.decisions import histories
-from mmreview.store.outputs import Layout, Output, keep_output, outputs_of
+from mmreview.store.outputs import Layout, Output, keep_output
 from mmreview.store.records import Records
 from mmreview.store.reviews import contents
 
@@ -56,20 +58,17 @@ def export_decisions(
 def write_decided(audited: Audited, path: Path, *, linked: bool = False) -> int:
     """Returns the number of rows with a decision. What is typed into a ``linked`` file reaches the store."""
     store, trail = audited.store, Trail(histories(audited.store), bare=file_type(path) in ("csv", "tsv"))
-    erased: tuple[int, ...] = ()
     if audited.source is None or (audit := audited.latest_audit()) is None:
         reviews, cells = _write_store(audited, trail, path)
         audit, layout = number_anew(store, reviews) if linked else 0, Layout(reserved=[])
     else:
         sheet = open_sheet(store, audited.source, audited.encoding)
-        known = audited.path and outputs_of(store).get(audited.path.resolve())
         layout = replace(layout_of([sheet.reviews], store), mixed=sheet.mixed)
-        erased = known.erased if known else ()
-        rows = zip(sheet, reviews_of(store, sheet, audit).tolist(), strict=True)
-        kept = [(row, review) for row, review in rows if review or row.number not in erased]
+        numbers = reviews_of(store, sheet, audit).tolist()
+        kept = [(row, numbers[row.place - 1]) for row in without_erased(store, sheet, list(sheet))]
         cells = _write_sheet(store, sheet, kept, trail, path)
     if linked:
-        keep_output(store, Output(path, audit, layout, stamp_of(path), cells, erased))
+        keep_output(store, Output(path, audit, layout, stamp_of(path), cells))
         link(path, store)
     return len(cells)
 
@@ -112,6 +111,12 @@ def _write_sheet(
     return cells
 
 
+def _timestamp(time: float | None) -> str | None:
+    with contextlib.suppress(OverflowError, ValueError, OSError):
+        return None if time is None else datetime.fromtimestamp(time, UTC).isoformat()
+    return None
+
+
 def _reason(row: SheetRow, flags: list[Scored]) -> Cells:
     """As the store has it now, since the table's may name a customer who has been erased."""
     if not row.cell("reason"):
@@ -135,6 +140,7 @@ class _StoredRows:
             shown = contents(self.records.store, [record.review for _, record in some])
             for number, record in some:
                 if content := shown.get(record.review):  # It may just have been erased.
-                    own = {name: getattr(content, name) for name in _SHOWN} | audit_cells(record)
+                    own = {name: getattr(content, name) for name in _SHOWN}
+                    own |= {"time": _timestamp(content.time)} | audit_cells(record)
                     own |= {"row": number, "superseded": record.review in self.superseded}
                     yield own | empty | self.cells.get(record.review, {}) | self.trail.cells(record)

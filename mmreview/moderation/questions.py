@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from mmreview.checks.results import Scored
 from mmreview.model.errors import InputError
-from mmreview.store.decisions import ANY_CODE, UNFLAGGED, Decision, Subject, in_force
+from mmreview.store.decisions import UNFLAGGED, Decision, Subject, in_force
 from mmreview.store.records import Record, subject_of
 
 
@@ -66,8 +66,7 @@ class Question:
     @cached_property
     def entries(self) -> list[Decision]:
         """Those that bear on it."""
-        own = (self.subject, Subject(self.subject.check_name, ANY_CODE))
-        return [one for one in self.history if self._is_whole or one.subject in own]
+        return [one for one in self.history if self._is_whole or self.subject.overlaps(one.subject)]
 
     @cached_property
     def standing(self) -> Decision | None:
@@ -88,6 +87,5 @@ class Question:
 def questions_of(record: Record, history: Iterable[Decision] = ()) -> list[Question]:
     """Its flags, with what was decided while it had others, or else the review as a whole."""
     history, subjects = tuple(history), record.subjects()
-    covered = {Subject(one.check_name, ANY_CODE) for one in subjects}
-    earlier = [one.subject for one in history if subjects and one.subject not in covered]
+    earlier = [one.subject for one in history if subjects and not any(map(one.subject.overlaps, subjects))]
     return [Question(record, one, history) for one in dict.fromkeys([*subjects, *earlier]) or [UNFLAGGED]]

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import tempfile
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal
@@ -105,7 +106,7 @@ def build_app(
         with contextlib.ExitStack() as stack:
             file = Path(stack.enter_context(tempfile.TemporaryDirectory()), f"decided.{kind}")
             audited.take_in()
-            write_decided(audited, file)
+            write_decided(replace(audited, source=None, audit=None) if audited.is_shared else audited, file)
             saved = f"{Path(name.removesuffix('.gz')).stem}-{file.name}"
             return FileResponse(file, filename=saved, background=BackgroundTask(stack.pop_all().close))
 

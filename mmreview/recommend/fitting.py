@@ -11,6 +11,7 @@ from typing import Unpack
 
 import numpy as np
 
+from mmreview.batch.audit.choices import as_before
 from mmreview.batch.audit.opening import note_results, open_auditor
 from mmreview.checks.models import Model, ModelOptions, Models, OtherOptions
 from mmreview.checks.profile import ProfileSource
@@ -190,7 +191,7 @@ def read_shop(
     progress: Callable[[int, int], None] | None,
 ) -> Shop:
     """All the slow work. The items' table is read first, so that a mistake in it shows at once."""
-    table, report = read_table(source), progress or (lambda done, total: None)
+    [table], report = as_before([read_table(source)], store).tables, progress or (lambda done, total: None)
     table.column("user"), table.column("item")
     listed, encoding = None if items is None else read_table(items), reading.encoding
     listings = read_listings(table if listed is None else listed, encoding, of_reviews=listed is None)

@@ -2,8 +2,7 @@
 
 import hashlib
 import time
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -17,8 +16,8 @@ from mmreview.checks.weights import Role
 from mmreview.data.writing import batched
 from mmreview.store import schema
 from mmreview.store.database import AT_ONCE, Store
-from mmreview.store.identity import name_key
-from mmreview.store.schema import audits, findings, listings, outputs, places, reviews, revisions
+from mmreview.store.identity import item_key
+from mmreview.store.schema import arrivals, audits, findings, listings, outputs, places, reviews, revisions
 
 _ROWS_A_TRANSACTION = 5000
 _DETAILS = ("reason", "quote", "photos", "fitting_photos", "errors")
@@ -72,6 +71,17 @@ def revision(store: Store) -> int:
 def revise(database: Connection) -> int:
     query = update(revisions).values(number=revisions.c.number + 1)
     return database.execute(query.returning(revisions.c.number)).scalar_one()
+
+
+def arrival_of(store: Store, digest: str | None = None) -> int:
+    """A new place in the order of arrival, or the one that a file with this ``digest`` has had."""
+    with store.writing() as database:
+        if known := database.scalar(select(arrivals.c.revision).where(arrivals.c.digest == (digest or ""))):
+            return known
+        now = revise(database)
+        if digest:
+            database.execute(insert(arrivals), {"digest": digest, "revision": now})
+    return now
 
 
 def bases(store: Store, among: Collection[int] | None = None) -> list[Basis]:
@@ -179,7 +189,7 @@ def add_findings(
 
     def of_listing(one: ListingFinding) -> dict[str, object]:
         conflict, reason = round(float(one.conflict), DECIMALS), one.reason and valid_text(one.reason)
-        return {"item_key": name_key(one.item), "conflict": conflict, "reason": reason}
+        return {"item_key": item_key(one.item), "conflict": conflict, "reason": reason}
 
     for batch in batched(found, _ROWS_A_TRANSACTION):
         with store.writing() as database:
@@ -193,30 +203,19 @@ def add_findings(
                     )
 
 
-def finish(
-    store: Store, audit: int, current: Mapping[int, float], edited: Mapping[int, int] | None = None
-) -> None:
+def finish(store: Store, audit: int, current: Collection[int], edited: Collection[int] = ()) -> None:
     """Its findings replace the same checks' on its ``current`` reviews, and those of one code on others.
 
     Args:
-        current: The reviews whose latest audit this is, each with how late it came, from 0 to below 1.
-        edited: For each review that it has a later version of, that version.
+        current: The reviews whose latest audit this is.
+        edited: Those that it has a later version of.
     """
-    edited, arrivals = edited or {}, defaultdict(list)
-    for review, lateness in current.items():
-        arrivals[lateness].append(review)
     with store.writing() as database:
         now = revise(database)
-        for old, new in edited.items():
-            database.execute(update(places).where(places.c.review == old).values(current=False))
-            database.execute(update(reviews).where(reviews.c.id == old).values(superseded=True))
-            first_seen = (reviews.c.id == new) & reviews.c.arrival.is_(None)
-            database.execute(update(reviews).where(first_seen).values(edit=True))
-        for lateness, arrived in arrivals.items():
-            for some in batched(arrived, AT_ONCE):
-                own = update(reviews).where(reviews.c.id.in_(some))
-                database.execute(own.where(reviews.c.arrival.is_(None)).values(arrival=now + lateness))
-                database.execute(own.where(reviews.c.superseded).values(superseded=False))
+        for numbers, superseded in ((edited, True), (current, False)):
+            for some in batched(numbers, AT_ONCE):
+                changed = update(reviews).where(reviews.c.id.in_(some))
+                database.execute(changed.values(audited=True, superseded=superseded))
                 latest = update(places).where(places.c.review.in_(some))
                 database.execute(latest.values(current=places.c.audit == audit))
         _remove_replaced(database, audit)
@@ -231,7 +230,7 @@ def number_anew(store: Store, numbers: Sequence[int]) -> int:
     basis = replace(bases(store)[0], supplement=True, checks=checks)
     with store.writing():
         audit = begin(store, basis, [Place(review, number) for number, review in enumerate(numbers, 1)])
-        finish(store, audit, {})
+        finish(store, audit, ())
     return audit
 
 

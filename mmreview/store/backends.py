@@ -138,4 +138,6 @@ def _keep_no_samples(made: sqlalchemy.MetaData, database: Connection, **_: objec
 
 def backend_at(location: StorePath) -> Sqlite | Postgres:
     """It opens nothing."""
+    if not os.fspath(location):
+        raise InputError("the store's name is empty; give one, as in --store shop.db")
     return Postgres(location) if isinstance(location, str) and "://" in location else Sqlite(location)

@@ -21,6 +21,11 @@ class Subject(NamedTuple):
     check_name: str
     code: str
 
+    def overlaps(self, other: "Subject") -> bool:
+        return self.check_name == other.check_name and (
+            self.code == other.code or ANY_CODE in (self.code, other.code)
+        )
+
 
 UNFLAGGED = Subject("", "")  # a review that no check had flagged
 ANY_CODE = "*"  # of a flag that is known only from a table, which names no codes

@@ -1,103 +1,130 @@
 """Erase one customer's reviews, and what other rows say of them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, delete, select, update
+import numpy as np
+from sqlalchemy import Connection, delete, func, select, update
 
+from mmreview.checks.interface import plain_id
 from mmreview.data.writing import batched
-from mmreview.store.audits import places_of, revise
+from mmreview.store.audits import revise
 from mmreview.store.database import AT_ONCE, Store
 from mmreview.store.decisions import ANY_CODE
-from mmreview.store.identity import name_key
+from mmreview.store.erasures import note_erased
+from mmreview.store.identity import name_mark
 from mmreview.store.outputs import keep_output, outputs_of
-from mmreview.store.reviews import contents
-from mmreview.store.schema import decisions, files, filings, findings, places, readings, reviews
+from mmreview.store.recognising import all_marks
+from mmreview.store.reviews import contents, signed
+from mmreview.store.schema import decisions, files, filings, findings, former_names, places, readings, reviews
 
 _REASON = "It was flagged for what it has in common with a review that has since been erased."
 _NAME = "[erased]"
+_NAMED_IN_REASONS = 40  # characters of a name
+_TELLING_DIGITS = 4  # A shorter number in a note may well count something.
+_OF_A_REVIEW = (filings, findings, places, readings, former_names)
+
+
+@dataclass(frozen=True)
+class Customer:
+    """Their ``reviews`` in all versions, and all the ``names`` that those have had."""
+
+    reviews: list[int]
+    names: set[str]
 
 
 @dataclass(frozen=True)
 class Erased:
     """``files`` are the customer's photos, and all that was read or written since their first review came."""
 
-    reviews: int
     decisions: int
     files: list[Path]
 
 
-def reviews_by(store: Store, user: str) -> dict[int, float | None]:
-    """In all their versions, each with its arrival."""
-    query = select(reviews.c.id, reviews.c.arrival).where(reviews.c.user_key == name_key(user))
-    return dict(map(tuple, store.select(query.where(reviews.c.user == user))))
+def find_customer(store: Store, user: str) -> Customer:
+    own = select(reviews.c.id).where(reviews.c.user_mark == signed([name_mark(user)])[0])
+    former = store.select(select(former_names))
+    found = {number for (number,) in store.select(own)}
+    found |= {row.review for row in former if plain_id(row.user) == plain_id(user)}
+    versions = store.select(select(reviews.c.id, reviews.c.replaces).where(reviews.c.replaces.is_not(None)))
+    while more := {one for pair in versions if not found.isdisjoint(pair) for one in pair} - found:
+        found |= more
+    names = {
+        name for (name,) in store.select_among(select(reviews.c.user), reviews.c.id, list(found)) if name
+    }
+    return Customer(sorted(found), {user, *names, *(row.user for row in former if row.review in found)})
 
 
 def erase(store: Store, user: str) -> Erased:
     """Other customers' flags and decisions stay. The bytes are gone only after `Store.scrub`."""
     with store.writing() as database:
-        gone = reviews_by(store, user)
-        since = min((int(arrival or 0) for arrival in gone.values()), default=0)
-        paths = [
-            *database.scalars(select(files.c.path).where(files.c.revision >= since).order_by(files.c.path))
-        ]
-        paths += [
-            photo.path for one in contents(store, list(gone)).values() for photo in one.image if photo.path
-        ]
-        _mark_in_outputs(store, gone)
-        decided = 0
+        customer, decided = find_customer(store, user), 0
+        gone, paths = set(customer.reviews), _files(store, customer.reviews)
+        for output in outputs_of(store).values():
+            if not gone.isdisjoint(output.cells):
+                cells = {review: own for review, own in output.cells.items() if review not in gone}
+                keep_output(store, replace(output, cells=cells))
         for some in batched(gone, AT_ONCE):
+            _, marked = all_marks(store, reviews.c.id.in_(some))
+            note_erased(
+                store, np.concatenate([marked.having("user", name_mark(one)).marks for one in customer.names])
+            )
             decided += database.execute(delete(decisions).where(decisions.c.review.in_(some))).rowcount
-            for column in (
-                filings.c.review,
-                findings.c.review,
-                places.c.review,
-                readings.c.review,
-                reviews.c.id,
-            ):
-                database.execute(delete(column.table).where(column.in_(some)))
-        _remove_mentions(database, gone, user)
+            for table in _OF_A_REVIEW:
+                database.execute(delete(table).where(table.c.review.in_(some)))
+            database.execute(delete(reviews).where(reviews.c.id.in_(some)))
+        _remove_mentions(database, gone, customer.names)
         revise(database)
-    return Erased(len(gone), decided, list(map(store.absolute, dict.fromkeys(paths))))
+    return Erased(decided, paths)
 
 
-def _mark_in_outputs(store: Store, gone: Collection[int]) -> None:
-    for output in outputs_of(store).values():
-        if numbers := [one.number for one in places_of(store, output.audit) if one.review in gone]:
-            cells = {review: own for review, own in output.cells.items() if review not in gone}
-            keep_output(store, replace(output, cells=cells, erased=(*output.erased, *numbers)))
-
-
-def _remove_mentions(database: Connection, gone: Collection[int], user: str) -> None:
-    """A reason that names other reviews lists them. Notes, and reasons read from a table, are searched."""
-    name = re.compile(
-        rf"(?<!\w){'user ' * user.isdigit()}{re.escape(user[:40])}({re.escape(user[40:])})?(?!\w)", re.I
+def _files(store: Store, gone: list[int]) -> list[Path]:
+    since = min(
+        first for (first,) in store.select_among(select(func.min(reviews.c.arrival)), reviews.c.id, gone)
     )
+    used = store.select(select(files.c.path).where(files.c.revision >= since).order_by(files.c.path))
+    photos = (photo.path for one in contents(store, gone).values() for photo in one.image if photo.path)
+    return [store.absolute(path) for path in dict.fromkeys([*(path for (path,) in used), *photos])]
+
+
+def _remove_mentions(database: Connection, gone: Collection[int], names: Collection[str]) -> None:
+    """A reason that names other reviews lists them. Notes, and reasons that list none, are searched."""
+
+    def involves(fields: Mapping[str, Any] | None) -> bool:
+        return any(other in gone for other in (fields or {}).get("others", ()))
 
     def cleaned(fields: dict[str, Any], code: str) -> dict[str, Any]:
-        if any(other in gone for other in fields.get("others", ())):
-            others = [other for other in fields["others"] if other not in gone]
-            fields = fields | {"reason": _REASON, "others": others}
+        if involves(fields):
+            fields = fields | {
+                "reason": _REASON,
+                "others": [one for one in fields["others"] if one not in gone],
+            }
         if any(source in gone for source, _ in fields.get("sources", ())):
             fields = fields | {"sources": []}
-        if code == ANY_CODE and fields.get("reason"):
-            fields = fields | {"reason": name.sub(_NAME, fields["reason"])}
+        if fields.get("reason") and (code == ANY_CODE or ("score" in fields and "others" not in fields)):
+            fields = fields | {"reason": _struck(fields["reason"], names, surely=False)}
         return fields
 
-    for table, column in ((findings, findings.c.details), (decisions, decisions.c.grounds)):
-        for row in database.execute(
-            select(*table.primary_key, table.c.code.label("kind"), column).where(column.is_not(None))
-        ).all():
-            if (fields := cleaned(row[-1], row.kind)) != row[-1]:
-                own = (key == value for key, value in zip(table.primary_key, row, strict=False))
-                database.execute(update(table).where(*own).values({column: fields}))
-    for number, note in database.execute(
-        select(decisions.c.id, decisions.c.note).where(decisions.c.note != "")
-    ).all():
-        if name.search(note):
+    for row in database.execute(select(decisions)).all():
+        grounds = row.grounds and cleaned(row.grounds, row.code)
+        note = row.note and _struck(row.note, names, surely=involves(row.grounds))
+        if (grounds, note) != (row.grounds, row.note):
             database.execute(
-                update(decisions).where(decisions.c.id == number).values(note=name.sub(_NAME, note))
+                update(decisions).where(decisions.c.id == row.id).values(grounds=grounds, note=note)
             )
+    for row in database.execute(select(findings).where(findings.c.details.is_not(None))).all():
+        if (details := cleaned(row.details, row.code)) != row.details:
+            own = (column == getattr(row, column.name) for column in findings.primary_key)
+            database.execute(update(findings).where(*own).values(details=details))
+
+
+def _struck(text: str, names: Collection[str], *, surely: bool) -> str:
+    """Unless the text is ``surely`` about the customer, what may be a plain word or number is spared."""
+    for name in sorted({*names, *(one[:_NAMED_IN_REASONS] for one in names)}, key=len, reverse=True):
+        before = "user " if name.isdigit() and len(name) < _TELLING_DIGITS and not surely else ""
+        flags = re.NOFLAG if name.isalpha() and not surely else re.IGNORECASE
+        text = re.sub(rf"(?<!\w){before}{re.escape(name)}(?!\w)", _NAME, text, flags=flags)
+    return text

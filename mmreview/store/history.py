@@ -7,10 +7,9 @@ from sqlalchemy import ColumnElement, exists, select
 
 from mmreview.checks.readings import Posting, Stored
 from mmreview.store.database import Store
-from mmreview.store.identity import name_key
+from mmreview.store.identity import item_key, name_mark
+from mmreview.store.reviews import signed
 from mmreview.store.schema import filings, findings, places, reviews
-
-LATEST = 2.0**40  # the arrival of a review whose audit is still running
 
 
 class StoredHistory:
@@ -34,15 +33,15 @@ class StoredHistory:
         return self._latest(count)
 
     def of_item(self, item: str, count: int) -> list[Stored]:
-        return self._latest(count, reviews.c.item_key == name_key(item))
+        return self._latest(count, reviews.c.item_key == item_key(item))
 
     def of_user(self, user: str, count: int) -> list[Stored]:
-        return self._latest(count, reviews.c.user_key == name_key(user))
+        return self._latest(count, reviews.c.user_mark == signed([name_mark(user)])[0])
 
     def doubts(self, users: Iterable[str]) -> dict[str, float]:
         query = select(reviews.c.user, findings.c.conflict, findings.c.check_name).join(findings)
-        keys, found = [name_key(user) for user in users], defaultdict[str, float](float)
-        for user, conflict, check in self._store.select_among(query, reviews.c.user_key, keys):
+        keys, found = signed(map(name_mark, users)), defaultdict[str, float](float)
+        for user, conflict, check in self._store.select_among(query, reviews.c.user_mark, keys):
             found[user] = max(found[user], conflict * (check == self._check))
         return found
 
@@ -62,20 +61,20 @@ class StoredHistory:
 
     def _latest(self, count: int, *among: ColumnElement[bool]) -> list[Stored]:
         query = select(reviews.c.id, reviews.c.user, reviews.c.item).where(
-            *among, reviews.c.arrival.is_not(None), ~reviews.c.superseded, self._other
+            *among, reviews.c.audited, ~reviews.c.superseded, self._other
         )
         rows = self._store.select(query.order_by(reviews.c.id.desc()).limit(count))
         return [Stored(*row) for row in rows if row.id not in self._edited]
 
 
 def postings_of(store: Store, numbers: Sequence[int]) -> dict[int, Posting]:
-    names = ("id", "user", "item", "time", "arrival", "edit", "superseded")
+    query = select(*reviews.c["id", "user", "item", "since", "arrival", "replaces", "superseded"])
     return {
-        row.id: Posting(row.user, row.item, row.time, row.arrival or LATEST, row.edit, row.superseded)
-        for row in store.select_among(select(*(reviews.c[name] for name in names)), reviews.c.id, numbers)
+        row.id: Posting(row.user, row.item, row.since, row.arrival, row.replaces is not None, row.superseded)
+        for row in store.select_among(query, reviews.c.id, numbers)
     }
 
 
 def latest_ratings(store: Store, count: int) -> list[str]:
-    query = select(reviews.c.rating).where(reviews.c.arrival.is_not(None)).order_by(reviews.c.id.desc())
+    query = select(reviews.c.rating).where(reviews.c.audited).order_by(reviews.c.id.desc())
     return [rating for (rating,) in store.select(query.limit(count)) if rating]

@@ -8,32 +8,99 @@ or go.
 import contextlib
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from mmreview.checks.interface import Review
+from mmreview.checks.interface import Review, plain_id
+from mmreview.checks.readings import DAY, is_date
 from mmreview.model.errors import InputError
 from mmreview.model.ratings import read_rating
 
 FIELDS = ("id", "user", "item", "item_title", "time", "title", "text", "rating", "image")
 MARK = np.dtype("<u8")
+_SAME_MOMENT = 2 * DAY  # Another export may have another time zone, or only the day.
+
+
+@dataclass(frozen=True)
+class Marked:
+    """Some reviews' ``marks`` ``[N, fields]``, and their ``times`` ``[N]``, with NaN for none."""
+
+    marks: np.ndarray
+    times: np.ndarray
+
+    def __getitem__(self, places: object) -> "Marked":
+        return Marked(self.marks[places], self.times[places])  # type: ignore[call-overload]
+
+    def of(self, field: str) -> np.ndarray:
+        return self.marks[:, FIELDS.index(field)]
+
+    def has(self, field: str) -> np.ndarray:
+        """Whether it is known, and is not an empty id, name or time."""
+        return (self.of(field) != 0) & (self.of(field) != _EMPTY)
+
+    def having(self, field: str, marks: np.ndarray | int) -> "Marked":
+        changed = self.marks.copy()
+        changed[:, FIELDS.index(field)] = marks
+        return Marked(changed, self.times)
+
+
+class _Round(NamedTuple):
+    """Two reviews are paired if they are equal in the ``compared`` fields that both know.
+
+    Those must include the ``needed`` ones. ``unless`` says which of several are not the one sought.
+    """
+
+    compared: np.ndarray
+    needed: np.ndarray
+    unless: Callable[[Marked, Marked], np.ndarray] | None = None
 
 
 def _mask(*names: str) -> np.ndarray:
     return np.isin(FIELDS, names)
 
 
+def _mark(value: object) -> int:
+    return int.from_bytes(hashlib.blake2b(ascii(value).encode(), digest_size=8).digest()) | 1
+
+
+def _apart(one: Marked, others: Marked) -> np.ndarray:
+    return np.abs(one.times - others.times) > _SAME_MOMENT
+
+
+def _both(field: str, one: Marked, others: Marked) -> np.ndarray:
+    return one.has(field) & others.has(field)
+
+
+def _differ(field: str, one: Marked, others: Marked) -> np.ndarray:
+    return _both(field, one, others) & (one.of(field) != others.of(field))
+
+
+_EMPTY = _mark(None)
 _TELLING = _mask("id", "text", "image")  # Exports with other columns must share one of these.
 _CONTENT = _mask("title", "text", "rating", "image")
-# The fields that are compared, and those of them that must be known. The surest matches are made first.
-_ROUNDS = (
-    (~_mask(), _mask()),
-    (~_mask("time"), _mask()),
-    (_mask("id") | _CONTENT, _mask("id")),
+_RENUMBERED = _Round(~_mask("id", "time"), _mask("user"), lambda *two: _apart(*two) | ~_both("user", *two))
+_SAME_REVIEW = (  # The surest matches are made first.
+    _Round(~_mask(), _mask()),
+    # With no id and no name, only the time tells a review from a later one in the same words.
+    _Round(~_mask("time"), _mask(), lambda *two: _apart(*two) & ~_both("id", *two) & ~_both("user", *two)),
+    _RENUMBERED,
+    _Round(
+        _mask("id") | _CONTENT,
+        _mask("id"),
+        lambda *two: _differ("user", *two) & (_differ("item", *two) | _apart(*two)),
+    ),
 )
-_SAME_MOMENT = 2 * 86_400  # seconds: another export may have another time zone, or only the day
-_SAME_POST = ((_mask("id", "user", "item"), _mask("id")),)
+_SAME_POST = (
+    _Round(_mask("id", "user", "item"), _mask("id"), lambda *two: _apart(*two) & ~_both("user", *two)),
+    _Round(
+        _mask("id", "user", "item", "item_title", "time"),
+        _mask("user", "time"),
+        lambda one, others: is_date(others.times) | ~others.has("time"),
+    ),
+)
 
 
 def marks_of(review: Review, columns: Collection[str], photos: Sequence[bytes | None] | None) -> list[int]:
@@ -42,7 +109,7 @@ def marks_of(review: Review, columns: Collection[str], photos: Sequence[bytes | 
     for name in values.keys() & {"title", "text"}:
         values[name] = " ".join(str(values[name] or "").split())
     for name in values.keys() & {"id", "user", "item"}:
-        values[name] = _plain_id(values[name])
+        values[name] = values[name] and plain_id(str(values[name]))
     if review.features is not None:
         values["text"] = review.features.tobytes().hex()
     if "rating" in values:
@@ -58,47 +125,29 @@ def marks_of(review: Review, columns: Collection[str], photos: Sequence[bytes | 
     return [_mark(values[name]) if name in values and not unknown.get(name) else 0 for name in FIELDS]
 
 
-def matched(
-    new: np.ndarray, old: np.ndarray, times: tuple[np.ndarray, np.ndarray] | None = None
-) -> np.ndarray:
-    """``[N]``: for each of the ``new`` marks, its position among the ``old`` or -1. None is taken twice.
+def matched(new: Marked, old: Marked) -> np.ndarray:
+    """``[N]``: for each of the ``new``, its position among the ``old`` or -1. None is taken twice.
 
-    Args:
-        times: Those of the new and of the old, or NaN. With no id and no name, only they tell a review from a
-            later one in the same words.
+    Some exports number their rows afresh each time, which shows in ids that have passed to someone else.
     """
-    found = _paired(new, old, _ROUNDS)
-    if times is not None:
-        pairs = np.flatnonzero(found >= 0)
-        named = _is_name(new[pairs]) & _is_name(old[found[pairs]])
-        apart = np.abs(times[0][pairs] - times[1][found[pairs]]) > _SAME_MOMENT
-        found[pairs[apart & ~named.any(1)]] = -1
-    return found
+    _, ours, theirs = np.intersect1d(new.of("id"), old.of("id"), return_indices=True)
+    afresh = (new[ours].has("id") & _differ("user", new[ours], old[theirs])).any()
+    return _paired(new, old, [one for one in _SAME_REVIEW if afresh or one is not _RENUMBERED])
 
 
-def edits(new: np.ndarray, old: np.ndarray) -> np.ndarray:
+def edits(new: Marked, old: Marked) -> np.ndarray:
     """``[O]``: for each of the ``old``, which match none of the ``new``, the one it was edited into or -1."""
+    new, old = (one.having("user", one.of("user") * one.has("user")) for one in (new, old))
     return _paired(old, new, _SAME_POST, once=False)
 
 
-def repeats(marks: np.ndarray, times: np.ndarray, files: np.ndarray) -> np.ndarray:
-    """``[N]``: whether an earlier one of the ``files`` has the same review, or a later one an edit of it."""
-    found = np.zeros(len(marks), bool)
-    for file in np.unique(files)[1:]:
-        new, old = np.flatnonzero(files == file), np.flatnonzero((files < file) & ~found)
-        same = matched(marks[new], marks[old], (times[new], times[old]))
-        others = np.delete(old, same[same >= 0])
-        found[new[same >= 0]] = found[others[edits(marks[new], marks[others]) >= 0]] = True
-    return found
+def name_mark(name: str | None) -> int:
+    """Of an id or an account."""
+    return _mark(name and plain_id(name))
 
 
-def name_key(name: str) -> int:
-    """What a user or an item is looked up by."""
-    return _mark(name) >> 1
-
-
-def id_mark(name: str) -> int:
-    return _mark(_plain_id(name))
+def item_key(item: str) -> int:
+    return _mark(item) >> 1
 
 
 def located(new: np.ndarray, old: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -111,43 +160,32 @@ def located(new: np.ndarray, old: np.ndarray, expected: np.ndarray) -> np.ndarra
     shared = (new != 0) & (theirs != 0) & ~_mask("time")
     fits = ((new == theirs) | ~shared).all(1) & (expected >= 0)
     found, others = np.where(fits, expected, -1), np.setdiff1d(np.arange(len(old)), expected[fits])
-    found[~fits] = np.append(others, -1)[matched(new[~fits], old[others])]
+    undated = (Marked(marks, np.full(len(marks), np.nan)) for marks in (new[~fits], old[others]))
+    found[~fits] = np.append(others, -1)[matched(*undated)]
     resembles = ((new == theirs) & shared & _mask("id", "user", "text")).any(1) | (2 * fits.sum() >= len(new))
     return np.where((found < 0) & resembles & ~np.isin(expected, found), expected, found)
 
 
-def _is_name(marks: np.ndarray) -> np.ndarray:
-    return _mask("id", "user") & (marks != 0) & (marks != _mark(None))
-
-
-def _plain_id(name: object) -> object:
-    """A spreadsheet saves 007 as 7."""
-    return str(name).lstrip("0") if str(name).isdecimal() else name
-
-
-def _mark(value: object) -> int:
-    return int.from_bytes(hashlib.blake2b(ascii(value).encode(), digest_size=8).digest()) | 1
-
-
-def _paired(
-    new: np.ndarray, old: np.ndarray, rounds: Sequence[tuple[np.ndarray, np.ndarray]], *, once: bool = True
-) -> np.ndarray:
-    found, free = np.full(len(new), -1), np.ones(len(old), bool)
-    for compared, needed in rounds:
-        for ours, new_places in _by_known_fields(new, found < 0):
+def _paired(new: Marked, old: Marked, rounds: Sequence[_Round], *, once: bool = True) -> np.ndarray:
+    found, free = np.full(len(new.marks), -1), np.ones(len(old.marks), bool)
+    for compared, needed, unless in rounds:
+        for ours, new_places in _by_known_fields(new.marks, found < 0):
             # Those that know the same fields come first.
             for theirs, old_places in sorted(
-                _by_known_fields(old, free), key=lambda one: (one[0] != ours).sum()
+                _by_known_fields(old.marks, free), key=lambda one: (one[0] != ours).sum()
             ):
                 shared = ours & theirs & compared
                 if (needed & ~shared).any() or not ((shared & _TELLING).any() or (ours == theirs).all()):
                     continue
                 waiting = defaultdict(list)
                 for place in old_places[::-1]:
-                    waiting[old[place, shared].tobytes()].append(place)
+                    waiting[old.marks[place, shared].tobytes()].append(place)
                 for place in new_places[found[new_places] < 0]:
-                    if equal := waiting.get(new[place, shared].tobytes()):
-                        found[place] = equal.pop() if once else equal[-1]
+                    if not (equal := waiting.get(new.marks[place, shared].tobytes())):
+                        continue
+                    fitting = np.flatnonzero(~unless(new[[place]], old[equal])) if unless else [-1]
+                    if len(fitting):
+                        found[place] = equal.pop(fitting[-1]) if once else equal[fitting[-1]]
                         free[found[place]] = not once
     return found
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 from sqlalchemy import delete, insert, select
 
+from mmreview.checks.interface import valid_text
 from mmreview.store.audits import revision
 from mmreview.store.database import Store, StorePath
 from mmreview.store.schema import files, outputs
@@ -34,7 +35,6 @@ class Output:
     Attributes:
         stamp: What `stamp_of` gave when it was last written or read.
         cells: By review and by column of decisions, what the file held then. Anything else was typed since.
-        erased: The numbers of its rows whose reviews the store has forgotten, and must not take in again.
     """
 
     path: Path
@@ -42,7 +42,6 @@ class Output:
     layout: Layout
     stamp: str
     cells: dict[int, dict[str, str]]
-    erased: tuple[int, ...] = ()
 
 
 def outputs_of(store: Store) -> dict[Path, Output]:
@@ -54,11 +53,8 @@ def outputs_of(store: Store) -> dict[Path, Output]:
             msgspec.convert(layout, Layout),
             stamp,
             {int(review): own for review, own in cells.items()},
-            tuple(erased),
         )
-        for path, audit, layout, stamp, cells, erased in store.select(
-            select(outputs).order_by(outputs.c.audit)
-        )
+        for path, audit, layout, stamp, cells in store.select(select(outputs).order_by(outputs.c.audit))
     }
 
 
@@ -74,6 +70,6 @@ def keep_output(store: Store, output: Output) -> None:
 def note_files(store: Store, paths: Iterable[StorePath | None]) -> None:
     """They have just been read or written with the store, so an erasure is to name them."""
     with store.writing() as database:
-        for path in {store.relative(path) for path in paths if path}:
+        for path in {valid_text(store.relative(path)) for path in paths if path}:
             database.execute(delete(files).where(files.c.path == path))
             database.execute(insert(files), {"path": path, "revision": revision(store)})

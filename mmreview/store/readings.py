@@ -25,12 +25,10 @@ class Outcomes(NamedTuple):
     errors: dict[int, tuple[str, ...]]
 
 
-def recipes(store: Store, numbers: Sequence[int]) -> dict[tuple[int, str], str]:
-    """By review and check, what its reading was made from."""
-    query = select(readings.c.review, readings.c.check_name, readings.c.recipe)
-    return {
-        (review, check): one for review, check, one in store.select_among(query, readings.c.review, numbers)
-    }
+def origins(store: Store, numbers: Sequence[int]) -> dict[tuple[int, str], tuple[str, str]]:
+    """By review and check, its reading's method and recipe."""
+    query = select(*readings.c["review", "check_name", "method", "recipe"])
+    return {row[:2]: row[2:] for row in store.select_among(query, readings.c.review, numbers)}
 
 
 def keep_readings(store: Store, check: str, method: str, read: Iterable[tuple[int, str, Read]]) -> None:
@@ -65,11 +63,15 @@ def fetch_readings(store: Store, check: str, numbers: Sequence[int]) -> list[str
     return [found[number] for number in numbers]
 
 
+def comparable(method: str, other: str) -> bool:
+    return method.startswith(other) or other.startswith(method)
+
+
 def unfiled(store: Store, check: str, method: str) -> list[int]:
     """The reviews that audits without memory have left so."""
-    query = select(readings.c.review, readings.c.method).join(reviews).where(reviews.c.arrival.is_not(None))
+    query = select(readings.c.review, readings.c.method).join(reviews).where(reviews.c.audited)
     rows = store.select(query.where(readings.c.check_name == check, readings.c.filed == false()))
-    return [review for review, own in rows if method.startswith(own) or own.startswith(method)]
+    return [review for review, own in rows if comparable(method, own)]
 
 
 def file_readings(store: Store, check: Check, numbers: Iterable[int]) -> None:

@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import ColumnElement, select
 
+from mmreview.checks.readings import is_date
 from mmreview.data.writing import batched
-from mmreview.store.database import Store
-from mmreview.store.decisions import add_missing, history
-from mmreview.store.identity import FIELDS, MARK, edits, matched
-from mmreview.store.reviews import LOOKED_UP, contents, keep_review, signed
+from mmreview.store.audits import arrival_of
+from mmreview.store.database import AT_ONCE, Store
+from mmreview.store.decisions import Decision, add_missing, history
+from mmreview.store.erasures import are_erased
+from mmreview.store.identity import FIELDS, MARK, Marked, edits, matched
+from mmreview.store.reviews import add_review, contents, signed
 from mmreview.store.schema import reviews
 
 _PAIRS_AT_ONCE = 50  # A query looks for each of its texts under each of its users.
@@ -23,77 +26,86 @@ class Known(NamedTuple):
 
     Attributes:
         reviews: Each one's number, if it has one.
-        edited: For each stored review that one of them replaces, the position of that one.
+        marks: ``[N, fields]``, as they are stored, or zeros.
+        edited: For each stored review that is another version of one of them, the position of that one.
     """
 
     reviews: list[int | None]
+    marks: np.ndarray
     edited: dict[int, int]
 
 
-class Marked(NamedTuple):
-    """Stored reviews, in the order of their numbers. A time that is not known is NaN."""
-
-    numbers: np.ndarray
-    marks: np.ndarray
-    times: np.ndarray
-
-
-def recognise(store: Store, marks: np.ndarray, times: np.ndarray, *among: ColumnElement[bool]) -> Known:
-    """``marks`` and ``times`` are those of an export's reviews."""
-    numbers, stored, stored_times = _arrays(_candidates(store, marks, among))
-    found = matched(marks, stored, (times, stored_times))
-    others = np.setdiff1d(np.arange(len(stored)), found)
-    later = zip(numbers[others].tolist(), edits(marks, stored[others]).tolist(), strict=True)
+def recognise(store: Store, sought: Marked, *among: ColumnElement[bool]) -> Known:
+    numbers, stored = _arrays(_candidates(store, sought, among))
+    found, marks = matched(sought, stored), np.zeros_like(sought.marks)
+    marks[found >= 0] = stored.marks[found[found >= 0]]
+    others = np.setdiff1d(np.arange(len(numbers)), found)
+    later = zip(numbers[others].tolist(), edits(sought, stored[others]).tolist(), strict=True)
     return Known(
         [int(numbers[place]) if place >= 0 else None for place in found],
+        marks,
         {number: place for number, place in later if place >= 0},
     )
 
 
-def all_marks(store: Store, *among: ColumnElement[bool]) -> Marked:
+def all_marks(store: Store, *among: ColumnElement[bool]) -> tuple[np.ndarray, Marked]:
+    """The reviews' numbers in order, and their marks."""
     return _arrays(store.select(_MARKS.where(*among)))
 
 
 def carry_over(source: Store, target: Store, wanted: Collection[int] | None) -> None:
     """Copy the decisions on reviews that both stores hold, and the ``wanted`` others. None wants all."""
-    entries, (numbers, marks, times) = history(source), all_marks(source)
+    entries, (numbers, own) = history(source), all_marks(source)
     decided, same = contents(source, list({entry.review for entry in entries})), {}
     with target.writing():
-        for number, own, theirs in zip(
-            numbers.tolist(), marks, recognise(target, marks, times).reviews, strict=True
-        ):
-            if number in decided and (theirs or wanted is None or number in wanted):
-                same[number] = theirs or keep_review(target, None, own, decided[number])
-        add_missing(
-            target,
-            (dataclasses.replace(one, review=same[one.review]) for one in entries if one.review in same),
+        known, erased, arrival = (
+            recognise(target, own).reviews,
+            are_erased(target, own.marks),
+            arrival_of(target),
         )
+        for number, marks, theirs, gone in zip(numbers.tolist(), own.marks, known, erased, strict=True):
+            if number in decided and not gone and (theirs or wanted is None or number in wanted):
+                same[number] = theirs or add_review(target, marks, decided[number], arrival)
+        add_missing(target, (_moved(one, same) for one in entries if one.review in same))
 
 
-def _candidates(store: Store, marks: np.ndarray, among: Iterable[ColumnElement[bool]]) -> Iterator[Any]:
-    """Those with one of the ids, and those that differ in no id, text or user that both know."""
+def _moved(entry: Decision, numbers: dict[int, int]) -> Decision:
+    """The other reviews that it involved have no numbers in the target."""
+    grounds = entry.grounds and {name: one for name, one in entry.grounds.items() if name != "others"}
+    return dataclasses.replace(entry, review=numbers[entry.review], grounds=grounds)
+
+
+def _candidates(store: Store, sought: Marked, among: Iterable[ColumnElement[bool]]) -> Iterator[Any]:
+    """All that `matched` or `edits` could pair with one of the ``sought``, and few others."""
     query = _MARKS.where(*among)
     if not store.select(query.limit(1)):
         return
-    ids, texts, users = marks[:, list(LOOKED_UP.values())].T
+    ids, texts, users = map(sought.of, ("id", "text", "user"))
     yield from store.select_among(query, reviews.c.id_mark, signed(np.unique(ids[ids != 0])))
+    named = sought.has("user")
+    for some in batched(np.flatnonzero(named & sought.has("time") & ~is_date(sought.times)), AT_ONCE):
+        at_once = (
+            reviews.c.user_mark.in_(signed(users[some])),
+            reviews.c.time.in_(sought.times[some].tolist()),
+        )
+        yield from store.select(query.where(*at_once))
     known = np.stack([ids, texts, users], 1) != 0
     for has_id, has_text, has_user in np.unique(known, axis=0):
         places = np.flatnonzero((known == (has_id, has_text, has_user)).all(1))
-        alike = query.where(reviews.c.id_mark == 0) if has_id else query
-        if not has_text:  # The index starts with the text.
-            yield from store.select(alike)
-            continue
-        for some in batched(places[texts[places].argsort()], _PAIRS_AT_ONCE):
-            same = [reviews.c.text_mark.in_({0, *signed(texts[some])})]
+        for some in batched(
+            places[texts[places].argsort()], _PAIRS_AT_ONCE if has_text or has_user else len(places)
+        ):
+            same: list[ColumnElement[bool]] = []
+            same += [reviews.c.text_mark.in_({0, *signed(texts[some])})] if has_text else []
             same += [reviews.c.user_mark.in_({0, *signed(users[some])})] if has_user else []
-            yield from store.select(alike.where(*same))
+            renumbered = reviews.c.user_mark.in_(signed(users[some][named[some]]))
+            same += [(reviews.c.id_mark == 0) | renumbered] if has_id else []
+            yield from store.select(query.where(*same))
 
 
-def _arrays(rows: Iterable[Any]) -> Marked:
+def _arrays(rows: Iterable[Any]) -> tuple[np.ndarray, Marked]:
     found = sorted({row.id: row for row in rows}.values(), key=lambda row: row.id)
-    return Marked(
-        np.array([row.id for row in found], int),
-        np.frombuffer(b"".join(row.marks for row in found), MARK).reshape(-1, len(FIELDS)),
-        np.array([row.time for row in found], float),
+    marks = np.frombuffer(b"".join(row.marks for row in found), MARK).reshape(-1, len(FIELDS))
+    return np.array([row.id for row in found], int), Marked(
+        marks, np.array([row.time for row in found], float)
     )

@@ -15,7 +15,7 @@ from mmreview.data.writing import batched
 from mmreview.store.audits import Basis, Place, bases_by_number
 from mmreview.store.database import AT_ONCE, Store
 from mmreview.store.decisions import ANY_CODE, UNFLAGGED, Decision, Subject, Verdict, standing
-from mmreview.store.identity import name_key
+from mmreview.store.identity import item_key
 from mmreview.store.schema import audits, findings, listings, reviews
 
 _CONFIRMED = "confirmed by a moderator"
@@ -44,7 +44,9 @@ class Record:
         return [subject_of(one) for one in self.result.flagged if check in (None, one.check)]
 
     def decision(self, subject: Subject) -> Decision | None:
-        return self.decisions.get(subject) or self.decisions.get(Subject(subject.check_name, ANY_CODE))
+        """One on that very flag comes first."""
+        covering = (one for other, one in self.decisions.items() if subject.overlaps(other))
+        return self.decisions.get(subject) or next(covering, None)
 
     def verdict_on(self, subjects: Iterable[Subject]) -> Verdict | None:
         """``confirm`` if one of these flags is, and ``dismiss`` if all are.
@@ -195,7 +197,7 @@ class Records:
 
     def _listings(self, items: set[str | None]) -> dict[str | None, ListingFinding]:
         """Of several checks' findings on a listing, the strongest."""
-        named = {name_key(item): item for item in items if item is not None}
+        named = {item_key(item): item for item in items if item is not None}
         query = select(listings, audits.c.finished).join(audits).order_by(listings.c.conflict)
         return {
             named[row.item_key]: ListingFinding(named[row.item_key], row.conflict, row.reason)

@@ -14,8 +14,8 @@ from mmreview.checks.interface import Review
 from mmreview.model.encoders.photos import MAX_PHOTOS, load_photo, photo_digest
 from mmreview.model.errors import InputError
 from mmreview.store.database import Store
-from mmreview.store.identity import FIELDS, MARK, id_mark, name_key
-from mmreview.store.schema import reviews
+from mmreview.store.identity import FIELDS, MARK, item_key, name_mark
+from mmreview.store.schema import former_names, reviews
 
 _ONLY_COPY_SIDE = 800  # of a customer's photo that has no file
 _SPARE_COPY_SIDE = 320  # enough to recognise it, at about 15 kB
@@ -85,24 +85,34 @@ def jpeg(source: object, side: int, quality: int = 85) -> bytes:
     return file.getvalue()
 
 
-def keep_review(store: Store, number: int | None, marks: np.ndarray, content: Content) -> int:
-    """Add a review or, given its ``number``, bring it up to date. A field that was known stays so."""
-    fields = {name: one for name, one in msgspec.to_builtins(content).items() if one not in (None, ())}
+def add_review(
+    store: Store, marks: np.ndarray, content: Content, arrival: int, replaces: int | None = None
+) -> int:
+    values = _row(marks, _sparse(content)) | {"since": content.time, "arrival": arrival, "replaces": replaces}
     with store.writing() as database:
-        if number is None:
-            return database.execute(insert(reviews).returning(reviews.c.id), _row(marks, fields)).scalar_one()
-        own = reviews.c.id == number
-        before = database.execute(select(reviews.c.marks, reviews.c.content).where(own)).one()
-        if not marks[FIELDS.index("image")] and np.frombuffer(before.marks, MARK)[FIELDS.index("image")]:
+        return database.execute(insert(reviews).returning(reviews.c.id), values).scalar_one()
+
+
+def update_review(store: Store, number: int, marks: np.ndarray, content: Content) -> None:
+    """A field that was known stays so."""
+    own, fields, image = reviews.c.id == number, _sparse(content), FIELDS.index("image")
+    with store.writing() as database:
+        before = database.execute(select(*reviews.c["marks", "content", "user", "since"]).where(own)).one()
+        known = np.frombuffer(before.marks, MARK)
+        if known[image] and not marks[image]:
             fields.pop("image", None)  # They could be read then, and can't now.
-        merged = np.where(marks == 0, np.frombuffer(before.marks, MARK), marks).astype(MARK)
-        database.execute(update(reviews).where(own), _row(merged, before.content | fields))
-    return number
+        marks = np.where(marks == 0, known, marks).astype(MARK)
+        if before.user and before.user != content.user:
+            marks[FIELDS.index("user")] = name_mark(content.user or before.user)
+            if content.user:
+                database.execute(insert(former_names), {"review": number, "user": before.user})
+        since = min((time for time in (before.since, content.time) if time is not None), default=None)
+        database.execute(update(reviews).where(own), _row(marks, before.content | fields) | {"since": since})
 
 
 def with_id(store: Store, id: str) -> list[int]:
     """The reviews that an export called so, in all their versions, newest first."""
-    query = select(reviews.c.id).where(reviews.c.id_mark == signed([id_mark(id)])[0])
+    query = select(reviews.c.id).where(reviews.c.id_mark == signed([name_mark(id)])[0])
     return [number for (number,) in store.select(query.order_by(reviews.c.id.desc()))]
 
 
@@ -116,6 +126,10 @@ def contents(store: Store, numbers: Sequence[int]) -> dict[int, Content]:
     return {number: msgspec.convert(content, Content) for number, content in rows}
 
 
+def _sparse(content: Content) -> dict[str, object]:
+    return {name: one for name, one in msgspec.to_builtins(content).items() if one not in (None, ())}
+
+
 def _row(marks: np.ndarray, fields: dict[str, object]) -> dict[str, object]:
     looked_up = signed(marks[list(LOOKED_UP.values())])
     return {
@@ -123,10 +137,7 @@ def _row(marks: np.ndarray, fields: dict[str, object]) -> dict[str, object]:
         "content": fields,
         **{f"{name}_mark": mark for name, mark in zip(LOOKED_UP, looked_up, strict=True)},
         **{name: fields.get(name) for name in ("user", "item", "time", "rating")},
-        **{
-            f"{name}_key": name_key(str(fields[name])) if name in fields else None
-            for name in ("user", "item")
-        },
+        "item_key": item_key(str(fields["item"])) if "item" in fields else None,
     }
 
 

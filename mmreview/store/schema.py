@@ -29,16 +29,17 @@ reviews = Table(
     Column("marks", LargeBinary, nullable=False),  # what it is known by; see `identity`
     Column("id_mark", BigInteger, nullable=False, index=True),  # three of those, to look it up
     Column("text_mark", BigInteger, nullable=False),
-    Column("user_mark", BigInteger, nullable=False),
-    Column("user_key", BigInteger, index=True),  # hashes, as a name may be too long for an index
-    Column("item_key", BigInteger),
+    Column("user_mark", BigInteger, nullable=False, index=True),
+    Column("item_key", BigInteger),  # a hash, as a name may be too long for an index
     Column("user", Text),
     Column("item", Text),
     Column("time", Double),
+    Column("since", Double),  # the earliest time that it has had; some exports give that of the last change
     Column("rating", Text),
     Column("content", JSON, nullable=False),
-    Column("arrival", Double),  # It grows from export to export. It is null until an audit has finished.
-    Column("edit", Boolean, nullable=False, default=False),  # whether it has replaced an earlier version
+    Column("arrival", Integer, nullable=False),  # the revision at which its file or request first came
+    Column("audited", Boolean, nullable=False, default=False),  # whether an audit of it has finished
+    Column("replaces", Integer),  # its earlier version
     Column("superseded", Boolean, nullable=False, default=False),
     Column("draw", Integer),  # the audit whose sample was drawn from it and others
     Column("sampled", Boolean, nullable=False, default=False, index=True),
@@ -46,6 +47,25 @@ reviews = Table(
     Index("ix_reviews_item", "item_key", "id"),
     sqlite_autoincrement=True,  # An erased review's number is not given again.
 )
+
+# A stopped audit's file keeps its place in the order of arrival.
+arrivals = Table(
+    "arrivals",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("revision", Integer, nullable=False),
+)
+
+# A customer can be forgotten by a name that later exports have changed.
+former_names = Table(
+    "former_names",
+    metadata,
+    Column("review", ForeignKey("reviews.id"), nullable=False, index=True),
+    Column("user", Text, nullable=False),
+)
+
+# A hash of each erased review's name and text together, so that an old output can't bring it back.
+erasures = Table("erasures", metadata, Column("digest", BigInteger, primary_key=True, autoincrement=False))
 
 readings = Table(
     "readings",
@@ -149,7 +169,6 @@ outputs = Table(
     Column("layout", JSON, nullable=False),
     Column("stamp", Text, nullable=False),
     Column("cells", JSON, nullable=False),
-    Column("erased", JSON, nullable=False),
 )
 
 # What was read or written with the store, and so may hold a customer whom the store forgets.

@@ -8,7 +8,7 @@ from sqlalchemy import exists, select
 from mmreview.store.audits import Place
 from mmreview.store.database import Store
 from mmreview.store.decisions import Verdict
-from mmreview.store.identity import FIELDS, MARK, name_key
+from mmreview.store.identity import FIELDS, MARK, item_key
 from mmreview.store.records import Records
 from mmreview.store.reviews import contents
 from mmreview.store.schema import audits, decisions, findings, places, reviews
@@ -68,6 +68,6 @@ def _rows(store: Store, among: Sequence[int] | None) -> Iterator[tuple]:
 
 def item_title(store: Store, item: str) -> str | None:
     """The latest that its reviews give."""
-    query = select(reviews.c.id).where(reviews.c.item_key == name_key(item)).order_by(reviews.c.id.desc())
+    query = select(reviews.c.id).where(reviews.c.item_key == item_key(item)).order_by(reviews.c.id.desc())
     latest = contents(store, [review for (review,) in store.select(query.limit(_TITLES_TRIED))])
     return next(filter(None, (latest[review].item_title for review in sorted(latest, reverse=True))), None)

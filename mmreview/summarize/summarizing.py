@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Unpack
 
+from mmreview.batch.audit.choices import as_before
 from mmreview.batch.audit.opening import note_results, open_auditor
 from mmreview.batch.audit.typed import save_typed
 from mmreview.batch.engine import check_targets
@@ -56,7 +57,7 @@ def summarize_reviews(
         progress: Called with the reviews that are done and their number: as they are audited, and again from
             0 as they are summarised.
     """
-    table = read_table(source)
+    [table] = as_before([read_table(source)], store).tables
     if output is not None and Path(output).suffix.lower() in (".html", ".htm"):
         if report is not None:
             raise InputError(f"{output} is the page already; leave out the report, or name a table")

@@ -116,6 +116,7 @@ def test_auditing_again_and_again_does_not_grow_the_store(shop):
         ("audit export.csv -o o.csv --store o.csv", "both the store and an output"),
         ("audit export.csv -o o.csv --store .", "is a folder"),
         ("audit export.csv -o o.csv --store mysql:///shop", "a store is a SQLite file"),
+        ("audit export.csv -o o.csv --store=", "name is empty"),
         ("learn", "name an audit's output, or its store"),
         ("learn --store lost.db", "there is no store lost.db"),
         ("learn flags.csv", "is no longer at .*shop.db; name it with --store"),

@@ -52,14 +52,12 @@ def test_an_edited_review_is_asked_about_again_in_place_of_its_old_words(shop, s
     assert asked() == ["r3"]
 
 
-def test_a_review_with_an_id_stays_itself_under_another_name_and_item(shop):
+def test_a_review_with_an_id_stays_itself_under_another_name_or_item(shop):
     shop.audit()
     asked()
-    shop.audit(
-        rows=[
-            row | {"user": f"new {row['user']}", "item": "merged", "time": "2025-01-01"} for row in shop.rows
-        ]
-    )
+    shop.audit(rows=[row | {"user": f"new {row['user']}", "time": "2024-03-02"} for row in shop.rows])
+    assert asked() == []
+    shop.audit(rows=[row | {"user": f"new {row['user']}", "item": "merged"} for row in shop.rows])
     assert asked() == []
 
 

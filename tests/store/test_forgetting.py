@@ -11,6 +11,7 @@ import sqlalchemy
 
 from mmreview import InputError, audit, cli, export_decisions, forget, learn, read_table, write_table
 from mmreview.store.database import Store
+from mmreview.store.decisions import history
 from mmreview.store.reviews import contents, with_id
 from tests.moderation.queues import name, served, step, work_through
 from tests.store.conftest import COPIED
@@ -85,6 +86,58 @@ def test_an_old_output_that_is_saved_again_does_not_bring_them_back(audited):
     work_through(served(store=audited))
     export_decisions("flags1.csv", "again.csv")
     assert b"vera" not in bytes_of(audited) + Path("again.csv").read_bytes()
+
+
+@pytest.mark.parametrize("how", ["saved over the new output", "without its row numbers", "a copy"])
+def test_no_old_sheet_brings_them_back_or_costs_another_decision(shop, store, how):
+    old = list(audit([ROWS[0], THIEF], "flags.csv", store=store, checks="reuse"))[::-1]
+    forget("vera.quist", store=store)
+    if how == "saved over the new output":
+        audit([THIEF], "flags.csv", store=store, checks="reuse")
+    path, dropped = "copy.csv" if how == "a copy" else "flags.csv", "row" * (how == "without its row numbers")
+    write_table(
+        [{key: one for key, one in row.items() if key != dropped} | {"decision": "dismiss"} for row in old],
+        path,
+    )
+    export_decisions(path, "out.csv", store=store)
+    assert [row["decision"] for row in read_table("out.csv")] == ["dismiss"]
+    with Store(store) as opened:
+        assert with_id(opened, "v1") == []
+
+
+@pytest.mark.parametrize(
+    ("weeks", "user"),
+    [
+        ([{"text": SECRET}, {"text": "edited", "user": "vera"}], "vera"),
+        ([{"text": SECRET, "user": "004711"}, {"text": "edited", "user": "4711"}], "4711"),
+        ([{"text": SECRET, "user": "vera"}, {"text": SECRET, "user": "Deleted user"}], "vera"),
+        ([{"text": SECRET, "user": "vera"}, {"text": SECRET, "user": ""}], "vera"),
+        (
+            [{"text": SECRET, "user": "vera"}, {"text": SECRET, "user": "v.q"}, {"text": "x", "user": "v.q"}],
+            "v.q",
+        ),
+    ],
+)
+def test_every_version_goes_under_whichever_name_it_had(shop, store, weeks, user):
+    for row in weeks:
+        audit([row | {"id": "r1"}], store=store, checks="shouting")
+    forget(user, store=store)
+    assert b"zbigniew" not in (left := bytes_of(store)) and b"vera" not in left
+
+
+@pytest.mark.parametrize(
+    ("user", "note", "expected"),
+    [("47", "from customer 47", "from customer [erased]"), ("Will", "WILL was first", "[erased] was first")],
+)
+def test_a_note_loses_the_name_and_an_unrelated_one_no_word(shop, store, user, note, expected):
+    for row in (THIEF | {"id": "v", "user": user}, THIEF, {"id": "o", "user": "olga", "text": "LOUD"}):
+        audit([row], store=store, checks="reuse,shouting")
+    client, unrelated = served(store=store), "I will count 47 capitals"
+    for check, own in (("reuse", note), ("shouting", unrelated)):
+        step(client, "confirm", step(client, check=check), note=own)
+    forget(user, store=store)
+    with Store(store) as opened:
+        assert [one.note for one in history(opened)] == [expected, unrelated]
 
 
 def test_their_vectors_leave_the_cache_and_another_batchs_stay(

@@ -1,5 +1,6 @@
 """With `--store`, an export or a posted review is compared with all that came before."""
 
+import contextlib
 import io
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -172,7 +173,7 @@ def test_several_files_give_one_output_with_each_review_once(store, capsys):
     command = ["audit", "a.csv", "b.jsonl", "-o", "flags.csv", "--checks", "reuse", "--store", store]
     assert cli.main(command) == 0 and "Left out 2 rows" in capsys.readouterr().out
     rows = list(read_table("flags.csv"))
-    assert [(row["id"], row["source_file"], row["text"] or row["body"]) for row in rows] == [
+    assert [(row["id"], row["source_file"], row["text"]) for row in rows] == [
         ("v", "a.csv", COPIED),
         ("b", "a.csv", OWN),
         ("t", "b.jsonl", THIEF["text"]),
@@ -180,7 +181,120 @@ def test_several_files_give_one_output_with_each_review_once(store, capsys):
     ]
     assert flagged(rows).keys() == {"t"}
     write_table([row | {"decision": "confirm" if row["flags"] else None} for row in rows[::-1]], "flags.csv")
-    assert cli.main(command) == 0 and count(store) == 4 and learn("flags.csv").flags.confirmed == 1
+    assert (
+        cli.main(command) == 0
+        and count(store) == 5
+        and learn("flags.csv").flags.confirmed == 1
+        and "body" not in rows[0]
+    )
+
+
+@pytest.mark.parametrize("named", [None, "shop.db"])
+@pytest.mark.parametrize(
+    "files",
+    [
+        [[VICTIM], [THIEF], [VICTIM | {"text": f"{COPIED} thanks"}]],
+        [
+            [THIEF | {"time": "2024-01-01", "text": "fine"}, VICTIM | {"time": "2024-02-01"}],
+            [THIEF | {"time": "2024-01-01"}],
+        ],
+    ],
+    ids=["the original is corrected", "the copy is pasted into an old review"],
+)
+def test_an_edit_in_a_later_file_does_not_turn_the_blame_round(named, files):
+    for _ in range(2):
+        assert flagged(audit(list(map(read_table, files)), "f.csv", store=named, checks="reuse")).keys() == {
+            "t"
+        }
+
+
+@pytest.mark.parametrize("image", [{"image": "gone.png"}, {"image": "https://example.com/a.png"}, {}])
+def test_a_photo_that_can_no_longer_be_read_keeps_its_flag_and_is_still_known(store, examples, image):
+    def rows(*users, **cells):
+        return [{"id": user, "user": user, "text": "ok"} | cells for user in users]
+
+    photo = shutil.copy(examples / "cake.png", ".")
+    week(1, rows("v", image=photo), store), week(2, rows("t", image=photo), store)
+    assert flagged(week(3, rows("v", "t", **image), store)).keys() == {"t"}
+    assert "by v (review v)" in flagged(week(4, rows("x", image=photo), store))["x"]
+
+
+def test_a_photo_in_another_folder_is_no_reason_to_read_again(store, examples):
+    for number in (1, 2):
+        found = week(number, [VICTIM | {"image": shutil.copy(examples / "cake.png", f"{number}.png")}], store)
+    assert found.resumed == 1
+
+
+def test_an_export_that_numbers_its_rows_afresh_adds_nothing_and_overwrites_nothing(store):
+    victim, thief = VICTIM | {"time": "2024-01-01"}, VICTIM | {"user": "theo", "time": "2024-01-02"}
+    week(1, [victim | {"id": 1}, thief | {"id": 2}], store)
+    found = week(2, [thief | {"id": 1}, thief | {"id": 2, "user": "xi", "time": "2024-02-01"}], store)
+    assert flagged(found).keys() == {"1", "2"} and count(store) == 3
+
+
+def test_correcting_the_user_column_makes_no_review_a_copy_of_itself(store):
+    rows = [{"name": "Ana", "email": "ana@example.com", "text": COPIED}]
+    for column in ("name", "email"):
+        [row] = audit(read_table(rows, columns={"user": column}), store=store, checks="reuse")
+    assert row["flags"] is None and count(store) == 1
+
+
+@pytest.mark.parametrize(
+    "weeks",
+    [
+        [THIEF | {"time": "2024-02-01"}, THIEF | {"id": "p", "user": "pat"}, VICTIM | {"time": "2024-01-01"}],
+        [VICTIM | {"time": "2024-01-01"}, THIEF | {"time": "2024-02-01"}, VICTIM | {"time": "2024-03-01"}],
+        [VICTIM | {"time": "2024-01-01T10:00"}, THIEF | {"time": "2024-01-01"}],
+        [VICTIM | {"user": "004711"}, VICTIM | {"id": "w", "user": "4711", "item": "red"}],
+        [VICTIM | {"time": "2024-01-01"}, {"id": "w", "item": "red", "text": COPIED, "time": "2024-01-01"}],
+        [VICTIM, {"id": "v", "user": None, "item": "k", "text": f"{COPIED} thanks"}],
+    ],
+    ids=["an undated copy", "its time moves on", "a time and a day", "zeros", "a variant", "an edit"],
+)
+def test_the_first_author_is_never_flagged(store, weeks):
+    for number, row in enumerate(weeks):
+        week(number, [row], store)
+    assert set(queued(store)) == {row["id"] for row in weeks} - {"v", "w"}
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_an_export_that_is_being_read_comes_before_what_is_posted_meanwhile(store, stopped):
+    def progress(done, total):
+        if not done:
+            with ThreadPoolExecutor() as pool:
+                pool.submit(post, store, THIEF).result()
+            if stopped:
+                raise KeyboardInterrupt
+
+    with contextlib.suppress(KeyboardInterrupt):
+        week(1, [VICTIM], store, progress=progress)
+    assert flagged(week(1, [VICTIM], store)) == {} and queued(store) == ["t"]
+
+
+def test_the_latest_words_of_a_posted_review_are_in_the_queue(store):
+    honest = THIEF | {"text": OWN}
+    week(1, [VICTIM, honest], store)
+    for review, expected in ((THIEF, ["t"]), (honest, []), (THIEF, ["t"])):
+        post(store, review)
+        assert queued(store) == expected
+    week(1, [VICTIM, honest], store)
+    assert queued(store) == ["t"]
+
+
+def test_decisions_of_an_outputs_own_store_count_in_a_shared_one(store):
+    audit([VICTIM, THIEF], "flags.csv", checks="reuse")
+    work_through(served("flags.csv"))
+    assert learn("flags.csv", store=store).flags.confirmed == 2 and not work_through(served(store=store))
+
+
+def test_the_pages_export_has_all_that_its_queue_covers(store):
+    week(1, [VICTIM | {"time": "2024-03-01"}], store), post(store, THIEF)
+    work_through(client := served("flags1.csv"))
+    rows = client.get("/export.json").json()
+    assert [(row["time"], row["decision"]) for row in rows] == [
+        ("2024-03-01T00:00:00+00:00", None),
+        (None, "confirm"),
+    ]
 
 
 def test_a_file_that_no_check_can_read_is_named():

@@ -40,12 +40,14 @@ def adopt(store: Store, sheet: Sheet, rows: Sequence[SheetRow], *, whole: bool) 
     profile = Profile({name: one for name, one in moves.items() if one != Adjustment()}, origin.scale)
     wording = {name: CHECKS[name].wording if name in CHECKS else _wording(name) for name in sheet.checks}
     with store.writing():
-        known = recognise(store, intake.marks, intake.times).reviews
-        judged = audits.judged(store, known)
+        known = recognise(store, intake.marked).reviews
+        judged, arrival = audits.judged(store, known), audits.arrival_of(store)
         numbers = [
             number
-            or reviews.keep_review(store, None, marks, Content.of(review_of(item.review), item.photos, store))
-            for number, marks, item in zip(known, intake.marks, items, strict=True)
+            or reviews.add_review(
+                store, marks, Content.of(review_of(item.review), item.photos, store), arrival
+            )
+            for number, marks, item in zip(known, intake.marked.marks, items, strict=True)
         ]
         basis = Basis(None, wording, {}, profile, origin.scale or intake.scale(), bool(judged) or not whole)
         places = [Place(number, row.number) for number, row in zip(numbers, rows, strict=True)]
@@ -58,7 +60,7 @@ def adopt(store: Store, sheet: Sheet, rows: Sequence[SheetRow], *, whole: bool) 
             )
             audits.add_findings(store, audit, name, found, numbers, moves[name])
         new = set(numbers) - judged if whole else set()
-        audits.finish(store, audit, dict.fromkeys(new, 0))
+        audits.finish(store, audit, new)
         if sampled := [number for number, row in zip(numbers, rows, strict=True) if whole and row.sampled]:
             audits.keep_sample(store, audit, new, sampled)
     return audit, numbers

@@ -85,7 +85,7 @@ def audit(
     profile = Profile.load(profile).with_thresholds(thresholds or {}).with_scale(scale)
     tables, path = _tables(source), None if output is None else Path(output)
     named = None if store is None else backend_at(store)
-    tables, changes = as_before(tables, store if named and named.exists() else None)
+    tables, changes, renamed = as_before(tables, store)
     reviews = AuditInput.to_audit(tables, items, checks, profile.scale)
     for table in tables if reviews.items is None else (*tables, reviews.items):
         check_targets(table, output, report)
@@ -98,7 +98,9 @@ def audit(
     with writing(tables, path), Store.at(store or (path and own_store(path))) as kept:
         take_in_outputs(kept)
         written = AuditOutput(path, kept)
-        recorded = record_audit(kept, reviews, models, profile, running, remember=named is not None)
+        recorded = record_audit(
+            kept, reviews, models, profile, running, remember=named is not None, renamed=renamed
+        )
         if sample is not None:
             draw_sample(recorded.records, recorded.audit, sample)
         types = audit_types(reviews.checks, profile, sample is not None)

@@ -3,11 +3,13 @@
 import contextlib
 import logging
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from mmreview.data.columns.fields import INPUT_COLUMNS
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
 from mmreview.store.audits import Choices, bases
+from mmreview.store.backends import backend_at
 from mmreview.store.database import Store, StorePath
 
 _SAME_SOURCE = 0.5  # the share of headings in common, from which a name is taken to mean the same
@@ -24,20 +26,35 @@ def choices_of(table: Table) -> Choices:
     return Choices(table.columns, columns | left_out, table.format, dates)
 
 
-def as_before(tables: Sequence[Table], store: StorePath | None) -> tuple[list[Table], list[str]]:
-    """Each table with the choices of the most similar earlier file, and a line for each change from those."""
+class Remembered(NamedTuple):
+    """The ``tables`` as they are to be read.
+
+    Attributes:
+        changes: A line for each column that differs from an earlier file's.
+        renamed: Whether the same headings as before now give the names from another column.
+    """
+
+    tables: list[Table]
+    changes: list[str]
+    renamed: bool
+
+
+def as_before(tables: Sequence[Table], store: StorePath | None) -> Remembered:
+    """Each table gets the choices of the most similar earlier file."""
     earlier: list[Choices] = []
-    if store is not None:
+    if store is not None and backend_at(store).exists():
         with Store(store) as opened:
             earlier = [one for basis in bases(opened) if not basis.supplement for one in basis.choices[::-1]]
-    read, changes = [], []
+    read, changes, renamed = [], [], False
     for table in tables:
         if before := max(earlier, key=lambda one: _likeness(one, table), default=None):
             table = _with_choices(table, before) if _likeness(before, table) >= _SAME_SOURCE else table
             changes += _changes(table, before)
+            users = {before.columns.get("user"), table.found.get("user")}
+            renamed |= _likeness(before, table) == 1 and all(users) and len(users) > 1
         read.append(table)
         earlier = [choices_of(table), *earlier] if len(tables) > 1 else earlier
-    return read, changes
+    return Remembered(read, changes, renamed)
 
 
 def _likeness(before: Choices, table: Table) -> float:

@@ -20,7 +20,7 @@ _COPIES_SHOWN = 6
 _CODE = "copied-photo"
 
 
-class Posting(NamedTuple):
+class PostedPhoto(NamedTuple):
     """A review's number in the store, and a photo's position in it."""
 
     review: int
@@ -32,7 +32,7 @@ class Copies:
 
     def __init__(self, records: Records) -> None:
         self._records = records
-        self._groups: dict[Posting, list[Posting]] = defaultdict(list)
+        self._groups: dict[PostedPhoto, list[PostedPhoto]] = defaultdict(list)
 
     def __len__(self) -> int:
         return len(self._groups)
@@ -66,19 +66,19 @@ class Copies:
                 found[wanted[own.review]][own.position] = shown[source].photo.source
         return found
 
-    def _shown(self, postings: Sequence[Posting]) -> dict[Posting, Copy]:
+    def _shown(self, postings: Sequence[PostedPhoto]) -> dict[PostedPhoto, Copy]:
         """Without those that have been erased."""
         store, reviews = self._records.store, {one.review for one in postings}
         held = contents(store, list(reviews))
         rows = {place.review: place.number for place in self._records.places if place.review in reviews}
-        suspects, copied = set[Posting](), set[Posting]()
+        suspects, copied = set[PostedPhoto](), set[PostedPhoto]()
         for record in Records(store, [Place(review, 0) for review in held]):
             # A raised threshold can take a copy's flag away, which does not make it the original.
             findings = [one for check in record.result.checks.values() for one in check.findings]
             copied.update(own for own, _ in _copied(record.review, findings))
             suspects.update(own for own, _ in _copied(record.review, record.result.flagged))
 
-        def shown(one: Posting, content: Content) -> Copy:
+        def shown(one: PostedPhoto, content: Content) -> Copy:
             source = thumbnail(content.image[one.position].source(store))
             photo = Photo("image", one.position, source, one in suspects)
             names = Names(content.id, user=content.user)
@@ -91,11 +91,11 @@ class Copies:
         }
 
 
-def _copied(review: int, findings: Iterable[Scored]) -> Iterator[tuple[Posting, Posting]]:
+def _copied(review: int, findings: Iterable[Scored]) -> Iterator[tuple[PostedPhoto, PostedPhoto]]:
     """Each photo that was found to be a copy, and the first of its group. Without one, that is itself."""
     for finding in (one.finding for one in findings if one.finding.code == _CODE):
-        own = [Posting(review, position) for position in finding.photos]
-        sources = [Posting(*source) for source in finding.sources]
+        own = [PostedPhoto(review, position) for position in finding.photos]
+        sources = [PostedPhoto(*source) for source in finding.sources]
         yield from zip(own, sources if len(sources) == len(own) else own, strict=True)
 
 

@@ -8,7 +8,7 @@ from mmreview.data.cells import id_cell
 from mmreview.model.encoders.store import FeatureStore
 from mmreview.model.errors import InputError
 from mmreview.store.database import Store, StorePath
-from mmreview.store.erasing import erase, reviews_by
+from mmreview.store.erasing import erase, find_customer
 
 
 @dataclass(frozen=True)
@@ -58,15 +58,15 @@ def forget(user: str | int, *, store: StorePath) -> Forgotten:
     if (name := id_cell(user)) is None:
         raise InputError("name the customer, as the export's column user does")
     with Store.existing(store) as opened, opened.turn():
-        if not reviews_by(opened, name):
+        if not (customer := find_customer(opened, name)).reviews:
             opened.scrub()  # An erasure may have been stopped before this step.
             raise InputError(
                 f"{opened.name} has no review by {name!r}; give the name as the column user has it"
             )
-        vectors, erased = FeatureStore().forget(name), erase(opened, name)
+        vectors, erased = sum(map(FeatureStore().forget, customer.names)), erase(opened, name)
         opened.scrub()
     elsewhere = (
         f"copies of files, downloads from the queue, other machines' caches, {opened.backend.unreached}"
     )
     files = [path for path in erased.files if path.exists()]
-    return Forgotten(erased.reviews, erased.decisions, vectors, files, elsewhere)
+    return Forgotten(len(customer.reviews), erased.decisions, vectors, files, elsewhere)

@@ -4,7 +4,7 @@ import itertools
 import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from mmreview.batch.audit.chain import Chain, file_of
+from mmreview.batch.audit.chain import Chain, RowOfFile, file_of
 from mmreview.batch.audit.intake import Incoming
 from mmreview.batch.batches import Cells, Item, read_item, read_items
 from mmreview.checks.catalog import chosen_checks
@@ -98,7 +98,7 @@ class AuditInput:
             yield Incoming(review_of(item.review), self.readers[file].columns.keys(), item.problems, file)
 
     def __call__(self, row: Mapping[str, object]) -> Item:
-        item = read_item(self.readers[file_of(row)], row)
+        item = read_item(self.readers[file_of(row)], row.own if isinstance(row, RowOfFile) else row)
         if listing := self._listings.get(item.review.get("item", "")):
             problems = item.problems + listing.problems
             item = Item(listing.review | item.review, problems, listing.photos | item.photos)

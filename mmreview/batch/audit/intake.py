@@ -4,8 +4,7 @@ import functools
 import hashlib
 from array import array
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import compress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from mmreview.checks.readings import Posting
 from mmreview.checks.stars.scales import Scale, readable_rating
 from mmreview.model.encoders.photos import MAX_PHOTOS, photo_digest
 from mmreview.model.errors import InputError
-from mmreview.store.identity import FIELDS, MARK, marks_of
+from mmreview.store.identity import FIELDS, MARK, Marked, marks_of
 
 _FILES_REMEMBERED = 10_000  # A listing's photo is named by each of its reviews.
 
@@ -34,21 +33,22 @@ class Intake:
     """An export's reviews, without their words.
 
     Attributes:
-        marks: ``[N, fields]``, as the store knows reviews.
+        marked: As the store knows reviews.
         digests: Of all that a check may read in each.
         postings: Their ``arrival`` is the number of their file.
         ratings: Those that name no scale.
         features: The length of the ready vectors that stand for the words, or 0.
     """
 
-    marks: np.ndarray
+    marked: Marked
     digests: list[bytes]
     postings: list[Posting]
     ratings: array
     features: int
 
     @classmethod
-    def of(cls, incoming: Iterable[Incoming]) -> "Intake":
+    def of(cls, incoming: Iterable[Incoming], *, paths: bool = True) -> "Intake":
+        """Without ``paths``, a photo that has only moved is no change."""
         of_file = functools.lru_cache(_FILES_REMEMBERED)(_photo_digest)
         marks, digests, postings, ratings, features = array("Q"), [], [], array("d"), 0
 
@@ -60,19 +60,24 @@ class Intake:
         for review, columns, problems, file in incoming:
             own = photos(review.image)
             marks.extend(marks_of(review, columns, own))
-            digests.append(_review_digest(review, [own, photos(review.item_image)], problems))
+            listed = photos(review.item_image)
+            # An error gives the name of a photo that can't be read.
+            shown = zip((*review.image[:MAX_PHOTOS], *review.item_image), own + listed, strict=False)
+            names = [
+                one for one, digest in shown if isinstance(one, str | InputError) and (paths or not digest)
+            ]
+            digests.append(_review_digest(review, [own, listed, names, len(review.image)], problems))
             postings.append(Posting(review.user, review.item, review.time, file))
             ratings.extend(_bare([review.rating]))
             features = features if review.features is None else review.features.size
-        return cls(np.array(marks, MARK).reshape(-1, len(FIELDS)), digests, postings, ratings, features)
-
-    @functools.cached_property
-    def times(self) -> np.ndarray:
-        return np.array([one.time for one in self.postings], float)
-
-    def only(self, kept: np.ndarray) -> "Intake":
-        digests, postings = list(compress(self.digests, kept)), list(compress(self.postings, kept))
-        return replace(self, marks=self.marks[kept], digests=digests, postings=postings)
+        times = np.array([one.time for one in postings], float)
+        return cls(
+            Marked(np.array(marks, MARK).reshape(-1, len(FIELDS)), times),
+            digests,
+            postings,
+            ratings,
+            features,
+        )
 
     def scale(self, earlier: Iterable[object] = ()) -> tuple[float, float] | None:
         """The one that its ratings show, with the ``earlier`` ones, unless none leaves it open."""
@@ -87,13 +92,12 @@ def _bare(written: Iterable[object]) -> list[float]:
 
 
 def _review_digest(review: Review, photos: object, problems: Sequence[str]) -> bytes:
-    """``photos`` has the digests of their contents. A file's name counts too, as errors give it."""
+    """``photos`` has the digests of their contents."""
     plain = {
         name: one for name, one in vars(review).items() if name not in ("image", "item_image", "features")
     }
-    files = [one if isinstance(one, str | InputError) else None for one in review.image + review.item_image]
     vector = b"" if review.features is None else review.features.tobytes()
-    return hashlib.sha256(ascii([plain, photos, files, problems]).encode() + vector).digest()[:16]
+    return hashlib.sha256(ascii([plain, photos, problems]).encode() + vector).digest()[:16]
 
 
 def _photo_digest(photo: object) -> bytes | None:

@@ -1,48 +1,120 @@
-"""Reviews on their way into a store: which it knows, their readings, and their findings."""
+"""Reviews on their way into a store, a file at a time: which it knows, which to read, and their readings."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+import itertools
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from sqlalchemy import func, select
 
 from mmreview.batch.audit.intake import Intake
-from mmreview.checks.interface import Check, Finding, ListingFinding
-from mmreview.checks.profile import Adjustment
-from mmreview.checks.readings import Posting, Readings
-from mmreview.checks.runner import Read, Runner, Versions
+from mmreview.checks.interface import Check
+from mmreview.checks.readings import Posting
+from mmreview.checks.runner import Read, Versions
 from mmreview.data.writing import batched
 from mmreview.store import audits, readings, schema
-from mmreview.store.audits import Basis, Place
+from mmreview.store.audits import Place
 from mmreview.store.database import Store
-from mmreview.store.history import LATEST, StoredHistory, postings_of
-from mmreview.store.recognising import Known, recognise
-from mmreview.store.reviews import Content, keep_review
+from mmreview.store.erasures import note_returned
+from mmreview.store.identity import FIELDS, Marked
+from mmreview.store.recognising import recognise
+from mmreview.store.reviews import Content, add_review, update_review
 
 _ROWS_AT_ONCE = 5000
+_SAID = ("title", "text", "rating", "image")
 
 
 class Keeping:
-    """``reviews`` has each row's number in the store, once it has one."""
+    """Rows are known by their place among those of all the files.
 
-    def __init__(self, store: Store, intake: Intake, known: Known | None = None) -> None:
-        self._store, self._intake, self._revision = store, intake, audits.revision(store)
-        self.reviews, self._edited = known or recognise(store, intake.marks, intake.times)
+    Args:
+        sought: What the rows are looked up by.
+        remember: Whether the store is the shop's memory, and not just one output's record.
+        posted: Whether they come from no file, and so are the latest word.
 
-    def places(self) -> list[Place]:
-        return [Place(review, number) for number, review in enumerate(self._numbers(), 1)]
+    Attributes:
+        files: The places of each file that has rows.
+        reviews: Each row's number in the store, once it has one.
+        edited: The stored reviews that these rows are later versions of.
+    """
 
-    def unread(self, versions: Versions) -> list[bool]:
-        """For each row, whether a check has to read it."""
-        unread = []
-        for some in batched(enumerate(self.reviews), _ROWS_AT_ONCE):
-            kept = readings.recipes(self._store, [review for _, review in some if review])
-            unread += [
-                not review
-                or any(
-                    kept.get((review, name)) != self._recipe(place, one)
-                    for name, one in versions.recipes.items()
+    def __init__(
+        self,
+        store: Store,
+        intake: Intake,
+        checks: Sequence[Check],
+        sought: Marked,
+        *,
+        remember: bool,
+        posted: bool = False,
+    ) -> None:
+        self.store, self.intake, self.checks, self.posted = store, intake, checks, posted
+        self._sought, self._remember, self._revision = sought, remember, audits.revision(store)
+        self._last = store.select(select(func.max(schema.reviews.c.id)))[0][0] or 0
+        sizes = Counter(one.arrival for one in intake.postings)
+        ends = itertools.pairwise(itertools.accumulate(sizes.values(), initial=0))
+        self.files = {file: range(*own) for file, own in zip(sizes, ends, strict=True)}
+        self.reviews: list[int | None] = [None] * len(intake.postings)
+        self.edited: set[int] = set()
+        self._stored = np.zeros_like(sought.marks)
+        self._recognised: set[int] = set()
+        self._arrivals: dict[int, int] = {}
+        self._replaced: dict[int, int] = {}  # by place, the latest of its earlier versions
+        self._lasting: set[tuple[int, str]] = set()  # the places and checks whose readings must stay
+
+    def arrive(self) -> None:
+        """Take each file's place in the order of arrival, before what is posted while they are read."""
+        with self.store.writing():
+            quiet = audits.revision(self.store) == self._revision
+            for file, places in self.files.items():
+                digest = hashlib.sha256(self.intake.marked.marks[places].tobytes()).hexdigest()
+                self._arrivals[file] = audits.arrival_of(self.store, None if self.posted else digest)
+            self._revision = audits.revision(self.store) if quiet else self._revision
+
+    def recognise(self, file: int) -> None:
+        """Once the files before it are kept."""
+        if file in self._recognised or file not in self.files:
+            return
+        self._recognised.add(file)
+        places = self.files[file]
+        known, earlier = recognise(self.store, self._sought[places]), set(self.reviews[: places.start])
+        self.reviews[places.start : places.stop], self._stored[places] = known.reviews, known.marks
+        self.edited -= {*known.reviews}
+        for old, position in known.edited.items():
+            # A review's older words, in an export that is audited again or late, replace no newer ones.
+            if (
+                self.posted
+                or not self._remember
+                or old in earlier
+                or old < (known.reviews[position] or np.inf)
+            ):
+                self.edited.add(old)
+                self._replaced[places[position]] = old
+
+    def unread(self, file: int, versions: Versions) -> list[bool]:
+        """For each of its rows, whether a check has to read it, or it adds to what is known."""
+        places, unread = self.files[file], []
+        earlier = set(self.reviews[: places.start])
+        for some in batched(places, _ROWS_AT_ONCE):
+            kept = readings.origins(self.store, list(filter(None, (self.reviews[place] for place in some))))
+            for place in some:
+                review, stored, marks = (
+                    self.reviews[place] or 0,
+                    self._stored[place],
+                    self.intake.marked.marks[place],
                 )
-                for place, review in some
-            ]
+                lost = set(itertools.compress(FIELDS, (stored != 0) & (marks == 0))) & {*_SAID}
+                stale = False
+                for check in self.checks:
+                    method, recipe = kept.get((review, check.name), (None, None))
+                    # A photo that has been deleted since, or is now a URL, is still known by its reading.
+                    poorer = self._remember and lost & {*check.reads}
+                    if method and poorer and readings.comparable(method, self.method(versions, check)):
+                        self._lasting.add((place, check.name))
+                    elif review not in earlier:
+                        stale |= recipe != self._recipe(place, versions, check)
+                unread.append(stale or bool(((stored == 0) & (marks != 0)).any()))
         return unread
 
     def keep(
@@ -53,162 +125,61 @@ class Keeping:
         spared: set[int],
     ) -> None:
         """Some rows by their place, and what was read in each. The ``spared`` keep their content."""
-        store = self._store
+        store, marks = self.store, self.intake.marked.marks
         with store.writing():
             self._recognise_posted([place for place in shown if not self.reviews[place]])
+            note_returned(store, marks[list(shown)])
             for place, content in shown.items():
-                if (number := self.reviews[place]) not in spared:
-                    self.reviews[place] = keep_review(store, number, self._intake.marks[place], content)
-            for name, recipe in versions.recipes.items():
+                if (number := self.reviews[place]) is None:
+                    arrival = self._arrivals[self.intake.postings[place].arrival]
+                    self.reviews[place] = add_review(
+                        store, marks[place], content, arrival, self._replaced.get(place)
+                    )
+                elif number not in spared:
+                    update_review(store, number, marks[place], content)
+            for check in self.checks:
                 rows = [
-                    (self.reviews[place] or 0, self._recipe(place, recipe), own[name])
+                    (self.reviews[place] or 0, self._recipe(place, versions, check), own[check.name])
                     for place, own in zip(shown, read, strict=True)
+                    if (place, check.name) not in self._lasting
                 ]
-                readings.keep_readings(store, name, self._method(versions, name), rows)
+                if rows:
+                    readings.keep_readings(store, check.name, self.method(versions, check), rows)
 
-    def judge(
-        self,
-        checks: Sequence[Check],
-        versions: Versions,
-        basis: Basis,
-        spared: set[int],
-        room: int | None,
-        *,
-        posted: bool = False,
-    ) -> tuple[int, list[int]]:
-        """The number of the finished audit, and the other stored reviews that have got a new flag.
+    def shown(self) -> list[bool]:
+        """For each row, whether it is its review's first, and no later file has an edit of that."""
+        first = {review: place for place, review in reversed(list(enumerate(self.reviews)))}
+        return [first[one] == place and one not in self.edited for place, one in enumerate(self.reviews)]
 
-        Args:
-            spared: Rows that keep their findings, as the store's others do, but for a new flag.
-            room: As in `History`, or None to leave the store's others out.
-            posted: Whether they came from no export, and so are too few to judge a listing as a whole.
-        """
-        store, numbers, postings = self._store, self._numbers(), self._intake.postings
-        audit = audits.begin(store, basis, [Place(one, 0) for one in numbers] if posted else self.places())
-        edited = {old: numbers[place] for old, place in self._edited.items()}
-        files = 1 + max((one.arrival for one in postings), default=0)
-        current = {
-            one: own.arrival / files for one, own in zip(numbers, postings, strict=True) if one not in spared
+    def places(self) -> list[Place]:
+        """Of the rows that are shown."""
+        numbers = filter(None, itertools.compress(self.reviews, self.shown()))
+        return [Place(review, 0 if self.posted else row) for row, review in enumerate(numbers, 1)]
+
+    def postings(self) -> dict[int, Posting]:
+        """By review, as the files alone tell it, without what the store knew before."""
+        own = {review or 0: place for place, review in reversed(list(enumerate(self.reviews)))}
+        return {
+            review: self.intake.postings[place]._replace(
+                edit=own.get(self._replaced.get(place, 0), place) < place, superseded=review in self.edited
+            )
+            for review, place in own.items()
         }
-        judged_items = {one.item for one in postings if not posted}
-        judged_items -= {own.item for one, own in zip(numbers, postings, strict=True) if one in spared}
-        judging = _Judging(store, numbers, postings if room is None else self._arrivals(), edited, spared)
-        for check in checks:
-            method, history = self._method(versions, check.name), None
-            if room is not None and type(check).keys is not Check.keys:
-                left = () if posted else readings.unfiled(store, check.name, method)
-                readings.file_readings(store, check, [*numbers, *left])
-            if room is not None:
-                history = StoredHistory(store, check.name, audit, set(numbers), edited, room) or None
-            judging.run(audit, check, method, history, basis.profile.adjustment(check.name), judged_items)
-        audits.finish(store, audit, current, edited)
-        return audit, sorted(judging.reopened)
 
-    def _numbers(self) -> list[int]:
-        return list(filter(None, self.reviews))
+    def method(self, versions: Versions, check: Check) -> str:
+        return f"{self.intake.features} {versions.methods[check.name]}"
 
-    def _recipe(self, place: int, recipe: str) -> str:
-        return hashlib.sha256(recipe.encode() + self._intake.digests[place]).hexdigest()[:24]
-
-    def _method(self, versions: Versions, check: str) -> str:
-        return f"{self._intake.features} {versions.methods[check]}"
+    def _recipe(self, place: int, versions: Versions, check: Check) -> str:
+        return hashlib.sha256(versions.recipes[check.name].encode() + self.intake.digests[place]).hexdigest()[
+            :24
+        ]
 
     def _recognise_posted(self, places: list[int]) -> None:
-        """A server may have been sent one of these since the audit began."""
-        if places and audits.revision(self._store) != self._revision:
-            since = schema.reviews.c.arrival >= self._revision + 1
-            found = recognise(
-                self._store, self._intake.marks[places], self._intake.times[places], since
-            ).reviews
-            for place, number in zip(places, found, strict=True):
+        """A server may have been sent one of these since they were looked up."""
+        if places and not self.posted and audits.revision(self.store) != self._revision:
+            since = schema.reviews.c.id > self._last, schema.reviews.c.audited
+            for place, number in zip(
+                places, recognise(self.store, self._sought[places], *since).reviews, strict=True
+            ):
                 if number and number not in self.reviews:
                     self.reviews[place] = number
-
-    def _arrivals(self) -> list[Posting]:
-        """The postings, with what the store knows of those that came before."""
-        postings, edits = [], set(self._edited.values())
-        for some in batched(enumerate(self._numbers()), _ROWS_AT_ONCE):
-            stored = postings_of(self._store, [number for _, number in some])
-            for place, number in some:
-                own, (user, _, time, arrival, edit, _) = self._intake.postings[place], stored[number]
-                if arrival == LATEST:
-                    arrival, edit = LATEST + own.arrival, place in edits
-                postings.append(Posting(own.user or user, own.item, own.time or time, arrival, edit))
-        return postings
-
-
-class _Judging:
-    """Has each check judge an audit's rows, and the stored reviews that it recalls, which follow those."""
-
-    def __init__(
-        self,
-        store: Store,
-        numbers: list[int],
-        postings: list[Posting],
-        edited: Iterable[int],
-        spared: set[int],
-    ) -> None:
-        self._store, self._numbers, self._postings = store, numbers, postings
-        self._edited, self._spared = set(edited), spared
-        self.reopened: set[int] = set()
-
-    def run(
-        self,
-        audit: int,
-        check: Check,
-        method: str,
-        history: StoredHistory | None,
-        adjustment: Adjustment,
-        items: set[str | None],
-    ) -> None:
-        """``items`` are the listings whose own findings count."""
-        store, numbers, size = self._store, self._numbers, len(self._numbers)
-        methods, faults = readings.outcomes(store, check.name, numbers)
-        rows = [row for row, review in enumerate(numbers, 1) if review in methods]
-        errors = {row: faults[review] for row, review in enumerate(numbers, 1) if review in faults}
-        recalled: dict[int, Posting] = {}
-        if history and rows:
-            own = Readings(check.reading, self._postings, rows, partial(self._fetch, check, numbers))
-            recalled = self._comparable(check, method, {*check.recall(own, history), *history.involved()})
-        numbers, rows = [*numbers, *recalled], [*rows, *range(size + 1, size + len(recalled) + 1)]
-
-        def counted(found: Iterable[Finding | ListingFinding]) -> Iterator[Finding | ListingFinding]:
-            for one in found:
-                if isinstance(one, ListingFinding):
-                    yield from [one] if one.item in items else ()
-                elif (review := numbers[one.row - 1]) not in recalled and review not in self._spared:
-                    yield one
-                elif self._is_new_flag(check, one, review, adjustment):
-                    self.reopened.add(review)
-                    yield one
-
-        postings, fetch = [*self._postings, *recalled.values()], partial(self._fetch, check, numbers)
-        found = Runner.judge(check, postings, rows, errors, fetch, len(recalled) if history else None)
-        audits.add_findings(store, audit, check.name, counted(found), numbers, adjustment)
-
-    def _fetch(self, check: Check, numbers: Sequence[int], rows: Sequence[int]) -> list[str]:
-        return readings.fetch_readings(self._store, check.name, [numbers[row - 1] for row in rows])
-
-    def _comparable(self, check: Check, method: str, wanted: set[int]) -> dict[int, Posting]:
-        """Those that were read as the audit's own were, and as one another."""
-        methods = readings.outcomes(self._store, check.name, sorted(wanted - set(self._numbers))).methods
-        fullest = max(
-            (methods[one] for one in sorted(methods)[::-1] if methods[one].startswith(method)),
-            key=len,
-            default=method,
-        )
-        numbers = sorted(one for one, own in methods.items() if fullest.startswith(own))
-        stored = postings_of(self._store, numbers)
-        return {
-            one: stored[one]._replace(superseded=stored[one].superseded or one in self._edited)
-            for one in numbers
-        }
-
-    def _is_new_flag(self, check: Check, finding: Finding, review: int, adjustment: Adjustment) -> bool:
-        """Of a review that is not being judged, and only because of one that is."""
-        involved = (self._numbers[row - 1] for row in finding.others if row <= len(self._numbers))
-        return (
-            audits.is_flag(finding, adjustment)
-            and any(other not in self._spared for other in involved)
-            and (review, finding.code) not in audits.flags_of(self._store, check.name, [review])
-        )

@@ -45,6 +45,11 @@ class Audited:
     def path(self) -> Path | None:
         return self.source if isinstance(self.source, Path) else None
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is an output that was audited into a named store."""
+        return self.path is not None and self._linked and not is_own(self.path, self.store)
+
     def check_store(self) -> None:
         """Refuse to go on where the file's next audit would not find the decisions."""
         if self.path and self._linked and store_of(self.path).location != self.store.backend.location:
@@ -72,8 +77,7 @@ class Audited:
     def queued(self) -> Records:
         """Those that are flagged or sampled. A store that many outputs share has one queue."""
         audit = self.latest_audit()
-        shared = self.path and self._linked and not is_own(self.path, self.store)
-        if audit is None or shared:
+        if audit is None or self.is_shared:
             return Records(self.store, places_of(self.store, None, queued=True))
         return Records(
             self.store, places_of(self.store, audit, queued=True), list(basis_of(self.store, audit).checks)

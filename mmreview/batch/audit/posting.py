@@ -5,18 +5,20 @@ from dataclasses import replace
 
 from mmreview import __version__
 from mmreview.batch.audit.intake import Incoming, Intake
+from mmreview.batch.audit.judging import judge
 from mmreview.batch.audit.keeping import Keeping
 from mmreview.checks.interface import Review
 from mmreview.checks.profile import Profile
 from mmreview.checks.results import ReviewResult
 from mmreview.checks.runner import Read, Runner
 from mmreview.data.columns.fields import INPUT_COLUMNS
-from mmreview.store import audits, schema
 from mmreview.store.audits import Basis
 from mmreview.store.database import Store
-from mmreview.store.recognising import all_marks, recognise
+from mmreview.store.identity import name_mark
+from mmreview.store.recognising import all_marks
 from mmreview.store.records import Records
 from mmreview.store.reviews import Content
+from mmreview.store.schema import reviews
 
 _ROOM = 10  # stored reviews that a check may recall; more would show in the time of an answer
 
@@ -29,28 +31,28 @@ class Posts:
         wording = {check.name: check.wording for check in runner.checks}
         self._basis = Basis(__version__, wording, self._versions.weights, profile, profile.scale, True)
 
-    def check(self, reviews: Sequence[Review]) -> list[ReviewResult]:
+    def check(self, posted: Sequence[Review]) -> list[ReviewResult]:
         """Keep them, in order. One that the store has findings on gets those, and is not stored again."""
-        return list(map(self._post, reviews, self._runner.read_each(reviews)))
+        return list(map(self._post, posted, self._runner.read_each(posted)))
 
     def _post(self, review: Review, read: Mapping[str, Read]) -> ReviewResult:
         store, content = self._store, Content.of(review, {}, self._store)
         # What was not sent is not known, and a later export may add it. But a review without a name is not
         # the same as one with, or whoever copied a text could pass for its author.
-        intake, sought = (
-            Intake.of([Incoming(review, {"text", *review.columns, *more})]) for more in ((), ["user"])
-        )
+        intake = Intake.of([Incoming(review, {"text", *review.columns})])
+        sought = intake.marked.having("user", name_mark(review.user))
         with store.writing():
-            kept = Keeping(store, intake, recognise(store, sought.marks, sought.times))
+            kept = Keeping(store, intake, self._runner.checks, sought, remember=True, posted=True)
+            kept.recognise(0)
             if not self._is_answered(kept.reviews[0], intake):
+                kept.arrive()
+                kept.unread(0, self._versions)
                 kept.keep({0: content}, [read], self._versions, spared=set())
-                kept.judge(self._runner.checks, self._versions, self._basis, set(), _ROOM, posted=True)
+                judge(kept, self._versions, self._basis, _ROOM, spared=set())
             [record] = Records(store, kept.places(), list(self._basis.checks))
         return replace(record.result, listing=None)
 
     def _is_answered(self, number: int | None, intake: Intake) -> bool:
-        """Unless it now comes with more, such as a photo."""
-        if number is None or not audits.judged(self._store, [number]):
-            return False
-        stored = all_marks(self._store, schema.reviews.c.id == number).marks
-        return not ((stored == 0) & (intake.marks != 0)).any()
+        """Unless it now comes with more, such as a photo, or takes back an edit."""
+        _, stored = all_marks(self._store, reviews.c.id == number, reviews.c.audited, ~reviews.c.superseded)
+        return bool(len(stored.marks)) and not ((stored.marks == 0) & (intake.marked.marks != 0)).any()

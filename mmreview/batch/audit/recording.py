@@ -6,12 +6,11 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from mmreview import __version__
 from mmreview.batch.audit.choices import choices_of
 from mmreview.batch.audit.input import AuditInput, review_of
 from mmreview.batch.audit.intake import Intake
+from mmreview.batch.audit.judging import judge
 from mmreview.batch.audit.keeping import Keeping
 from mmreview.batch.batches import Cells, Item
 from mmreview.batch.engine import Running, Scoring, scoring
@@ -24,7 +23,6 @@ from mmreview.store import audits
 from mmreview.store.audits import Basis
 from mmreview.store.database import Store
 from mmreview.store.history import latest_ratings
-from mmreview.store.identity import repeats
 from mmreview.store.outputs import note_files
 from mmreview.store.records import Records
 from mmreview.store.reviews import Content
@@ -79,14 +77,16 @@ def record_audit(
     running: Running,
     *,
     remember: bool = False,
+    renamed: bool = False,
 ) -> Recorded:
     """Audit an export. What its checks had found in these reviews before is replaced.
 
     Args:
         remember: Whether it is compared with the store's other reviews.
+        renamed: Whether its names come from another column than before, and so tell no review from another.
     """
     with store.turn():
-        return _Run(store, source, running, remember).audit(models, profile, spared=set())
+        return _Run(store, source, running, remember, renamed).audit(models, profile, spared=set())
 
 
 def records_of(
@@ -98,6 +98,7 @@ def records_of(
     """
     with store.turn():
         run = _Run(store, source, running, remember=store.durable)
+        run.kept.recognise(0)
         judged = audits.judged(store, run.kept.reviews)
         if override:
             for basis in audits.bases(store, judged):
@@ -108,52 +109,49 @@ def records_of(
 
 
 class _Run:
-    def __init__(self, store: Store, source: AuditInput, running: Running, remember: bool) -> None:
+    def __init__(
+        self, store: Store, source: AuditInput, running: Running, remember: bool, renamed: bool = False
+    ) -> None:
         self._store, self._source, self._running, self._remember = store, source, running, remember
-        intake = Intake.of(source.incoming())
-        source.rows.left_out = again = repeats(
-            intake.marks, intake.times, np.array([one.arrival for one in intake.postings])
-        )
-        self._intake, self._repeated = intake.only(~again), int(again.sum())
-        self.kept = Keeping(store, self._intake)
+        intake = Intake.of(source.incoming(), paths=not remember)
+        sought = intake.marked.having("user", 0) if renamed else intake.marked
+        self.kept = Keeping(store, intake, source.checks, sought, remember=remember)
 
     def audit(self, models: Models, profile: Profile, spared: set[int]) -> Recorded:
         """The ``spared`` reviews keep their findings."""
-        store, source, checks = self._store, self._source, self._source.checks
+        store, source, kept = self._store, self._source, self.kept
         audits.tidy(store)
-        make_scorer = functools.partial(CheckScorer, checks=checks, fields=source.fields)
+        kept.arrive()
+        make_scorer = functools.partial(CheckScorer, checks=source.checks, fields=source.fields)
         with scoring(make_scorer, models, self._running) as scorer:
             profile.check_models(scorer.facts.weights)
-            resumed = self._read(scorer, spared)
+            read = sum(self._read(file, scorer, spared) for file in kept.files)
 
         _log.info("Comparing the reviews with one another.")
-        size = len(self._intake.postings)
-        room = _ROOM + size if self._remember else None
+        size, wording = len(kept.reviews), {check.name: check.wording for check in source.checks}
         earlier = latest_ratings(store, _ROOM - size) if self._remember and size < _ROOM else ()
-        scale = profile.scale or self._intake.scale(earlier)
-        wording, choices = (
-            {check.name: check.wording for check in checks},
-            tuple(map(choices_of, source.tables)),
-        )
+        scale, choices = profile.scale or kept.intake.scale(earlier), tuple(map(choices_of, source.tables))
         basis = Basis(__version__, wording, scorer.facts.weights, profile, scale, bool(spared), choices)
-        audit, reopened = self.kept.judge(checks, scorer.facts, basis, spared, room)
+        audit, reopened = judge(kept, scorer.facts, basis, _ROOM + size if self._remember else None, spared)
         note_files(store, [table.path for table in source.tables])
-        records = Records(store, self.kept.places(), list(wording))
-        return Recorded(audit, records, resumed, self._repeated, reopened)
+        source.rows.shown = kept.shown()
+        records = Records(store, kept.places(), list(wording))
+        return Recorded(audit, records, size - read, size - len(records), reopened)
 
-    def _read(self, scorer: Scoring[Versions], spared: set[int]) -> int:
-        """How many needed no reading.
+    def _read(self, file: int, scorer: Scoring[Versions], spared: set[int]) -> int:
+        """How many of a file's rows needed it.
 
         A batch is kept whole or not at all, so a resumed audit does the same sums as an unbroken one.
         """
-        unread = self.kept.unread(scorer.facts)
-        done = resumed = (total := len(unread)) - sum(unread)
-        if resumed and resumed < total:
-            _log.info("%d of the %d reviews have been read before.", resumed, total)
+        self.kept.recognise(file)
+        places, unread = self.kept.files[file], self.kept.unread(file, scorer.facts)
+        done, total = places.stop - sum(unread), len(self.kept.reviews)
+        if any(unread) and not all(unread):
+            _log.info("%d of the %d reviews have been read before.", len(unread) - sum(unread), len(unread))
         self._running.report(done, total)
-        rows = itertools.compress(enumerate(self._source.rows), unread)
+        rows = itertools.compress(zip(places, self._source.rows.of_file(file), strict=True), unread)
         items = ((place, self._source(row)) for place, row in rows)
-        asked, answered = itertools.tee(batched(items if done < total else (), self._running.batch_size))
+        asked, answered = itertools.tee(batched(items if any(unread) else (), self._running.batch_size))
         results = scorer.score_all([item for _, item in batch] for batch in asked)
         for read, batch in zip(results, answered, strict=True):
             shown = {
@@ -162,4 +160,4 @@ class _Run:
             }
             self.kept.keep(shown, read, scorer.facts, spared)
             self._running.report(done := done + len(batch), total)
-        return resumed
+        return sum(unread)

@@ -5,8 +5,10 @@ The store remembers the cells that it last wrote or read in each file, so only t
 
 import contextlib
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +27,8 @@ from mmreview.store import decisions
 from mmreview.store.audits import Place, basis_of, places_of
 from mmreview.store.database import Store
 from mmreview.store.decisions import ANY_CODE, UNFLAGGED, Decision, Subject, Verdict
-from mmreview.store.identity import MARK, located, marks_of
+from mmreview.store.erasures import are_erased, has_erased
+from mmreview.store.identity import FIELDS, MARK, located, marks_of
 from mmreview.store.outputs import Layout, Output, keep_output, outputs_of
 from mmreview.store.recognising import all_marks
 from mmreview.store.records import Record, Records
@@ -53,15 +56,14 @@ def take_in_table(store: Store, source: Source, encoding: str | None = None) -> 
         return known.audit
     sheet = open_sheet(store, source, encoding)
     sheet.check_is_audit()
-    erased = known.erased if known else ()
-    rows = [row for row in _in_order(sheet) if row.number not in erased]
+    rows = _in_order(store, sheet)
     earlier = released_decisions(path, sheet.reviews) if path else {}
     with store.writing():
         audit, reviews = adopt(store, sheet, rows, whole=True)
         cells = _take_in_rows(store, sheet, reviews, rows, known.cells if known else {}, earlier)
         if path:
             layout = replace(layout_of([sheet.reviews], store), reserved=None)
-            keep_output(store, Output(path, audit, layout, stamp, cells, erased))
+            keep_output(store, Output(path, audit, layout, stamp, cells))
     return audit
 
 
@@ -84,34 +86,38 @@ def save_typed(output: Path, store: Store | None = None) -> None:
         elif store and (sheet := open_sheet(store, output)).is_audit:
             earlier = released_decisions(output, sheet.reviews)
             if earlier or any(row.is_decided for row in sheet):
-                rows = _in_order(sheet)
+                rows = _in_order(store, sheet)
                 with store.writing():
                     _take_in_rows(store, sheet, adopt(store, sheet, rows, whole=False)[1], rows, {}, earlier)
 
 
 def reviews_of(store: Store, sheet: Sheet, audit: int) -> np.ndarray:
     """``[rows]``: the review in each row of an audit's output, or 0 for one that the store does not know."""
-    source, marks, row_numbers = (
-        AuditInput([sheet.reviews], kinds=dict.fromkeys(("image", "item_image"))),
-        [],
-        [],
-    )
-    for row in sheet:
-        review = review_of(source(row.cells).review)
-        columns = source.columns & review.columns if sheet.mixed else source.columns
-        marks.append(np.array(marks_of(review, columns, None), MARK))
-        row_numbers.append(row.number if "row" in sheet.added else 0)
-    numbers, stored, _ = all_marks(store)
+    (numbers, stored), marks = all_marks(store), _marks(sheet, sheet)
     listed = {place.number: int(numbers.searchsorted(place.review)) for place in places_of(store, audit)}
-    expected = np.array([listed.pop(number, -1) for number in row_numbers], int)
-    return np.append(numbers, 0)[
-        located(np.reshape(marks, (-1, stored.shape[1])).astype(MARK), stored, expected)
-    ]
+    expected = np.array([listed.pop(row.number, -1) if "row" in sheet.added else -1 for row in sheet], int)
+    return np.append(numbers, 0)[located(marks, stored.marks, expected)]
 
 
-def _in_order(sheet: Sheet) -> list[SheetRow]:
+def without_erased(store: Store, sheet: Sheet, rows: list[SheetRow]) -> list[SheetRow]:
+    """A file may be older than an erasure."""
+    return (
+        list(compress(rows, ~are_erased(store, _marks(sheet, rows)))) if rows and has_erased(store) else rows
+    )
+
+
+def _marks(sheet: Sheet, rows: Iterable[SheetRow]) -> np.ndarray:
+    source, marks = AuditInput([sheet.reviews], kinds=dict.fromkeys(("image", "item_image"))), array("Q")
+    for review in (review_of(source(row.cells).review) for row in rows):
+        marks.extend(
+            marks_of(review, source.columns & review.columns if sheet.mixed else source.columns, None)
+        )
+    return np.array(marks, MARK).reshape(-1, len(FIELDS))
+
+
+def _in_order(store: Store, sheet: Sheet) -> list[SheetRow]:
     """As they were audited, which is all that tells equal reviews apart."""
-    return sorted(sheet, key=lambda row: row.number)
+    return without_erased(store, sheet, sorted(sheet, key=lambda row: row.number))
 
 
 @contextlib.contextmanager
@@ -132,8 +138,9 @@ def _take_in_changes(store: Store, output: Output, encoding: str | None) -> None
     if (stamp := stamp_of(output.path)) == output.stamp:
         return
     sheet = open_sheet(store, output.path, encoding)
-    decided = (row for row in sheet if row.is_decided) if sheet.decision_columns else ()
-    rows = [row for row in decided if not output.erased or row.number not in output.erased]
+    rows = without_erased(
+        store, sheet, [row for row in sheet if row.is_decided] if sheet.decision_columns else []
+    )
     known = reviews_of(store, sheet, output.audit)[[row.place - 1 for row in rows]].tolist() if rows else []
     with store.writing():
         output = outputs_of(store)[output.path]  # Another process may have been quicker.

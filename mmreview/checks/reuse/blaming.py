@@ -1,12 +1,12 @@
 """From a group of copies to findings: who wrote them, who was first, and what to say of the others."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from mmreview.checks.interface import Finding
-from mmreview.checks.readings import Entry, Readings
+from mmreview.checks.interface import Finding, plain_id
+from mmreview.checks.readings import DAY, Entry, Readings, is_date
 from mmreview.checks.reuse.reading import ReuseReading
 
 # A copy is nearly certain; these are the beliefs that it is also a fault. Without accounts, one author may be
@@ -24,22 +24,24 @@ class _Post(NamedTuple):
 
     author: Hashable
     time: float | None
-    arrival: float
+    arrival: int
     recalled: bool
     superseded: bool
 
     def precedes(self, other: "_Post") -> bool:
-        if self.time is None or other.time is None or self.time == other.time:
-            return self.arrival < other.arrival
-        return self.time < other.time
+        if self.time is not None and other.time is not None:
+            unit = DAY if is_date(self.time) or is_date(other.time) else 1e-6
+            if self.time // unit != other.time // unit:
+                return self.time < other.time
+        return self.arrival < other.arrival
 
 
 def copies(group: list[Member], readings: Readings[ReuseReading]) -> Iterator[Finding]:
     """A finding for each review in a group of copies, unless one author is behind them all."""
     if len(group) < 2:
         return
-    places, seen = dict(reversed(group)), Counter[Hashable]()
-    versions = {row: _post(readings[row], seen) for row in sorted(places)}
+    places = dict(reversed(group))
+    versions = _posts(readings[row] for row in sorted(places))
     # An earlier version shows only since when its author has had what they still have.
     posts = {row: post for row, post in versions.items() if not post.superseded}
     first_rows = {post.author: row for row, post in sorted(posts.items(), key=_by_arrival, reverse=True)}
@@ -95,36 +97,48 @@ def _code(place: int | None) -> str:
     return "copied-text" if place is None else "copied-photo"
 
 
-def _by_arrival(numbered: tuple[int, _Post]) -> tuple[float, int]:
+def _by_arrival(numbered: tuple[int, _Post]) -> tuple[int, int]:
     return numbered[1].arrival, numbered[0]
 
 
-def _post(entry: Entry[ReuseReading], seen: Counter[Hashable]) -> _Post:
-    time = None if entry.edit else entry.time
-    return _Post(_author(entry, seen), time, entry.arrival, entry.recalled, entry.superseded)
+def _posts(entries: Iterable[Entry[ReuseReading]]) -> dict[int, _Post]:
+    """By row. A review without an account may be known, from its words and time, to be one that has it."""
+    posts, guesses, accounts, seen = {}, {}, dict[Hashable, Hashable](), Counter[Hashable]()
+    for entry in entries:
+        time, guess = None if entry.edit else entry.time, _guessed_author(entry, seen)
+        posts[entry.row] = _Post(
+            entry.user and plain_id(entry.user), time, entry.arrival, entry.recalled, entry.superseded
+        )
+        if entry.user is None:
+            guesses[entry.row] = guess
+        elif entry.time is not None:
+            accounts.setdefault(guess, posts[entry.row].author)
+    return posts | {row: posts[row]._replace(author=accounts.get(one, one)) for row, one in guesses.items()}
 
 
 def _first_author(posts: Sequence[_Post]) -> Hashable | None:
     """Whoever posted before each of the others: by times where both have one, and else by arrival."""
-    dated = [post for post in posts if post.time is not None]
-    earliest = sorted(dated, key=lambda post: (post.time, post.arrival))[:1]
-    for first in (*earliest, min(posts, key=lambda post: post.arrival)):
-        if all(first.precedes(other) for other in posts if other.author != first.author):
+    dated = sorted(
+        (post for post in posts if post.time is not None), key=lambda post: (post.time, post.arrival)
+    )
+    for first in (*dated[:1], min(posts, key=lambda post: post.arrival)):
+        # What arrived after a review that is younger than this one came after this one too.
+        arrived = min(post.arrival for post in posts if post is first or first.precedes(post))
+        others = (other for other in posts if other.author != first.author)
+        if all(first.precedes(other) or (other.time is None and arrived < other.arrival) for other in others):
             return first.author
     return None
 
 
-def _author(entry: Entry[ReuseReading], seen: Counter[Hashable]) -> Hashable:
-    """Equal for reviews by one person.
+def _guessed_author(entry: Entry[ReuseReading], seen: Counter[Hashable]) -> Hashable:
+    """Equal for reviews that seem to be by one person, whatever their accounts.
 
-    Without an account, that is guessed: shops show one review under each variant of a product, so the very
-    same words are one review if their time is the same or, with no times, if their items differ.
+    Shops show one review under each variant of a product. So copies are one review if they were posted in the
+    same second, or in the very same words on the same day or, with no times, under different items.
     """
-    if entry.user is not None:
-        return entry.user
     if entry.time is not None:
-        return entry.reading.wording, entry.time
-    if entry.reading.wording is None:
+        return entry.reading.wording if is_date(entry.time) else None, entry.time
+    if entry.reading.wording is None or entry.user is not None:
         return entry.row
     seen[entry.reading.wording, entry.item] += 1
     return entry.reading.wording, None, seen[entry.reading.wording, entry.item]

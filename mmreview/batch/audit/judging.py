@@ -1,0 +1,111 @@
+"""Have each check judge the reviews that were kept, with the stored ones that it recalls."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+from mmreview.batch.audit.keeping import Keeping
+from mmreview.checks.interface import Check, Finding, ListingFinding
+from mmreview.checks.profile import Adjustment
+from mmreview.checks.readings import Posting, Readings
+from mmreview.checks.runner import Runner, Versions
+from mmreview.store import audits, readings
+from mmreview.store.audits import Basis
+from mmreview.store.history import StoredHistory, postings_of
+
+
+def judge(
+    kept: Keeping, versions: Versions, basis: Basis, room: int | None, spared: set[int]
+) -> tuple[int, list[int]]:
+    """The number of the finished audit, and the other stored reviews that have got a new flag.
+
+    Args:
+        room: As in `History`, or None to leave the store's others out.
+        spared: Reviews that keep their findings, as the store's others do, but for a new flag.
+    """
+    judging = _Judging(kept, basis, room, spared)
+    for check in kept.checks:
+        judging.run(check, kept.method(versions, check), basis.profile.adjustment(check.name))
+    audits.finish(kept.store, judging.audit, set(judging.numbers) - spared, kept.edited)
+    return judging.audit, sorted(judging.reopened)
+
+
+class _Judging:
+    """A check's rows are the audit's own ``numbers``, and after those the recalled ones."""
+
+    def __init__(self, kept: Keeping, basis: Basis, room: int | None, spared: set[int]) -> None:
+        self._kept, self._store, self._room, self._spared, places = (
+            kept,
+            kept.store,
+            room,
+            spared,
+            kept.places(),
+        )
+        self.audit, self.numbers = audits.begin(kept.store, basis, places), [one.review for one in places]
+        self.reopened: set[int] = set()
+        postings = kept.postings() if room is None else postings_of(kept.store, self.numbers)
+        self._postings = [postings.pop(one)._replace(superseded=False) for one in self.numbers]
+        self._earlier = postings  # The files' own earlier versions, which a history has too.
+        # One posted review is too little to judge its listing by.
+        self._items = {one.item for one in self._postings if not kept.posted}
+        self._items -= {
+            own.item for one, own in zip(self.numbers, self._postings, strict=True) if one in spared
+        }
+
+    def run(self, check: Check, method: str, adjustment: Adjustment) -> None:
+        store, size = self._store, len(self.numbers)
+        methods, faults = readings.outcomes(store, check.name, self.numbers)
+        rows = [row for row, review in enumerate(self.numbers, 1) if review in methods]
+        errors = {row: faults[review] for row, review in enumerate(self.numbers, 1) if review in faults}
+        recalled = self._recalled(check, method, rows)
+        numbers, postings = [*self.numbers, *(recalled or ())], [*self._postings, *(recalled or {}).values()]
+
+        def counted(found: Iterable[Finding | ListingFinding]) -> Iterator[Finding | ListingFinding]:
+            for one in found:
+                if isinstance(one, ListingFinding):
+                    yield from [one] if one.item in self._items else ()
+                elif one.row <= size and numbers[one.row - 1] not in self._spared:
+                    yield one
+                elif self._is_new_flag(check, one, numbers[one.row - 1], adjustment):
+                    self.reopened.add(numbers[one.row - 1])
+                    yield one
+
+        rows, fetch = [*rows, *range(size + 1, len(numbers) + 1)], partial(self._fetch, check, numbers)
+        found = Runner.judge(
+            check, postings, rows, errors, fetch, None if recalled is None else len(recalled)
+        )
+        audits.add_findings(store, self.audit, check.name, counted(found), numbers, adjustment)
+
+    def _recalled(self, check: Check, method: str, rows: list[int]) -> dict[int, Posting] | None:
+        """None if there is no history. They were read as the audit's own were, and as one another."""
+        store, edited, own = self._store, self._kept.edited, set(self.numbers)
+        if self._room is None:
+            read = readings.outcomes(store, check.name, sorted(self._earlier)).methods
+            return {one: self._earlier[one] for one in sorted(read)} or None
+        if type(check).keys is not Check.keys:
+            left = () if self._kept.posted else readings.unfiled(store, check.name, method)
+            readings.file_readings(store, check, [*filter(None, self._kept.reviews), *left])
+        history = StoredHistory(store, check.name, self.audit, own, edited, self._room)
+        if not rows or not history:
+            return None
+        asking = Readings(check.reading, self._postings, rows, partial(self._fetch, check, self.numbers))
+        wanted = {*check.recall(asking, history), *history.involved()} - own
+        methods = readings.outcomes(store, check.name, sorted(wanted)).methods
+        fuller = (methods[one] for one in sorted(methods, reverse=True) if methods[one].startswith(method))
+        fullest = max(fuller, key=len, default=method)
+        stored = postings_of(store, [one for one, own in methods.items() if fullest.startswith(own)])
+        return {
+            one: stored[one]._replace(superseded=stored[one].superseded or one in edited)
+            for one in sorted(stored)
+        }
+
+    def _fetch(self, check: Check, numbers: Sequence[int], rows: Sequence[int]) -> list[str]:
+        return readings.fetch_readings(self._store, check.name, [numbers[row - 1] for row in rows])
+
+    def _is_new_flag(self, check: Check, finding: Finding, review: int, adjustment: Adjustment) -> bool:
+        """Of a review that is not being judged, and only because of one that is."""
+        involved = (self.numbers[row - 1] for row in finding.others if row <= len(self.numbers))
+        return (
+            audits.is_flag(finding, adjustment)
+            and any(other not in self._spared for other in involved)
+            and (review, finding.code) not in audits.flags_of(self._store, check.name, [review])
+        )
