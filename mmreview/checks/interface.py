@@ -192,8 +192,8 @@ class Check(ABC, Generic[R]):
 
         ``readings`` is on disk and may be gone through many times. Hold little for each row.
 
-        A finding on a recalled review counts only if it is a new flag, with one of the export's among its
-        ``others``, as that review is seen here without all of its own surroundings.
+        A finding on a recalled review counts only if it is a new flag with one of the export's among its
+        ``others``, or ends a flag that rested on those alone: it is seen without its own surroundings.
         """
 
     def recall(self, readings: "Readings[R]", history: "History") -> Iterable[int]:

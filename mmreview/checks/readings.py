@@ -148,9 +148,12 @@ class Readings(Generic[R]):
         """Without those that were recalled."""
         return self._entries([row for row in self._rows if row <= self._last_own])
 
+    def posting(self, row: int) -> Posting:
+        return self._postings[row - 1]
+
     def postings(self) -> list[Posting]:
         """Of the entries. It is quick, as no reading is fetched."""
-        return [self._postings[row - 1] for row in self._rows]
+        return list(map(self.posting, self._rows))
 
     def sample(self, size: int) -> list[Entry[R]]:
         """At most ``size`` entries at random, in order. The same export gives the same ones."""

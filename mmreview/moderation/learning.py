@@ -13,6 +13,7 @@ from mmreview.model.errors import InputError
 from mmreview.moderation.adjusting import adjust
 from mmreview.moderation.estimates import Estimate, share_missed
 from mmreview.moderation.outcomes import Outcomes, Tally
+from mmreview.store.audits import bases
 from mmreview.store.database import StorePath
 from mmreview.store.outputs import outputs_of
 
@@ -133,6 +134,8 @@ def learn(
         if output is not None:
             for taken in (audited.path, audited.store.path, *outputs_of(audited.store)):
                 check_writable(output, source=taken if taken and taken.exists() else None)
+        if source is None and not bases(audited.store):
+            raise InputError(f"{audited.name} holds no audit; `mmreview audit --store` adds one")
         rows = Outcomes(audited.records(), one_export=source is not None)
     flagged, unflagged = rows.among(rows.flagged), rows.unflagged()
     needed = Needed(

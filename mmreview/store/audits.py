@@ -112,12 +112,13 @@ def judged(store: Store, numbers: Sequence[int | None]) -> set[int]:
     return {review for review, finished in rows if finished}
 
 
-def flags_of(store: Store, check: str, numbers: Sequence[int]) -> set[tuple[int, str]]:
-    """The review and the code of each flag that the check has raised on these."""
-    query = select(findings, audits.c.finished).join(audits)
-    rows = store.select_among(query, findings.c.review, numbers)
+def flags_of(store: Store, check: str, numbers: Sequence[int]) -> dict[tuple[int, str], set[int]]:
+    """By review and code, the other reviews that each of the check's flags on these involves."""
+    query = select(findings, audits.c.finished).join(audits).where(findings.c.check_name == check)
     return {
-        (row.review, row.code) for row in rows if row.flagged and row.finished and row.check_name == check
+        (row.review, row.code): {*(row.details or {}).get("others", ())}
+        for row in store.select_among(query, findings.c.review, numbers)
+        if row.flagged and row.finished
     }
 
 

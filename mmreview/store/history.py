@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from sqlalchemy import ColumnElement, exists, select
 
 from mmreview.checks.readings import Posting, Stored
+from mmreview.store.audits import flags_of
 from mmreview.store.database import Store
 from mmreview.store.identity import item_key, name_mark
 from mmreview.store.reviews import signed
@@ -54,10 +55,7 @@ class StoredHistory:
 
     def involved(self) -> set[int]:
         """Those that the check's flags on the audit's own reviews have named so far."""
-        query = select(findings.c.check_name, findings.c.flagged, findings.c.details)
-        rows = self._store.select_among(query, findings.c.review, sorted(self._own))
-        flags = (details or {} for check, flagged, details in rows if flagged and check == self._check)
-        return {other for details in flags for other in details.get("others", ())}
+        return set().union(*flags_of(self._store, self._check, sorted(self._own)).values())
 
     def _latest(self, count: int, *among: ColumnElement[bool]) -> list[Stored]:
         query = select(reviews.c.id, reviews.c.user, reviews.c.item).where(

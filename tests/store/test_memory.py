@@ -104,6 +104,19 @@ def test_an_older_export_that_comes_late_puts_a_new_flag_on_an_old_review(store)
     assert week(2, [VICTIM | {"time": "2024-03-01"}], store).reopened == 0
 
 
+def test_a_flag_on_an_old_review_ends_when_times_show_that_it_was_first(store):
+    week(1, [THIEF], store), week(2, [VICTIM | {"time": "2024-01-01"}], store)
+    assert queued(store) == ["v"]
+    week(3, [THIEF | {"time": "2024-02-01"}], store)
+    assert queued(store) == ["t"]
+
+
+def test_a_nameless_review_that_is_edited_is_no_copy_of_its_variant(store):
+    rows = [{"id": item, "item": item, "text": COPIED, "time": "2024-01-01"} for item in ("red", "blue")]
+    week(1, rows, store), week(2, [rows[0] | {"text": THIEF["text"]}], store)
+    assert queued(store) == []
+
+
 def test_arrival_decides_between_copies_of_one_day(store):
     week(1, [VICTIM | {"time": "2024-03-01"}], store), week(2, [THIEF | {"time": "2024-03-01"}], store)
     assert queued(store) == ["t"]

@@ -1,6 +1,6 @@
 """Have each check judge the reviews that were kept, with the stored ones that it recalls."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from mmreview.batch.audit.keeping import Keeping
@@ -20,7 +20,7 @@ def judge(
 
     Args:
         room: As in `History`, or None to leave the store's others out.
-        spared: Reviews that keep their findings, as the store's others do, but for a new flag.
+        spared: Reviews that keep their findings, as the store's others do, but for what the others change.
     """
     judging = _Judging(kept, basis, room, spared)
     for check in kept.checks:
@@ -59,21 +59,27 @@ class _Judging:
         recalled = self._recalled(check, method, rows)
         numbers, postings = [*self.numbers, *(recalled or ())], [*self._postings, *(recalled or {}).values()]
 
-        def counted(found: Iterable[Finding | ListingFinding]) -> Iterator[Finding | ListingFinding]:
-            for one in found:
-                if isinstance(one, ListingFinding):
-                    yield from [one] if one.item in self._items else ()
-                elif one.row <= size and numbers[one.row - 1] not in self._spared:
-                    yield one
-                elif self._is_new_flag(check, one, numbers[one.row - 1], adjustment):
-                    self.reopened.add(numbers[one.row - 1])
-                    yield one
+        judged = set(self.numbers) - self._spared
+        flags = audits.flags_of(store, check.name, [one for one in numbers if one not in judged])
+
+        def counts(one: Finding | ListingFinding) -> bool:
+            """A review that is not being judged gets or loses a flag only because of one that is."""
+            if isinstance(one, ListingFinding):
+                return one.item in self._items
+            if (review := numbers[one.row - 1]) in judged:
+                return True
+            grounds = flags.get((review, one.code))
+            if not audits.is_flag(one, adjustment):
+                return bool(grounds and grounds <= judged)
+            if new := grounds is None and any(numbers[row - 1] in judged for row in one.others):
+                self.reopened.add(review)
+            return new
 
         rows, fetch = [*rows, *range(size + 1, len(numbers) + 1)], partial(self._fetch, check, numbers)
         found = Runner.judge(
             check, postings, rows, errors, fetch, None if recalled is None else len(recalled)
         )
-        audits.add_findings(store, self.audit, check.name, counted(found), numbers, adjustment)
+        audits.add_findings(store, self.audit, check.name, filter(counts, found), numbers, adjustment)
 
     def _recalled(self, check: Check, method: str, rows: list[int]) -> dict[int, Posting] | None:
         """None if there is no history. They were read as the audit's own were, and as one another."""
@@ -100,12 +106,3 @@ class _Judging:
 
     def _fetch(self, check: Check, numbers: Sequence[int], rows: Sequence[int]) -> list[str]:
         return readings.fetch_readings(self._store, check.name, [numbers[row - 1] for row in rows])
-
-    def _is_new_flag(self, check: Check, finding: Finding, review: int, adjustment: Adjustment) -> bool:
-        """Of a review that is not being judged, and only because of one that is."""
-        involved = (self.numbers[row - 1] for row in finding.others if row <= len(self.numbers))
-        return (
-            audits.is_flag(finding, adjustment)
-            and any(other not in self._spared for other in involved)
-            and (review, finding.code) not in audits.flags_of(self._store, check.name, [review])
-        )

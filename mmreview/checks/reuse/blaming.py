@@ -41,7 +41,9 @@ def copies(group: list[Member], readings: Readings[ReuseReading]) -> Iterator[Fi
     if len(group) < 2:
         return
     places = dict(reversed(group))
-    versions = _posts(readings[row] for row in sorted(places))
+    versions = _posts(
+        readings[row] for row in sorted(places, key=lambda row: (readings.posting(row).arrival, row))
+    )
     # An earlier version shows only since when its author has had what they still have.
     posts = {row: post for row, post in versions.items() if not post.superseded}
     first_rows = {post.author: row for row, post in sorted(posts.items(), key=_by_arrival, reverse=True)}
@@ -104,13 +106,16 @@ def _by_arrival(numbered: tuple[int, _Post]) -> tuple[int, int]:
 def _posts(entries: Iterable[Entry[ReuseReading]]) -> dict[int, _Post]:
     """By row. A review without an account may be known, from its words and time, to be one that has it."""
     posts, guesses, accounts, seen = {}, {}, dict[Hashable, Hashable](), Counter[Hashable]()
+    versions: dict[str | None, Hashable] = {}
     for entry in entries:
         time, guess = None if entry.edit else entry.time, _guessed_author(entry, seen)
         posts[entry.row] = _Post(
             entry.user and plain_id(entry.user), time, entry.arrival, entry.recalled, entry.superseded
         )
-        if entry.user is None:
-            guesses[entry.row] = guess
+        if entry.user is None:  # The versions of one review have one author, and the first shows who.
+            guesses[entry.row] = (
+                versions.setdefault(entry.reading.id, guess) if entry.edit or entry.superseded else guess
+            )
         elif entry.time is not None:
             accounts.setdefault(guess, posts[entry.row].author)
     return posts | {row: posts[row]._replace(author=accounts.get(one, one)) for row, one in guesses.items()}
