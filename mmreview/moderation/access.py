@@ -1,54 +1,18 @@
 """Who may use the queue: anyone on this machine or, if it has a token, whoever knows that."""
 
-import errno
 import hmac
 import ipaddress
-import socket
 from collections.abc import Awaitable, Callable
 from urllib.parse import parse_qs, urlsplit
 
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
-from mmreview.model.errors import InputError
+from mmreview.data.listening import bears
 from mmreview.moderation.pages import HEADERS, page
 
-_PORTS = range(7870, 7970)
 _BODY_BYTES = 20_000
 _Answer = Callable[[Request], Awaitable[Response]]
-
-
-def listen(host: str, port: int | None, token: str | None) -> socket.socket:
-    if token is not None and (not token or token != token.strip()):
-        raise InputError("the token is empty or has spaces around it; give another, or none")
-    if port is not None and not 0 <= port < 2**16:
-        raise InputError(f"there is no port {port}; they end at 65535")
-    try:
-        family, _, _, _, (address, *_) = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)[0]
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"can't listen on {host!r}: {error}; use another --host") from error
-    if token is None and not _is_loopback(str(address)):
-        raise InputError(f"anyone who can reach {host} could read and decide; set MMREVIEW_TOKEN to a secret")
-    for number in _PORTS if port is None else [port]:
-        try:
-            listener = socket.create_server((address, number), family=family)
-        except OSError as error:
-            if error.errno != errno.EADDRINUSE:
-                raise InputError(
-                    f"can't listen on {host}: {error.strerror}; use another --host or --port"
-                ) from error
-        else:
-            # Without it, each answer's body waits 40 ms for its head to be acknowledged.
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            return listener
-    raise InputError(f"port {number} is in use; choose another with --port")
-
-
-def address_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    if ipaddress.ip_address(host).is_unspecified:
-        host = socket.gethostname()
-    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
 
 
 class Gate:
@@ -88,11 +52,8 @@ class Gate:
             secure = request.scope["scheme"] == "https"
             response.set_cookie(cookie, self._pass, httponly=True, samesite="strict", secure=secure)
             return response
-        header = request.headers.get("authorization", "").encode("latin-1").decode(errors="replace")
-        scheme, _, given = header.partition(" ")
-        if _same(request.cookies.get(cookie, ""), self._pass) or (
-            scheme.lower() == "bearer" and _same(given.strip(), self._token)
-        ):
+        header = request.headers.get("authorization", "")
+        if _same(request.cookies.get(cookie, ""), self._pass) or bears(header, self._token):
             return await answer(request)
         if at_door:
             return page("sign-in.html", 401, wrong=False)

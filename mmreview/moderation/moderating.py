@@ -7,11 +7,12 @@ from collections.abc import Callable
 import uvicorn
 
 from mmreview.batch.audit.opening import open_audited
+from mmreview.data.listening import listen, url_of
 from mmreview.data.tables import Source
-from mmreview.moderation.access import address_of, listen
 from mmreview.moderation.routes import build_app
 from mmreview.store.database import StorePath
 
+_PORTS = range(7870, 7970)
 _STOP_SECONDS = 10  # so that a client which never ends its request can't keep the server up
 
 
@@ -43,13 +44,13 @@ def moderate(
         ready: It is called with the page's address, once that can be opened.
     """
     with (
-        listen(host, port, token) as listener,
+        listen(host, _PORTS if port is None else [port], token) as listener,
         open_audited(source, store, encoding, deciding=True) as audited,
     ):
         app = build_app(audited, items, image_folder, token)
         config = uvicorn.Config(
             app, ws="none", log_level="warning", access_log=False, timeout_graceful_shutdown=_STOP_SECONDS
         )
-        ready(address_of(listener))
+        ready(f"{url_of(listener, for_others=True)}/")
         with contextlib.suppress(KeyboardInterrupt):  # That is how it is meant to end.
             uvicorn.Server(config).run([listener])

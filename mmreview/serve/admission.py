@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import secrets
 import time
 
 from fastapi import HTTPException
@@ -10,6 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from mmreview.data.listening import bears
 from mmreview.serve.bodies import ValueCounter, check_size
 from mmreview.serve.monitoring import Metrics
 from mmreview.serve.state import State
@@ -87,11 +87,7 @@ class Admission:
             self._state.held -= size
 
     def _check_token(self, header: str) -> None:
-        scheme, _, given = header.partition(" ")
-        if self._token is not None and not (
-            scheme.lower() == "bearer"
-            and secrets.compare_digest(given.strip().encode("latin-1"), self._token.encode())
-        ):
+        if self._token is not None and not bears(header, self._token):
             raise HTTPException(
                 401,
                 "send the server's token as `Authorization: Bearer TOKEN`",

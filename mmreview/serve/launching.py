@@ -15,8 +15,8 @@ from mmreview.checks.models import ModelOptions, Models
 from mmreview.checks.profile import Profile, ProfileSource
 from mmreview.checks.runner import Runner
 from mmreview.data.columns.fields import INPUT_COLUMNS
+from mmreview.data.listening import listen
 from mmreview.serve.keeping import Keeper
-from mmreview.serve.listening import listen
 from mmreview.serve.service import Service
 from mmreview.serve.settings import Settings
 from mmreview.store.backends import StorePath
@@ -61,7 +61,7 @@ def launch_server(
     """
     settings = Settings(token, max_queue, timeout, keep_alive)
     with contextlib.ExitStack() as stack:
-        listener = listen(host, port, has_token=token is not None, allow_anyone=allow_anyone)
+        listener = listen(host, [port], token, allow_anyone)
         stack.enter_context(listener)
         opened = None if store is None else stack.enter_context(Store(store))
         learnt = shop_profile(opened, profile, scale) if opened else Profile.load(profile).with_scale(scale)

@@ -14,6 +14,7 @@ from mmreview.checks.profile import Profile
 from mmreview.checks.results import ReviewResult
 from mmreview.checks.runner import Runner
 from mmreview.checks.stars.scales import Scale
+from mmreview.data.listening import url_of
 from mmreview.serve.batching import Batcher
 from mmreview.serve.connections import timed_protocol
 from mmreview.serve.keeping import Keeper
@@ -44,8 +45,7 @@ class Service:
             metrics.batches.observe(len(reviews))
             return keeper.check(reviews) if keeper else runner.check_each(reviews, profile)
 
-        host, port = listener.getsockname()[:2]
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        self.url = url_of(listener)
         self.state = State(Batcher(check_batch, settings.max_queue), keeper)
         config = uvicorn.Config(
             build_app(self.state, names, scale, metrics, settings),

@@ -16,8 +16,6 @@ class Settings:
     keep_alive: int
 
     def __post_init__(self) -> None:
-        if self.token is not None and (not self.token or self.token != self.token.strip()):
-            raise InputError("the token is empty or has spaces around it; give another, or none")
         if self.max_queue < 1:
             raise InputError(f"the queue must hold at least 1 review, not {self.max_queue}")
         for name, seconds in (("timeout", self.timeout), ("keep-alive", self.keep_alive)):

@@ -9,7 +9,7 @@ import uvicorn
 from playwright.sync_api import expect
 
 from mmreview import forget, learn, read_table, write_table
-from mmreview.moderation.access import address_of, listen
+from mmreview.data.listening import listen, url_of
 from tests.demo.conftest import browser  # noqa: F401
 from tests.moderation.audits import reviews
 from tests.moderation.browsers import give_name, press, running
@@ -22,10 +22,10 @@ LAST_CARD = "#check=reuse&item=kettle"
 @pytest.fixture
 def address(flags):
     """A server in this process, which starts sooner than the command."""
-    client, listener = served(flags), listen("127.0.0.1", 0, None)
+    client, listener = served(flags), listen("127.0.0.1", [0], None)
     server = uvicorn.Server(uvicorn.Config(client.app, ws="none", lifespan="off", log_config=None))
     (thread := threading.Thread(target=server.run, args=([listener],))).start()
-    yield address_of(listener)
+    yield f"{url_of(listener)}/"
     server.should_exit = server.force_exit = True
     thread.join()
 

@@ -122,7 +122,10 @@ def test_a_photo_outside_the_image_folder_is_not_served(tmp_path, examples):
 
 
 def test_mistakes_are_named_before_anything_is_served(flags):
-    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="is in use"):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as taken,
+        pytest.raises(InputError, match="in use.*another --port"),
+    ):
         moderate(flags, port=taken.getsockname()[1])
     for kind in ("decisions", "store"):
         (damaged := flags.with_name(f"flags.csv.{kind}")).write_text("no database, but long enough to be one")
