@@ -41,7 +41,10 @@ def test_years_are_drawn_by_quarter_too():
     assert periods.quarters[-1].label == "2024 Q4" and sum(one.reviews for one in periods.quarters) == 260
 
 
-@pytest.mark.parametrize("when", [None, 0, 17, -6e10, 1e11, 1e300, math.inf, math.nan, time.time() + 1e7])
+@pytest.mark.parametrize(
+    "when",
+    [None, 0, 17, -6e10, 1e11, 1e300, math.inf, math.nan, pytest.param(time.time() + 1e7, id="future")],
+)
 def test_an_impossible_time_is_left_out_and_counted(when):
     odd = posted(0)._replace(time=when)
     trends = trends_of([posted(0), odd])
