@@ -101,8 +101,18 @@ def names_of(table: Table, row: Mapping[str, object]) -> Names:
     return Names.of(cells)
 
 
-def gather(rows: Iterable[ReportRow], threshold: float, *, keep: int, items: Iterable[str] = ()) -> Overview:
-    """Count the rows and keep the ``keep`` worst. The rates of ``items`` come first, whatever they are."""
+def gather(
+    rows: Iterable[ReportRow],
+    threshold: float,
+    *,
+    keep: int,
+    items: Iterable[str] = (),
+    users: Standouts | None = None,
+) -> Overview:
+    """Count the rows and keep the ``keep`` worst. The rates of ``items`` come first, whatever they are.
+
+    The accounts are counted too, unless the ``users`` that stand out are given.
+    """
     overview = Overview(threshold)
     worst: list[tuple[float, int, ReportRow]] = []
     with contextlib.closing(Tally()) as by_item, contextlib.closing(Tally()) as by_user:
@@ -116,7 +126,8 @@ def gather(rows: Iterable[ReportRow], threshold: float, *, keep: int, items: Ite
             push = heapq.heappush if len(worst) < keep else heapq.heappushpop
             push(worst, (row.conflict, -row.number, row))
             by_item.add(row.names.item, row.names.content, flagged and not row.dismissed)
-            by_user.add(row.names.user, row.names.content, flagged and not row.dismissed)
-        overview.items, overview.users = by_item.standouts(items), by_user.standouts()
+            if users is None:
+                by_user.add(row.names.user, row.names.content, flagged and not row.dismissed)
+        overview.items, overview.users = by_item.standouts(items), users or by_user.standouts()
     overview.worst = [row for _, _, row in sorted(worst, reverse=True)]
     return overview

@@ -159,6 +159,10 @@ class Readings(Generic[R]):
         """At most ``size`` entries at random, in order. The same export gives the same ones."""
         return list(self._entries(sorted(np.random.default_rng(0).permutation(self._rows)[:size].tolist())))
 
+    def items_with(self, concerns: Callable[[int], object]) -> set[str | None]:
+        """The listings that have one of the export's own rows, or another that ``concerns``."""
+        return {self.posting(row).item for row in self._rows if row <= self._last_own or concerns(row)}
+
     def items(self) -> list[tuple[str, int]]:
         """Each listing, with its number of entries."""
         return sorted((item, len(rows)) for item, rows in self._by_item.items() if item is not None)

@@ -7,6 +7,7 @@ from mmreview.checks.interface import THRESHOLD, Finding, ListingFinding
 from mmreview.checks.profile import Adjustment
 
 DECIMALS = 6
+_UNMOVED = Adjustment()
 _MAX_UNCERTAINTY = 0.5  # from which a check says "cannot tell"
 
 
@@ -102,6 +103,10 @@ def recentred(conflict: float, threshold: float) -> float:
     return above / (above + below) if above + below else THRESHOLD
 
 
+def score_of(finding: Finding, adjustment: Adjustment) -> float:
+    return round(adjustment(float(finding.conflict)), DECIMALS)
+
+
 def combine(
     row: int,
     findings: Mapping[str, Sequence[Finding]],
@@ -113,8 +118,8 @@ def combine(
     """``findings`` and ``adjustments`` are by check. Each check has at least one finding."""
     checks = {}
     for name, found in findings.items():
-        moved = adjustments.get(name, float)
-        scores = [(one, round(moved(one.conflict), DECIMALS)) for one in found]
+        moved = adjustments.get(name, _UNMOVED)
+        scores = [(one, score_of(one, moved)) for one in found]
         scored = [Scored(name, one, score, score > threshold) for one, score in scores]
         checks[name] = CheckResult(sorted(scored, key=_strongest_first))
     every = [one for check in checks.values() for one in check.findings]

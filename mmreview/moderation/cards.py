@@ -108,11 +108,15 @@ class Cards:
         )
 
 
-def when(time: float | None) -> str | None:
+def moment(time: float | None) -> datetime | None:
+    """None also for a time that no calendar holds."""
     with contextlib.suppress(OverflowError, ValueError, OSError):
-        if time is not None:
-            return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC".removesuffix(" 00:00 UTC")
+        return None if time is None else datetime.fromtimestamp(time, UTC)
     return None
+
+
+def when(time: float | None) -> str | None:
+    return f"{at:%Y-%m-%d %H:%M} UTC".removesuffix(" 00:00 UTC") if (at := moment(time)) else None
 
 
 def _plain(text: str | None, length: int = 500) -> str | None:

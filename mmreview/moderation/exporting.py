@@ -1,10 +1,8 @@
 """Write an audit's reviews again, with their decisions."""
 
-import contextlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 from mmreview.batch.audit.columns import audit_cells, decision_cells, decision_types
@@ -18,6 +16,7 @@ from mmreview.data.replacing import sole_writer, stamp_of
 from mmreview.data.tables import Source, file_type
 from mmreview.data.writing import batched, check_output, write_table
 from mmreview.model.errors import InputError
+from mmreview.moderation.cards import moment
 from mmreview.moderation.trail import TRAIL, Trail
 from mmreview.store.audits import Place, number_anew
 from mmreview.store.database import AT_ONCE, Store, StorePath
@@ -111,12 +110,6 @@ def _write_sheet(
     return cells
 
 
-def _timestamp(time: float | None) -> str | None:
-    with contextlib.suppress(OverflowError, ValueError, OSError):
-        return None if time is None else datetime.fromtimestamp(time, UTC).isoformat()
-    return None
-
-
 def _reason(row: SheetRow, flags: list[Scored]) -> Cells:
     """As the store has it now, since the table's may name a customer who has been erased."""
     if not row.cell("reason"):
@@ -141,6 +134,8 @@ class _StoredRows:
             for number, record in some:
                 if content := shown.get(record.review):  # It may just have been erased.
                     own = {name: getattr(content, name) for name in _SHOWN}
-                    own |= {"time": _timestamp(content.time)} | audit_cells(record)
+                    own |= {"time": at.isoformat() if (at := moment(content.time)) else None} | audit_cells(
+                        record
+                    )
                     own |= {"row": number, "superseded": record.review in self.superseded}
                     yield own | empty | self.cells.get(record.review, {}) | self.trail.cells(record)

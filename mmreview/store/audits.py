@@ -11,7 +11,7 @@ from sqlalchemy import Connection, delete, exists, insert, select, true, tuple_,
 
 from mmreview.checks.interface import THRESHOLD, Finding, ListingFinding, Wording, valid_text
 from mmreview.checks.profile import Adjustment, Profile
-from mmreview.checks.results import DECIMALS
+from mmreview.checks.results import DECIMALS, score_of
 from mmreview.checks.weights import Role
 from mmreview.data.writing import batched
 from mmreview.store import schema
@@ -76,7 +76,8 @@ def revise(database: Connection) -> int:
 def arrival_of(store: Store, digest: str | None = None) -> int:
     """A new place in the order of arrival, or the one that a file with this ``digest`` has had."""
     with store.writing() as database:
-        if known := database.scalar(select(arrivals.c.revision).where(arrivals.c.digest == (digest or ""))):
+        query = select(arrivals.c.revision).where(arrivals.c.digest == digest)
+        if digest and (known := database.scalar(query)):
             return known
         now = revise(database)
         if digest:
@@ -161,7 +162,7 @@ def begin(store: Store, basis: Basis, rows: Sequence[Place]) -> int:
 
 
 def is_flag(finding: Finding, adjustment: Adjustment) -> bool:
-    return round(adjustment(float(finding.conflict)), DECIMALS) > THRESHOLD
+    return score_of(finding, adjustment) > THRESHOLD
 
 
 def add_findings(

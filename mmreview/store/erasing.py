@@ -18,7 +18,7 @@ from mmreview.store.erasures import note_erased
 from mmreview.store.identity import name_mark
 from mmreview.store.outputs import keep_output, outputs_of
 from mmreview.store.recognising import all_marks
-from mmreview.store.reviews import contents, signed
+from mmreview.store.reviews import contents, stored_mark
 from mmreview.store.schema import decisions, files, filings, findings, former_names, places, readings, reviews
 
 _REASON = "It was flagged for what it has in common with a review that has since been erased."
@@ -45,7 +45,7 @@ class Erased:
 
 
 def find_customer(store: Store, user: str) -> Customer:
-    own = select(reviews.c.id).where(reviews.c.user_mark == signed([name_mark(user)])[0])
+    own = select(reviews.c.id).where(reviews.c.user_mark == stored_mark(user))
     former = store.select(select(former_names))
     found = {number for (number,) in store.select(own)}
     found |= {row.review for row in former if plain_id(row.user) == plain_id(user)}

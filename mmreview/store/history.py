@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, exists, select
 from mmreview.checks.readings import Posting, Stored
 from mmreview.store.audits import flags_of
 from mmreview.store.database import Store
-from mmreview.store.identity import item_key, name_mark
-from mmreview.store.reviews import signed
+from mmreview.store.identity import item_key
+from mmreview.store.reviews import stored_mark
 from mmreview.store.schema import filings, findings, places, reviews
 
 
@@ -37,11 +37,11 @@ class StoredHistory:
         return self._latest(count, reviews.c.item_key == item_key(item))
 
     def of_user(self, user: str, count: int) -> list[Stored]:
-        return self._latest(count, reviews.c.user_mark == signed([name_mark(user)])[0])
+        return self._latest(count, reviews.c.user_mark == stored_mark(user))
 
     def doubts(self, users: Iterable[str]) -> dict[str, float]:
         query = select(reviews.c.user, findings.c.conflict, findings.c.check_name).join(findings)
-        keys, found = signed(map(name_mark, users)), defaultdict[str, float](float)
+        keys, found = list(map(stored_mark, users)), defaultdict[str, float](float)
         for user, conflict, check in self._store.select_among(query, reviews.c.user_mark, keys):
             found[user] = max(found[user], conflict * (check == self._check))
         return found

@@ -48,6 +48,11 @@ def recognise(store: Store, sought: Marked, *among: ColumnElement[bool]) -> Know
     )
 
 
+def audited_since(store: Store, sought: Marked, number: int) -> list[int | None]:
+    """`recognise`, among the reviews that were added after this ``number`` and have been audited."""
+    return recognise(store, sought, reviews.c.id > number, reviews.c.audited).reviews
+
+
 def all_marks(store: Store, *among: ColumnElement[bool]) -> tuple[np.ndarray, Marked]:
     """The reviews' numbers in order, and their marks."""
     return _arrays(store.select(_MARKS.where(*among)))
@@ -58,11 +63,8 @@ def carry_over(source: Store, target: Store, wanted: Collection[int] | None) -> 
     entries, (numbers, own) = history(source), all_marks(source)
     decided, same = contents(source, list({entry.review for entry in entries})), {}
     with target.writing():
-        known, erased, arrival = (
-            recognise(target, own).reviews,
-            are_erased(target, own.marks),
-            arrival_of(target),
-        )
+        known, erased = recognise(target, own).reviews, are_erased(target, own.marks)
+        arrival = arrival_of(target)
         for number, marks, theirs, gone in zip(numbers.tolist(), own.marks, known, erased, strict=True):
             if number in decided and not gone and (theirs or wanted is None or number in wanted):
                 same[number] = theirs or add_review(target, marks, decided[number], arrival)

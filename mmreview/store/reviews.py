@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import msgspec
 import numpy as np
-from sqlalchemy import insert, select, update
+from sqlalchemy import func, insert, select, update
 
 from mmreview.checks.interface import Review
 from mmreview.model.encoders.photos import MAX_PHOTOS, load_photo, photo_digest
@@ -112,8 +112,23 @@ def update_review(store: Store, number: int, marks: np.ndarray, content: Content
 
 def with_id(store: Store, id: str) -> list[int]:
     """The reviews that an export called so, in all their versions, newest first."""
-    query = select(reviews.c.id).where(reviews.c.id_mark == signed([name_mark(id)])[0])
+    query = select(reviews.c.id).where(reviews.c.id_mark == stored_mark(id))
     return [number for (number,) in store.select(query.order_by(reviews.c.id.desc()))]
+
+
+def is_current(store: Store, number: int) -> bool:
+    """Whether it has been audited, and has no later version."""
+    query = select(reviews.c.id).where(reviews.c.id == number, reviews.c.audited, ~reviews.c.superseded)
+    return bool(store.select(query))
+
+
+def last_number(store: Store) -> int:
+    return store.select(select(func.max(reviews.c.id)))[0][0] or 0
+
+
+def stored_mark(name: str) -> int:
+    """What an id or an account is looked up by."""
+    return signed([name_mark(name)])[0]
 
 
 def signed(marks: Iterable[int]) -> list[int]:

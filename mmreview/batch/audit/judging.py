@@ -33,13 +33,8 @@ class _Judging:
     """A check's rows are the audit's own ``numbers``, and after those the recalled ones."""
 
     def __init__(self, kept: Keeping, basis: Basis, room: int | None, spared: set[int]) -> None:
-        self._kept, self._store, self._room, self._spared, places = (
-            kept,
-            kept.store,
-            room,
-            spared,
-            kept.places(),
-        )
+        self._kept, self._store, self._room, self._spared = kept, kept.store, room, spared
+        places = kept.places()
         self.audit, self.numbers = audits.begin(kept.store, basis, places), [one.review for one in places]
         self.reopened: set[int] = set()
         postings = kept.postings() if room is None else postings_of(kept.store, self.numbers)

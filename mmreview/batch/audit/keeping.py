@@ -6,23 +6,22 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from sqlalchemy import func, select
 
 from mmreview.batch.audit.intake import Intake
 from mmreview.checks.interface import Check
 from mmreview.checks.readings import Posting
 from mmreview.checks.runner import Read, Versions
 from mmreview.data.writing import batched
-from mmreview.store import audits, readings, schema
+from mmreview.store import audits, readings
 from mmreview.store.audits import Place
 from mmreview.store.database import Store
 from mmreview.store.erasures import note_returned
 from mmreview.store.identity import FIELDS, Marked
-from mmreview.store.recognising import recognise
-from mmreview.store.reviews import Content, add_review, update_review
+from mmreview.store.recognising import audited_since, recognise
+from mmreview.store.reviews import Content, add_review, last_number, update_review
 
 _ROWS_AT_ONCE = 5000
-_SAID = ("title", "text", "rating", "image")
+_SAID = {"title", "text", "rating", "image"}
 
 
 class Keeping:
@@ -51,7 +50,7 @@ class Keeping:
     ) -> None:
         self.store, self.intake, self.checks, self.posted = store, intake, checks, posted
         self._sought, self._remember, self._revision = sought, remember, audits.revision(store)
-        self._last = store.select(select(func.max(schema.reviews.c.id)))[0][0] or 0
+        self._last = last_number(store)
         sizes = Counter(one.arrival for one in intake.postings)
         ends = itertools.pairwise(itertools.accumulate(sizes.values(), initial=0))
         self.files = {file: range(*own) for file, own in zip(sizes, ends, strict=True)}
@@ -99,23 +98,24 @@ class Keeping:
         for some in batched(places, _ROWS_AT_ONCE):
             kept = readings.origins(self.store, list(filter(None, (self.reviews[place] for place in some))))
             for place in some:
-                review, stored, marks = (
-                    self.reviews[place] or 0,
-                    self._stored[place],
-                    self.intake.marked.marks[place],
-                )
-                lost = set(itertools.compress(FIELDS, (stored != 0) & (marks == 0))) & {*_SAID}
-                stale = False
+                if (review := self.reviews[place]) is None:
+                    unread.append(True)
+                    continue
+                lost, stale = self._lost(place), False
                 for check in self.checks:
                     method, recipe = kept.get((review, check.name), (None, None))
                     # A photo that has been deleted since, or is now a URL, is still known by its reading.
-                    poorer = self._remember and lost & {*check.reads}
+                    poorer = self._remember and not lost.isdisjoint(check.reads)
                     if method and poorer and readings.comparable(method, self.method(versions, check)):
                         self._lasting.add((place, check.name))
                     elif review not in earlier:
                         stale |= recipe != self._recipe(place, versions, check)
-                unread.append(stale or bool(((stored == 0) & (marks != 0)).any()))
+                unread.append(stale or self.adds(place))
         return unread
+
+    def adds(self, place: int) -> bool:
+        """Whether a row has a field that its review in the store lacks."""
+        return bool(((self._stored[place] == 0) & (self.intake.marked.marks[place] != 0)).any())
 
     def keep(
         self,
@@ -148,8 +148,8 @@ class Keeping:
 
     def shown(self) -> list[bool]:
         """For each row, whether it is its review's first, and no later file has an edit of that."""
-        first = {review: place for place, review in reversed(list(enumerate(self.reviews)))}
-        return [first[one] == place and one not in self.edited for place, one in enumerate(self.reviews)]
+        first = self._first_places()
+        return [first[one or 0] == place and one not in self.edited for place, one in enumerate(self.reviews)]
 
     def places(self) -> list[Place]:
         """Of the rows that are shown."""
@@ -158,7 +158,7 @@ class Keeping:
 
     def postings(self) -> dict[int, Posting]:
         """By review, as the files alone tell it, without what the store knew before."""
-        own = {review or 0: place for place, review in reversed(list(enumerate(self.reviews)))}
+        own = self._first_places()
         return {
             review: self.intake.postings[place]._replace(
                 edit=own.get(self._replaced.get(place, 0), place) < place, superseded=review in self.edited
@@ -169,17 +169,22 @@ class Keeping:
     def method(self, versions: Versions, check: Check) -> str:
         return f"{self.intake.features} {versions.methods[check.name]}"
 
+    def _first_places(self) -> dict[int, int]:
+        return {review or 0: place for place, review in reversed(list(enumerate(self.reviews)))}
+
+    def _lost(self, place: int) -> set[str]:
+        """What its review in the store says or shows, and a row does not."""
+        lacking = (self._stored[place] != 0) & (self.intake.marked.marks[place] == 0)
+        return _SAID.intersection(itertools.compress(FIELDS, lacking))
+
     def _recipe(self, place: int, versions: Versions, check: Check) -> str:
-        return hashlib.sha256(versions.recipes[check.name].encode() + self.intake.digests[place]).hexdigest()[
-            :24
-        ]
+        made_from = versions.recipes[check.name].encode() + self.intake.digests[place]
+        return hashlib.sha256(made_from).hexdigest()[:24]
 
     def _recognise_posted(self, places: list[int]) -> None:
         """A server may have been sent one of these since they were looked up."""
         if places and not self.posted and audits.revision(self.store) != self._revision:
-            since = schema.reviews.c.id > self._last, schema.reviews.c.audited
-            for place, number in zip(
-                places, recognise(self.store, self._sought[places], *since).reviews, strict=True
-            ):
+            found = audited_since(self.store, self._sought[places], self._last)
+            for place, number in zip(places, found, strict=True):
                 if number and number not in self.reviews:
                     self.reviews[place] = number

@@ -15,10 +15,8 @@ from mmreview.data.columns.fields import INPUT_COLUMNS
 from mmreview.store.audits import Basis
 from mmreview.store.database import Store
 from mmreview.store.identity import name_mark
-from mmreview.store.recognising import all_marks
 from mmreview.store.records import Records
-from mmreview.store.reviews import Content
-from mmreview.store.schema import reviews
+from mmreview.store.reviews import Content, is_current
 
 _ROOM = 10  # stored reviews that a check may recall; more would show in the time of an answer
 
@@ -44,15 +42,12 @@ class Posts:
         with store.writing():
             kept = Keeping(store, intake, self._runner.checks, sought, remember=True, posted=True)
             kept.recognise(0)
-            if not self._is_answered(kept.reviews[0], intake):
+            [number] = kept.reviews
+            # One that is known is checked again if it now has more, such as a photo, or takes back an edit.
+            if number is None or kept.adds(0) or not is_current(store, number):
                 kept.arrive()
                 kept.unread(0, self._versions)
                 kept.keep({0: content}, [read], self._versions, spared=set())
                 judge(kept, self._versions, self._basis, _ROOM, spared=set())
             [record] = Records(store, kept.places(), list(self._basis.checks))
         return replace(record.result, listing=None)
-
-    def _is_answered(self, number: int | None, intake: Intake) -> bool:
-        """Unless it now comes with more, such as a photo, or takes back an edit."""
-        _, stored = all_marks(self._store, reviews.c.id == number, reviews.c.audited, ~reviews.c.superseded)
-        return bool(len(stored.marks)) and not ((stored.marks == 0) & (intake.marked.marks != 0)).any()

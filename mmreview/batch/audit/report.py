@@ -39,11 +39,11 @@ def write_audit_report(
             shown = report_row(source, row, record.result, originals)
             yield dataclasses.replace(shown, dismissed=bool(shown.flags) and record.verdict == "dismiss")
 
-    listings = {listing.item: listing for listing in audit.listings}
-    overview = gather(rows(), THRESHOLD, keep=REVIEWS_SHOWN, items=listings)
-    originals |= copies.originals({row.number for row in overview.worst})
     among = None if remembers else [place.review for place in records.places]
     trends, users = _trends_and_accounts(timeline(records.store, among), audit.scale)
+    listings = {listing.item: listing for listing in audit.listings}
+    overview = gather(rows(), THRESHOLD, keep=REVIEWS_SHOWN, items=listings, users=users)
+    originals |= copies.originals({row.number for row in overview.worst})
     named = {rate.name for rate in overview.items.rates} | {one.item for one in trends.breaks.shown}
     sections = AuditSections(
         checks=audit.checks,
@@ -56,7 +56,7 @@ def write_audit_report(
         trends=trends,
         remembers=remembers,
     )
-    write_report(dataclasses.replace(overview, users=users), path, settings, sections)
+    write_report(overview, path, settings, sections)
 
 
 def report_row(

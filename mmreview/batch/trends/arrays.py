@@ -8,14 +8,14 @@ from datetime import date, timedelta
 
 import numpy as np
 
+from mmreview.checks.readings import DAY
 from mmreview.checks.stars.scales import Scale, readable_rating
 from mmreview.store.timeline import Posted
 
 WEEK = 7
 UNKNOWN = -1  # in place of an item or a day
-_DAY = 86_400
 _FIRST_DAY = date(1995, 1, 2)  # a Monday; online reviews are younger, and placeholders such as 1970 older
-_START = (_FIRST_DAY - date(1970, 1, 1)).days * _DAY
+_START = (_FIRST_DAY - date(1970, 1, 1)).days * DAY
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class ReviewArrays:
             verdicts = one.verdict == "confirm", one.verdict == "dismiss"
             numbers.extend((item, one.time or 0, rating, one.flagged, *verdicts))
         items, times, forms, flagged, confirmed, dismissed = np.array(numbers).reshape(-1, 6).T
-        days = (np.where(is_plausible(times), times, _START + UNKNOWN * _DAY) - _START) // _DAY
+        days = (np.where(is_plausible(times), times, _START + UNKNOWN * DAY) - _START) // DAY
         taken, ratings = _placed(list(written), forms.astype(int), Scale.given(scale))
         flags = flagged > 0, flagged * confirmed > 0, flagged * dismissed > 0
         return cls(list(names), taken, items.astype(int), days.astype(int), ratings, *flags)
@@ -62,7 +62,7 @@ class ReviewArrays:
 
 def is_plausible(times: np.ndarray | float) -> np.ndarray:
     """Whether reviews can have been written then. A local time that is taken for UTC is up to a day ahead."""
-    return np.logical_and(times >= _START, times <= time.time() + _DAY)
+    return np.logical_and(times >= _START, times <= time.time() + DAY)
 
 
 def date_of(day: int) -> date:

@@ -91,7 +91,7 @@ class ListingCheck(Check[ListingReading]):
             yield from (_of_features(row, survey) for row in survey.rows.tolist())
             return
         matcher = _learn(readings, survey)
-        concerned = {one.item for one in readings if not one.recalled or survey.suspicion(one.row)}
+        concerned = readings.items_with(survey.suspicion)
         for item, count in (one for one in readings.items() if one[0] in concerned):
             yield from _judge_listing(item, partial(readings.of_item, item), count, matcher, survey)
         for entry in (one for one in readings.of_item(None) if not one.recalled):

@@ -46,7 +46,7 @@ def copies(group: list[Member], readings: Readings[ReuseReading]) -> Iterator[Fi
     )
     # An earlier version shows only since when its author has had what they still have.
     posts = {row: post for row, post in versions.items() if not post.superseded}
-    first_rows = {post.author: row for row, post in sorted(posts.items(), key=_by_arrival, reverse=True)}
+    first_rows = {post.author: row for row, post in reversed(posts.items())}
     if len(first_rows) < 2:
         return
     original = _first_author([post for post in versions.values() if post.author in first_rows])
@@ -97,10 +97,6 @@ def photo_name(reading: ReuseReading, place: int) -> str:
 
 def _code(place: int | None) -> str:
     return "copied-text" if place is None else "copied-photo"
-
-
-def _by_arrival(numbered: tuple[int, _Post]) -> tuple[int, int]:
-    return numbered[1].arrival, numbered[0]
 
 
 def _posts(entries: Iterable[Entry[ReuseReading]]) -> dict[int, _Post]:

@@ -19,7 +19,8 @@ from mmreview.model.opinion import Opinion
 from mmreview.model.processing import ConflictiveProcessor
 from mmreview.model.stars import LABELS, RatingPreparer, verdict_evidence
 from mmreview.recommend.reliability.anchors import NEGATIVE, POSITIVE
-from mmreview.recommend.reliability.view_heads import FOLDS, EncodedView, cross_fit, liking
+from mmreview.recommend.reliability.features import View
+from mmreview.recommend.reliability.view_heads import FOLDS, cross_fit, liking
 
 _STAR_EVIDENCE = 80.0
 
@@ -37,7 +38,7 @@ def fit_star_model(
     ratings: np.ndarray,
     items: np.ndarray,
     scale: Sequence[float],
-    views: Mapping[str, EncodedView],
+    views: Mapping[str, View],
     device: torch.device,
 ) -> tuple[ConflictiveModel, Preferences]:
     """Fit the model, and judge each review with heads that did not train on it."""
@@ -62,7 +63,7 @@ def fit_star_model(
     return model, Preferences(fused.probability[:, 1].numpy(), fused.uncertainty.numpy())
 
 
-def _untrained_model(scale: Sequence[float], views: Mapping[str, EncodedView]) -> ConflictiveModel:
+def _untrained_model(scale: Sequence[float], views: Mapping[str, View]) -> ConflictiveModel:
     stars = FeaturesEncoder({"kind": "features", "dim": 1, "scale": list(scale)})
     rating_head = {"kind": "rating", "strength": _STAR_EVIDENCE}
     sources = [view.encoder.spec["source"] for view in views.values() if "source" in view.encoder.spec]
@@ -98,7 +99,7 @@ def _untrained_model(scale: Sequence[float], views: Mapping[str, EncodedView]) -
     return model
 
 
-def _anchors(view: EncodedView, device: torch.device) -> np.ndarray | None:
+def _anchors(view: View, device: torch.device) -> np.ndarray | None:
     if view.encoder.spec["kind"] != "text":  # only a pretrained network knows the anchors' words
         return None
     extractor = Extractor(ConflictiveProcessor({"text": view.preparer}), [view.encoder], device)

@@ -5,7 +5,6 @@ head is a ridge regression, calibrated by a likelihood that allows for flipped s
 """
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from scipy.optimize import minimize
@@ -13,24 +12,12 @@ from scipy.special import expit, logit
 from sklearn.linear_model import RidgeCV
 
 from mmreview.checks.wording import unit_rows
-from mmreview.model.encoders.networks import Encoder
-from mmreview.model.encoders.preparers import Preparer
+from mmreview.recommend.reliability.features import View
 
 FOLDS = 5
 _MAX_TRAINING_ROWS = 20_000
 _PENALTIES = np.geomspace(1, 1000, 7)  # times the features' total variance
 _ANCHOR_STRETCH = 30
-
-
-class EncodedView(Protocol):
-    """The title, text or photos of N reviews. Weights are 0 where it is missing; copies share a key."""
-
-    modality: str
-    encoder: Encoder
-    preparer: Preparer
-    features: np.ndarray
-    weights: np.ndarray
-    keys: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -47,7 +34,7 @@ def liking(places: np.ndarray) -> np.ndarray:
 
 
 def cross_fit(
-    view: EncodedView, targets: np.ndarray, items: np.ndarray, anchors: np.ndarray | None
+    view: View, targets: np.ndarray, items: np.ndarray, anchors: np.ndarray | None
 ) -> tuple[Verdict, np.ndarray]:
     """A head fitted on all reviews, and each review's log ratio from one that never saw it.
 
