@@ -47,6 +47,7 @@ class Review:
         time: In seconds since 1970.
         id: What the export calls it.
         features: A ready vector, where the export holds one in place of the words.
+        pros, cons: What was written in a form's boxes for likes and for dislikes.
     """
 
     text: str | None = None
@@ -61,6 +62,8 @@ class Review:
     time: float | None = None
     id: str | None = None
     features: "np.ndarray | None" = field(default=None, compare=False)
+    pros: str | None = None
+    cons: str | None = None
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -68,9 +71,14 @@ class Review:
                 object.__setattr__(self, name, valid_text(value))
 
     @property
+    def body(self) -> str:
+        """All that was written below the title."""
+        return "\n".join(filter(None, (self.text, self.pros, self.cons)))
+
+    @property
     def words(self) -> str:
-        """The title and the text together."""
-        return "\n".join(filter(None, (self.title, self.text)))
+        """The title and the body together."""
+        return "\n".join(filter(None, (self.title, self.body)))
 
     @property
     def columns(self) -> set[str]:

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 from array import array
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,9 +12,10 @@ import numpy as np
 
 from mmreview.checks.interface import Review
 from mmreview.checks.readings import Posting
-from mmreview.checks.stars.scales import Scale, readable_rating
+from mmreview.checks.stars.scales import readable_rating, scale_taken
 from mmreview.model.encoders.photos import MAX_PHOTOS, photo_digest
 from mmreview.model.errors import InputError
+from mmreview.model.ratings import Rating
 from mmreview.store.identity import FIELDS, MARK, Marked, marks_of
 
 _FILES_REMEMBERED = 10_000  # A listing's photo is named by each of its reviews.
@@ -36,21 +38,21 @@ class Intake:
         marked: As the store knows reviews.
         digests: Of all that a check may read in each.
         postings: Their ``arrival`` is the number of their file.
-        ratings: Those that name no scale.
+        ratings: How often each occurs.
         features: The length of the ready vectors that stand for the words, or 0.
     """
 
     marked: Marked
     digests: list[bytes]
     postings: list[Posting]
-    ratings: array
+    ratings: Counter[Rating]
     features: int
 
     @classmethod
     def of(cls, incoming: Iterable[Incoming], *, paths: bool = True) -> "Intake":
         """Without ``paths``, a photo that has only moved is no change."""
         of_file = functools.lru_cache(_FILES_REMEMBERED)(_photo_digest)
-        marks, digests, postings, ratings, features = array("Q"), [], [], array("d"), 0
+        marks, digests, postings, ratings, features = array("Q"), [], [], Counter[Rating](), 0
 
         def photos(sources: Sequence[object]) -> list[bytes | None]:
             return [
@@ -68,7 +70,7 @@ class Intake:
             ]
             digests.append(_review_digest(review, [own, listed, names, len(review.image)], problems))
             postings.append(Posting(review.user, review.item, review.time, file))
-            ratings.extend(_bare([review.rating]))
+            ratings.update(_readable([review.rating]))
             features = features if review.features is None else review.features.size
         times = np.array([one.time for one in postings], float)
         return cls(
@@ -81,14 +83,11 @@ class Intake:
 
     def scale(self, earlier: Iterable[object] = ()) -> tuple[float, float] | None:
         """The one that its ratings show, with the ``earlier`` ones, unless none leaves it open."""
-        if not self.ratings:
-            return None
-        scale = Scale.of(np.array([*self.ratings, *_bare(earlier)]))
-        return float(scale.low), float(scale.high)
+        return scale_taken(self.ratings, Counter(_readable(earlier)))
 
 
-def _bare(written: Iterable[object]) -> list[float]:
-    return [rating.value for rating in map(readable_rating, written) if rating and rating.top is None]
+def _readable(written: Iterable[object]) -> Iterable[Rating]:
+    return filter(None, map(readable_rating, written))
 
 
 def _review_digest(review: Review, photos: object, problems: Sequence[str]) -> bytes:

@@ -120,6 +120,9 @@ class _Run:
     def audit(self, models: Models, profile: Profile, spared: set[int]) -> Recorded:
         """The ``spared`` reviews keep their findings."""
         store, source, kept = self._store, self._source, self.kept
+        size = len(kept.reviews)
+        earlier = latest_ratings(store, _ROOM - size) if self._remember and size < _ROOM else ()
+        scale = profile.scale or kept.intake.scale(earlier)  # If it is in doubt, nothing is stored or read.
         audits.tidy(store)
         kept.arrive()
         make_scorer = functools.partial(CheckScorer, checks=source.checks, fields=source.fields)
@@ -128,9 +131,8 @@ class _Run:
             read = sum(self._read(file, scorer, spared) for file in kept.files)
 
         _log.info("Comparing the reviews with one another.")
-        size, wording = len(kept.reviews), {check.name: check.wording for check in source.checks}
-        earlier = latest_ratings(store, _ROOM - size) if self._remember and size < _ROOM else ()
-        scale, choices = profile.scale or kept.intake.scale(earlier), tuple(map(choices_of, source.tables))
+        wording = {check.name: check.wording for check in source.checks}
+        choices = tuple(map(choices_of, source.tables))
         basis = Basis(__version__, wording, scorer.facts.weights, profile, scale, bool(spared), choices)
         audit, reopened = judge(kept, scorer.facts, basis, _ROOM + size if self._remember else None, spared)
         note_files(store, [table.path for table in source.tables])

@@ -1,6 +1,7 @@
 """The scale that an export's ratings are on."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import mode
@@ -83,6 +84,14 @@ class Scale:
     def _is_unrated(self, value: float) -> bool:
         """No stars out of five is how platforms write that."""
         return value == 0 and self == Scale(1, 5)
+
+
+def scale_taken(own: Counter[Rating], earlier: Counter[Rating]) -> tuple[float, float] | None:
+    """The ends of the scale that an export's ``own`` ratings show with the store's, if any leaves it open."""
+    if all(rating.top is not None for rating in own):
+        return None
+    scale = Scale.of_all(list((own + earlier).elements()))
+    return float(scale.low), float(scale.high)
 
 
 def readable_rating(written: object) -> Rating | None:
