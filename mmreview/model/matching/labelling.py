@@ -26,7 +26,7 @@ from .mentions import FOOD, TAGGER_INPUTS, THING, MentionEncoder, SentencePrepar
 from .presets import PRESETS, TOPICS, Labels, resolve_labels
 from .sentences import normalise
 
-PRESET_EMBEDDINGS = Path(__file__).with_name("presets.safetensors")  # from recipes/embed_presets.py
+PRESET_EMBEDDINGS = Path(__file__).with_name("presets.safetensors")  # from recipes/fit/presets.py
 
 _SAME_PHRASE = 0.96  # the similarity from which two phrases name the same thing
 _HEAD = {"kind": "prototypes", "max_belief": 0.98, "coverage": {"shortfall": 0.65, "sharpness": 12}}

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import cast
 
 import torch
 from safetensors import safe_open
@@ -31,9 +32,9 @@ from .presets import PRESETS, Labels, resolve_labels
 from .trades import REVIEW, Descriptions
 
 TAGGER_LAYERS, TAGGER_HIDDEN = 6, 128
-TAGGER_WEIGHTS = Path(__file__).with_name("tagger.safetensors")  # from recipes/fit_tagger.py
-MATCH_WEIGHTS = Path(__file__).with_name("match.json")  # from recipes/fit_match.py
-TRADE_WEIGHTS = Path(__file__).with_name("trades.safetensors")  # from recipes/fit_trades.py
+TAGGER_WEIGHTS = Path(__file__).with_name("tagger.safetensors")  # from recipes/fit/tagger.py
+MATCH_WEIGHTS = Path(__file__).with_name("match.json")  # from recipes/fit/match.py
+TRADE_WEIGHTS = Path(__file__).with_name("trades.safetensors")  # from recipes/fit/trades.py
 THRESHOLD = 0.6
 
 _PROMPT = "a photo of"
@@ -67,14 +68,29 @@ def wrap_siglip(
 ) -> tuple[ConflictiveModel, ConflictiveProcessor]:
     """A zero-shot model and its processor, around the two towers of a loaded SigLIP 2."""
     check_model_type(siglip.config)
+    labels = resolve_labels(labels)
+    text, photo, processor = siglip_views(siglip, siglip_processor, local_files_only)
+    embed = PhraseEmbedder(text, cast(PassagePreparer, processor.preparers["text"]))
+    detector, weights = _detector(embed, signature(siglip.vision_model))
+    encoders = {"text": text, "image": photo}
+    config = ConflictiveConfig(
+        views=[{"name": view, "modality": view, "encoder": part.spec} for view, part in encoders.items()],
+        detector=detector,
+        threshold=THRESHOLD,
+        provenance={"base_models": [*_source(siglip).values(), TEXT_MODEL]},
+    )
+    return labelled(config, list(encoders.values()), embed, labels, weights), processor
+
+
+def siglip_views(
+    siglip: PreTrainedModel, siglip_processor: ProcessorMixin, local_files_only: bool = False
+) -> tuple[PassageEncoder, VisionEncoder, ConflictiveProcessor]:
+    """The encoders of the text and of the photos, and what prepares their inputs."""
     tokenizer = siglip_processor.tokenizer
     if not getattr(tokenizer, "is_fast", False):
         raise InputError(f"The tokenizer of {siglip.name_or_path} gives no offsets; use a SigLIP 2 model.")
     tokenizer.init_kwargs.pop("dtype", None)  # `pipeline()` leaves it there, and it can't be saved
-    labels = resolve_labels(labels)
-    name = siglip.name_or_path
-    source = {} if Path(name).is_dir() else {"source": name}
-    width = siglip.config.vision_config.hidden_size
+    source, width = _source(siglip), siglip.config.vision_config.hidden_size
     network, tagger_tokenizer = load_tagger_network(siglip.dtype, local_files_only)
     before = tokenizer(_PROMPT, add_special_tokens=False)["input_ids"]
     text_spec = {
@@ -89,22 +105,16 @@ def wrap_siglip(
     text = PassageEncoder(text_spec | source, siglip.text_model, network)
     text.tagger.classifier.load_state_dict(load_file(TAGGER_WEIGHTS))
     text.tagger.to(siglip.device)
-    encoders = {"text": text.eval(), "image": VisionEncoder(photo_spec | source, siglip.vision_model)}
 
     room = siglip.config.text_config.max_position_embeddings - 1
     preparer = PassagePreparer({"kind": "passages", "length": room}, tagger_tokenizer, tokenizer)
     photos = PhotoPreparer({"kind": "photo"}, siglip_processor.image_processor)
     processor = ConflictiveProcessor({"text": preparer, "image": photos}, context=True)
+    return text.eval(), VisionEncoder(photo_spec | source, siglip.vision_model), processor
 
-    embed = PhraseEmbedder(text, preparer)
-    detector, weights = _detector(embed, signature(siglip.vision_model), width)
-    config = ConflictiveConfig(
-        views=[{"name": view, "modality": view, "encoder": part.spec} for view, part in encoders.items()],
-        detector=detector,
-        threshold=THRESHOLD,
-        provenance={"base_models": [*source.values(), TEXT_MODEL]},
-    )
-    return labelled(config, list(encoders.values()), embed, labels, weights), processor
+
+def _source(siglip: PreTrainedModel) -> dict[str, str]:
+    return {} if Path(siglip.name_or_path).is_dir() else {"source": siglip.name_or_path}
 
 
 def signature(vision_tower: PreTrainedModel) -> Tensor:
@@ -112,7 +122,7 @@ def signature(vision_tower: PreTrainedModel) -> Tensor:
     return vision_tower.post_layernorm.weight.detach()[:8].float().cpu()
 
 
-def _detector(embed: PhraseEmbedder, checkpoint: Tensor, width: int) -> tuple[Spec, dict[str, Tensor]]:
+def _detector(embed: PhraseEmbedder, checkpoint: Tensor) -> tuple[Spec, dict[str, Tensor]]:
     """The detector's settings and weights, but for those that depend on the labels."""
     fitted, descriptions = json.loads(MATCH_WEIGHTS.read_bytes()), Descriptions.read()
     with safe_open(TRADE_WEIGHTS, "pt") as file:
@@ -124,27 +134,38 @@ def _detector(embed: PhraseEmbedder, checkpoint: Tensor, width: int) -> tuple[Sp
     trades = descriptions.buffers(phrases)
     if is_default:
         trades |= {name: shipped[name] for name in ("mean_photo", "focus")}
-    dishes, anchors = topic_anchors("food", PRESETS["food"], embed)
-    dishes |= {
-        "related_sharpness": 25,
-        "translation": {"candidates": 3, "sharpness": 200},
-        "fitted": {"food": fitted["food" if is_default else "products"]},
-    }
+    spec, weights = review_detector(embed, descriptions, trades, fitted, is_default)
     prefix = "default." if is_default else "other."
+    odds = {name.replace(prefix, "odds."): shipped[name] for name in shipped if name.startswith(prefix)}
+    return spec, weights | odds
+
+
+def review_detector(
+    embed: PhraseEmbedder,
+    descriptions: Descriptions,
+    trades: dict[str, Tensor],
+    match: Spec,
+    is_default: bool,
+) -> tuple[Spec, dict[str, Tensor]]:
+    """The same without the odds, from the state of `Trades` and the contents of ``match.json``."""
+    dishes, anchors = dish_detector(embed)
+    dishes["fitted"] = {"food": match["food" if is_default else "products"]}
+    count, width = trades["phrases"].shape
     weights = {
         **{f"trades.{name}": tensor for name, tensor in trades.items()},
         **{f"dishes.{name}": tensor for name, tensor in anchors.items()},
-        "dishes.typical_photo": torch.tensor(fitted["typical_photo"]) if is_default else torch.zeros(width),
-        **{
-            name.replace(prefix, "odds."): tensor
-            for name, tensor in shipped.items()
-            if name.startswith(prefix)
-        },
+        "dishes.typical_photo": torch.tensor(match["typical_photo"]) if is_default else torch.zeros(width),
     }
-    shape = {"phrases": len(phrases), "width": width, "rank": trades["focus"].shape[1]}
+    shape = {"phrases": count, "width": width, "rank": trades["focus"].shape[1]}
     names = {"keys": descriptions.keys, "names": descriptions.names}
     spec = {"kind": "review-match", "trades": names | shape, "dishes": dishes}
     return spec | ({"glance": _GLANCE} if is_default else {}), weights
+
+
+def dish_detector(embed: PhraseEmbedder) -> tuple[Spec, dict[str, Tensor]]:
+    """The settings and weights of a `MatchDetector` for food, but for those that are fitted."""
+    spec, anchors = topic_anchors("food", PRESETS["food"], embed)
+    return spec | {"related_sharpness": 25, "translation": {"candidates": 3, "sharpness": 200}}, anchors
 
 
 def embed_descriptions(descriptions: Descriptions, embed: PhraseEmbedder) -> Tensor:

@@ -203,7 +203,7 @@ def test_the_presets_embeddings_are_shipped_and_are_the_towers(default_pipeline)
     embed = PhraseEmbedder(default_pipeline.model.encoders[0], default_pipeline.processor.preparers["text"])
     keyed = embed.keyed([one for topic in TOPICS.values() for one in topic.subjects + topic.backgrounds])
     shipped = load_file(PRESET_EMBEDDINGS)
-    assert shipped.keys() == {key.hex() for key, _ in keyed}, "run `python recipes/embed_presets.py`"
+    assert shipped.keys() == {key.hex() for key, _ in keyed}, "run `recipes/refit.py --only presets`"
     with torch.no_grad():
         for key, tokens in keyed[::100]:
             torch.testing.assert_close(

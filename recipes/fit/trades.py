@@ -1,13 +1,9 @@
-"""Embed the descriptions of trades, and fit the weights that turn similarities into ``conflict``.
+"""The embeddings of the trades' descriptions, and the weights that turn similarities into ``conflict``.
 
-    python recipes/fit_trades.py DATA
-
-It reads the ``tune.csv`` of ``customer-photos``, ``dishes`` and ``listings``, ``goods/items.csv``, and
-nothing else. It prints how each trade fares when it is left out of the fit, and writes
-``mmreview/model/matching/trades.safetensors``. As this builds a part of the package, it uses its internals.
+It reads ``goods/items.csv`` and the ``tune.csv`` of ``customer-photos``, ``dishes`` and ``listings``. How
+each trade fares when it is left out of the fit goes to ``results/trades``.
 """
 
-import argparse
 import json
 import random
 import tomllib
@@ -20,15 +16,22 @@ from reporting import percent, write_results
 from safetensors.torch import save_file
 from sklearn.metrics import roc_auc_score
 from torch.nn.functional import binary_cross_entropy, normalize
-from tqdm import tqdm
 
 import mmreview
-from mmreview.model.encoders.store import FeatureStore
-from mmreview.model.evidence.detectors import Parts, largest
+from fit.siglip import Towers
+from mmreview.model.evidence.detectors import largest
 from mmreview.model.matching.odds import COSINES, LISTING_PHOTO, PHOTO_MEASURES, WORDS, Comparison, Odds
+from mmreview.model.matching.review_match import ReviewDetector
 from mmreview.model.matching.trades import Descriptions
-from mmreview.model.matching.zero_shot import THRESHOLD, TRADE_WEIGHTS
+from mmreview.model.matching.zero_shot import (
+    MATCH_WEIGHTS,
+    THRESHOLD,
+    TRADE_WEIGHTS,
+    embed_descriptions,
+    review_detector,
+)
 
+OUTPUT = TRADE_WEIGHTS
 # How much each trade's rows count. Only the instruments are real reviews with their authors' photos.
 TRADE_SHARES = {"instruments": 2, "food": 1, "electronics": 0.5, "clothes": 0.3, "household": 0.1}
 # A false flag is the costliest mistake, so each kind of mismatch counts for less than the honest rows.
@@ -95,12 +98,13 @@ def with_swaps(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([rows, pd.DataFrame(shown)], ignore_index=True)
 
 
-def encode(classify: mmreview.ConflictivePipeline, rows: pd.DataFrame) -> list[Parts]:
-    reviews, store = rows.filter(["title", "text", "image", "item_image"]).to_dict("records"), FeatureStore()
-    for start in tqdm(range(0, len(reviews), 256), desc="Encoding"):
-        classify.extractor(reviews[start : start + 256], store)
-    views = classify.extractor(reviews, store).views.values()
-    return [Parts(view["rows"], view["features"], view["features"], view.get("listing")) for view in views]
+def unfitted_detector(towers: Towers, descriptions: Descriptions) -> ReviewDetector:
+    phrases = embed_descriptions(descriptions, towers.embed).half().float()  # as they are saved
+    trades, match = descriptions.buffers(phrases), json.loads(MATCH_WEIGHTS.read_bytes())
+    spec, weights = review_detector(towers.embed, descriptions, trades, match, is_default=True)
+    detector = ReviewDetector(spec | {"labels": 0})
+    detector.load_state_dict(detector.state_dict() | weights)
+    return detector
 
 
 def importance(rows: pd.DataFrame) -> torch.Tensor:
@@ -110,7 +114,7 @@ def importance(rows: pd.DataFrame) -> torch.Tensor:
     return torch.tensor(weights.to_numpy(), dtype=torch.float32)
 
 
-def fit(found: Comparison, rows: pd.DataFrame, weights: torch.Tensor) -> Odds:
+def regress(found: Comparison, rows: pd.DataFrame, weights: torch.Tensor) -> Odds:
     """Each way of being wrong is told from the honest rows. A review is as wrong as its worst photo."""
     odds, standard, scales = Odds(), found.measures.clone(), {}
     for source in (WORDS, LISTING_PHOTO):
@@ -163,18 +167,12 @@ def figures(rows: pd.DataFrame, scores: pd.Series) -> list[str]:
     ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, help="the folder that holds the four data sets")
-    parser.add_argument("-o", "--output", type=Path, default=Path("results/trades"))
-    parser.add_argument("--dtype", help="the encoders' precision, such as bfloat16")
-    arguments = parser.parse_args()
-
-    rows = with_swaps(real_rows(arguments.data))
-    classify = mmreview.load_pipeline(dtype=arguments.dtype, device="cpu")
-    views, weights = encode(classify, rows), importance(rows)
-    detector, descriptions = classify.model.detector, Descriptions.read()
-    phrases, posted = detector.trades.phrases.half().float(), views[1][views[1].own]
+def fit(data: Path, models: mmreview.Models) -> None:
+    rows, towers, descriptions = with_swaps(real_rows(data)), Towers(models.dtype), Descriptions.read()
+    reviews = rows.filter(["title", "text", "image", "item_image"]).to_dict("records")
+    views, weights = towers.read(reviews, models.features), importance(rows)
+    detector = unfitted_detector(towers, descriptions)
+    phrases, posted = detector.trades.phrases.clone(), views[1][views[1].own]
 
     def refit(trades: list[str], with_photos: bool = True) -> tuple[dict[str, torch.Tensor], pd.Series]:
         """The weights that these trades give, and every row's conflict under them."""
@@ -184,7 +182,7 @@ def main() -> None:
         buffers = descriptions.buffers(phrases, photos if with_photos else None)
         detector.trades.load_state_dict(buffers)
         found = detector.compare(views)
-        odds = fit(found, rows, weights * used)
+        odds = regress(found, rows, weights * used)
         conflict = largest(odds(found).conflict, found.rows, len(rows))
         return buffers | odds.state_dict(), pd.Series(conflict.numpy())
 
@@ -195,7 +193,7 @@ def main() -> None:
     for prefix, state in (("default", default), ("other", other)):
         tensors |= {f"{prefix}.{name}": state[name] for name in Odds().state_dict()}
     contiguous = {name: tensor.contiguous() for name, tensor in tensors.items()}
-    save_file(contiguous, TRADE_WEIGHTS, {"descriptions": descriptions.digest})
+    save_file(contiguous, OUTPUT, {"descriptions": descriptions.digest})
 
     found = detector.compare(views)
     cosine = pd.Series(largest(1 - found.measures[:, WORDS, 0], found.rows, len(rows)).numpy())
@@ -205,8 +203,4 @@ def main() -> None:
         report[trade] = [*figures(group, fitted), *figures(group, unseen), figures(group, cosine)[0]]
     measures = ["AUROC", "honest flagged %", "caught %"]
     header = ["Trade", *(f"{how}: {name}" for how in ("Fitted", "Left out") for name in measures), "Cosine"]
-    write_results(arguments.output, report, header, [[trade, *line] for trade, line in report.items()])
-
-
-if __name__ == "__main__":
-    main()
+    write_results(Path("results/trades"), report, header, [[trade, *line] for trade, line in report.items()])

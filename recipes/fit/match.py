@@ -1,25 +1,19 @@
-"""Fit the seven numbers by which the zero-shot model matches a dish's name with a photo.
+"""The seven numbers that match a dish's name with a photo, from ``dishes/tune.csv``."""
 
-    python recipes/fit_match.py DATA/dishes
-
-It reads ``tune.csv`` and nothing else, and writes ``mmreview/model/match.json``. As this builds a part
-of the package, it uses the package's internals. Run ``fit_trades.py`` after it.
-"""
-
-import argparse
 import json
 import re
 from pathlib import Path
 
 import pandas as pd
 import torch
-from tqdm import tqdm
 
 import mmreview
-from mmreview.model.encoders.store import FeatureStore
+from fit.siglip import Towers
 from mmreview.model.evidence.detectors import pair_up
-from mmreview.model.matching.zero_shot import MATCH_WEIGHTS, signature
+from mmreview.model.matching.prototypes import MatchDetector
+from mmreview.model.matching.zero_shot import MATCH_WEIGHTS, dish_detector, signature
 
+OUTPUT = MATCH_WEIGHTS
 TYPICAL_PHOTO = 2  # the measure that only the food topic has
 ROW_WEIGHTS = {"real": 2.0, "real-swap": 2.0, "near-swap": 0.15, "plain": 2.0, "plain-swap": 0.2}
 
@@ -36,7 +30,7 @@ def plain_name_rows(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(made, columns=["text", "image", "kind", "mismatch"])
 
 
-def fit(measures: torch.Tensor, owners: torch.Tensor, rows: pd.DataFrame) -> dict:
+def regress(measures: torch.Tensor, owners: torch.Tensor, rows: pd.DataFrame) -> dict:
     """Logistic regression, in which a row is as well matched as its best mention."""
     present, owners = owners.unique(return_inverse=True)
     rows = rows.iloc[present.tolist()]
@@ -66,40 +60,30 @@ def fit(measures: torch.Tensor, owners: torch.Tensor, rows: pd.DataFrame) -> dic
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, help="the folder with tune.csv")
-    parser.add_argument("-o", "--output", type=Path, default=MATCH_WEIGHTS)
-    parser.add_argument("--dtype", help="the encoders' precision, such as bfloat16")
-    arguments = parser.parse_args()
+def unfitted_detector(towers: Towers) -> MatchDetector:
+    spec, anchors = dish_detector(towers.embed)
+    detector = MatchDetector(spec)
+    detector.load_state_dict(detector.state_dict() | anchors)
+    return detector
 
-    rows = pd.read_csv(arguments.data / "tune.csv", keep_default_na=False)
+
+def fit(data: Path, models: mmreview.Models) -> None:
+    rows = pd.read_csv(data / "dishes" / "tune.csv", keep_default_na=False)
     rows = pd.concat([rows[~rows.kind.isin(["vague", "venue"])], plain_name_rows(rows)], ignore_index=True)
-    reviews = [{"text": row.text, "image": arguments.data / row.image} for row in rows.itertuples()]
-    classify, store = mmreview.load_pipeline(dtype=arguments.dtype, device="cpu"), FeatureStore()
-    for start in tqdm(range(0, len(reviews), 256)):
-        classify.extractor(reviews[start : start + 256], store)
-    views = classify.extractor(reviews, store).views
-    text, photos, detector = views["text"], views["image"], classify.model.detector.dishes
+    reviews = [{"text": row.text, "image": data / "dishes" / row.image} for row in rows.itertuples()]
+    towers = Towers(models.dtype)
+    (text, photos), detector = towers.read(reviews, models.features), unfitted_detector(towers)
 
-    own_photos = photos["features"][(rows.kind == "title").tolist()]
+    own_photos = photos.features[(rows.kind == "title").tolist()]
     detector.typical_photo.copy_(detector.photo.embeddings(own_photos).mean(0))
-    mention, photo = pair_up(text["rows"], photos["rows"])
-    mentions, shown = text["features"][mention], photos["features"][photo]
+    mention, photo = pair_up(text.rows, photos.rows)
+    mentions, shown = text.features[mention], photos.features[photo]
     speak = (detector.text.relevance(mentions) > 0.5) & (detector.photo.relevance(shown) > 0.5)
-    measures, owners = detector.measures(mentions[speak], shown[speak]), text["rows"][mention][speak]
+    measures, owners = detector.measures(mentions[speak], shown[speak]), text.rows[mention][speak]
 
-    fitted = {"food": fit(measures, owners, rows)}
+    fitted = {"food": regress(measures, owners, rows)}
     measures[:, TYPICAL_PHOTO] = 0
-    fitted["products"] = fit(measures, owners, rows)
-    print(json.dumps(fitted))
-    vectors = {
-        "signature": signature(classify.model.encoders[1].network),
-        "typical_photo": detector.typical_photo,
-    }
+    fitted["products"] = regress(measures, owners, rows)
+    vectors = {"signature": signature(towers.photo.network), "typical_photo": detector.typical_photo}
     fitted |= {name: [round(value, 5) for value in vector.tolist()] for name, vector in vectors.items()}
-    arguments.output.write_text(json.dumps(fitted) + "\n")
-
-
-if __name__ == "__main__":
-    main()
+    OUTPUT.write_text(json.dumps(fitted) + "\n")

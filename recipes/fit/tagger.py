@@ -1,13 +1,8 @@
-"""Fit the classifier that tags the words which name a food or another thing.
+"""The classifier that tags the words which name a food or another thing.
 
-    python recipes/fit_tagger.py
-
-It learns from sentences generated out of ``tagger_corpus/``, which is model-written, and from no
-data set. The result is the file ``mmreview/model/tagger.safetensors`` that the package ships. As
-this builds a part of the package, it is the one recipe that uses the package's internals.
+It learns in float32, from sentences generated out of the model-written ``tagger_corpus/`` and no data set.
 """
 
-import argparse
 import random
 import re
 import tomllib
@@ -16,6 +11,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import save_file
 
+import mmreview
 from mmreview.model.matching.mentions import (
     FOOD,
     FOREIGN,
@@ -29,6 +25,7 @@ from mmreview.model.matching.presets import PRESETS
 from mmreview.model.matching.sentences import detach_particles, normalise
 from mmreview.model.matching.zero_shot import TAGGER_HIDDEN, TAGGER_WEIGHTS, load_tagger_network
 
+OUTPUT = TAGGER_WEIGHTS
 CORPUS = Path(__file__).parent / "tagger_corpus"
 FLAG_WEIGHTS = torch.tensor([1, 0.3])  # foreign, in passing: in doubt, it still counts as a subject
 Language = dict[str, list[str]]
@@ -121,7 +118,7 @@ def tagged_words(
     return torch.cat(states), *torch.tensor(tags).T
 
 
-def fit(
+def train(
     classifier: torch.nn.Module,
     states: torch.Tensor,
     tags: torch.Tensor,
@@ -143,10 +140,7 @@ def fit(
         schedule.step()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("-o", "--output", type=Path, default=TAGGER_WEIGHTS)
-    output = parser.parse_args().output
+def fit(data: Path, models: mmreview.Models) -> None:
     rng = random.Random(0)
     torch.manual_seed(0)
 
@@ -165,10 +159,5 @@ def main() -> None:
     groups = [tagged_words(tagger, preparer, sentences) for sentences in (english, others)]
     states, tags, passing = (torch.cat(column) for column in zip(*groups, strict=True))
     foreign = torch.arange(len(tags)) >= len(groups[0][1])
-    fit(tagger.classifier, states, tags, torch.stack([foreign, passing], 1).float())
-    save_file(tagger.classifier.half().state_dict(), output)
-    print(f"Fitted on {len(tags):,} words of {len(english + others):,} sentences; wrote {output}.")
-
-
-if __name__ == "__main__":
-    main()
+    train(tagger.classifier, states, tags, torch.stack([foreign, passing], 1).float())
+    save_file(tagger.classifier.half().state_dict(), OUTPUT)
