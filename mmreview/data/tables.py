@@ -202,7 +202,8 @@ class Table:
         """The column that answers to ``name``, or None. Each row of the table can be indexed with it.
 
         One of ``INPUT_COLUMNS`` is found from its usual names and its content, also inside nested records
-        or over several columns. Any other name must match, in any letter case.
+        or over several columns. Any other name must match, in any letter case. A table that has ``pros`` or
+        ``cons`` and no ``text`` gives those together as its text, which is not among the `found`.
 
         Raises:
             InputError: Two columns are equally likely.

@@ -141,11 +141,31 @@ def test_photos_in_several_columns_come_in_order_and_in_one_size():
     assert values(read_table([{"image": "a.jpg", "image_2": "b.jpg"}]), "image") == [["a.jpg", "b.jpg"]]
 
 
-def test_what_a_guest_liked_and_disliked_are_one_text():
-    table = table_of(likedText=["The view", None], dislikedText=["The noise", "The bed"])
-    assert values(table, "text") == ["The view\nThe noise", "The bed"]
-    questions = {"What do you like best?": TEXTS, "What do you dislike?": TEXTS[::-1]}
-    assert table_of(**questions).find("text") == " + ".join(questions)
+@pytest.mark.parametrize(
+    ("cons", "pros"),
+    [
+        ("Cons", "Pros"),
+        ("Negative_Review", "Positive_Review"),
+        ("review_text_disliked", "review_text_liked"),
+        ("What do you dislike?", "What do you like best?"),
+        ("What didn't you like?", "What did you like?"),
+    ],
+)
+def test_what_a_guest_liked_and_disliked_stay_apart_and_stand_in_for_a_missing_text(cons, pros):
+    boxes = {cons: ["The noise at night", "The hard bed"], pros: ["The sea view", None]}
+    table = table_of(**boxes)
+    assert table.found == {"pros": pros, "cons": cons}
+    assert values(table, "text") == ["The noise at night\nThe sea view", "The hard bed"]
+    beside = table_of(**boxes, comment=TEXTS[:2])
+    assert beside.found == {"text": "comment", "pros": pros, "cons": cons}
+    assert beside.find("text") == "comment"
+
+
+def test_options_name_the_boxes_or_join_them_and_a_count_of_likes_is_no_box():
+    rows = [{"pros": "The view", "cons": "The noise", "minus": "The bed", "likes": "3 people liked this"}]
+    assert read_table(rows, columns={"cons": "minus"}).found == {"pros": "pros", "cons": "minus"}
+    assert read_table(rows, columns={"text": "pros + cons"}).found == {"text": "pros + cons"}
+    assert read_table(rows, columns={"text": ""}).find("text") is None
 
 
 def test_guests_are_told_apart_and_members_keep_their_ids():

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mmreview.data.columns.fields import INPUT_COLUMNS, Column, Keys, is_guest
+from mmreview.data.columns.fields import BOXES, INPUT_COLUMNS, Column, Keys, is_guest
 from mmreview.data.columns.headings import column_key, heading, roles
 from mmreview.data.columns.samples import Sample
 
 SOURCE_SUFFIX = "_source"  # `fetch_photos` keeps a photo column's URLs under its name plus this.
 # Items come first, as what never varies within an item is the listing's and not the review's.
-_ORDER = ("item", "text", "title", "rating", "image", "time", "user", "id")
+_ORDER = ("item", "text", *BOXES, "title", "rating", "image", "time", "user", "id")
 _LISTING = {"item_title": ("title", "name"), "item_image": ("image",), "item_category": ()}
 _IDENTIFIERS = ("id", "code", "email", None, "link", "name", "title")  # from the surest to the least
 _BY_CONTENT = ("text", "rating", "image", "time", "user")
@@ -80,6 +80,8 @@ class _Detector:
         if role in self.given:
             return
         own = self.samples[self.named[role].places[0]] if role in self.named else None
+        if role in BOXES and own and own.keys in self._taken():  # An option has made it the text.
+            return
         others = {column.places[0] for name, column in self.named.items() if name != role}
         found = [s for s in self.free if role in roles(s.name) and s.keys not in others and s is not own]
         if role in _LISTING:
@@ -99,7 +101,7 @@ class _Detector:
             self.chosen[role] = self._best(role, found)
 
     def choose_by_content(self, role: str) -> None:
-        if role in self.chosen or role in self.given:
+        if role in self.chosen or role in self.given or (role == "text" and self.chosen.keys() & BOXES):
             return
         taken = self._taken()
         found = [
@@ -157,7 +159,8 @@ class _Detector:
         """Whether so many repeats show a name or photo to be the item's. Other signs lower the number."""
         if "item" in self.named:
             return False
-        text, has_items = self.chosen.get("text"), isinstance(self.chosen.get("item"), Column)
+        text = self.chosen.get("text") or self.chosen.get("pros")
+        has_items = isinstance(self.chosen.get("item"), Column)
         if self.has_place_score or (self.has_place_detail and repeats > 1):
             return True
         # Where the text is called `review_text`, a column without that word may well be no review's.
@@ -179,13 +182,12 @@ class _Detector:
         return sum(len(values) - 1 for values in filled)
 
     def _best(self, role: str, found: list[Sample]) -> Choice:
-        sides = [sample for sample in found if sample.name.kind == "side"]
         ranks = [self._rank(role, sample) for sample in found]
         best = [sample for sample, rank in zip(found, ranks, strict=True) if rank == min(ranks)]
         if role == "image":
             return _photos(best)
-        if best[0] in sides:
-            return Column.of([sample.keys for sample in sides], "lines")
+        if role in BOXES:
+            return Column.of([sample.keys for sample in best], "lines")
         if role == "user":
             return self._person(best, sorted(found, key=lambda sample: self._rank(role, sample)))
         return _one_of(role, best)
@@ -213,11 +215,10 @@ class _Detector:
         owner = {"review": 2 * name.owner_tier, "user": 0, None: 1}.get(name.owner, 3)
         if role == "time":
             return name.unknown, is_sparse, name.tier > 1, owner, name.tier, len(sample.keys), name.fillers
-        tier = 0.5 if name.kind == "side" else name.tier
         return (
             name.unknown,
             role != "text" and is_sparse,
-            int(2 * tier),
+            name.tier,
             owner,
             len(sample.keys),
             name.fillers,

@@ -14,6 +14,8 @@ from mmreview.model.errors import is_missing
 INPUT_COLUMNS = {
     "text": "text",
     "title": "text",
+    "pros": "text",
+    "cons": "text",
     "rating": "rating",
     "image": "image",
     "user": "id",
@@ -24,6 +26,7 @@ INPUT_COLUMNS = {
     "time": "time",
     "id": "id",
 }
+BOXES = {"pros": "Liked", "cons": "Disliked"}  # of a form, with their labels on a page
 _NOTHING = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "<na>", "none", "null", "\\n", "-"})
 _GUESTS = frozenset({"0", "0.0", "-1", "guest"})
 _ANONYMOUS = re.compile(

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Protocol
 
 from mmreview.data.columns.detection import Choice, Tie, detect
-from mmreview.data.columns.fields import INPUT_COLUMNS, Column, Keys, Merge, Record
+from mmreview.data.columns.fields import BOXES, INPUT_COLUMNS, Column, Keys, Merge, Record
 from mmreview.data.columns.headings import column_key
 from mmreview.data.columns.samples import Sample, take_samples
 from mmreview.model.errors import InputError, OptionError
@@ -51,7 +51,7 @@ class ColumnFinder:
                 f"; choose one, as in --column '{name}={choice.columns[0]}'",
                 "columns",
             )
-        return choice
+        return self._boxes() if choice is None and name == "text" else choice
 
     def announce(self) -> None:
         """Say once what was chosen, unless every column has its own name. No error has come before this."""
@@ -82,6 +82,11 @@ class ColumnFinder:
         if any(column != (given | named).get(name) for name, column in chosen.items()):
             self._notice = ", ".join(f"{name}={column}" for name, column in chosen.items())
         return choices
+
+    def _boxes(self) -> Column | None:
+        """Pros and cons as one text, in the table's order."""
+        boxes = {keys for name, column in self.found.items() if name in BOXES for keys in column.places}
+        return Column.of([keys for keys in self._samples[0] if keys in boxes], "lines") if boxes else None
 
     def _named(self, *names: str) -> Column | None:
         for name in names:

@@ -11,7 +11,7 @@ import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from mmreview.data.columns.fields import Keys
+from mmreview.data.columns.fields import BOXES, Keys
 
 # Each class of words. A bar parts the words that are likelier from those that are less so.
 _CLASSES = {
@@ -24,7 +24,8 @@ _CLASSES = {
     "attraction offer entity page | variant shop store company seller",
     "text": "text body content texte texto testo tekst inhalt contenu contenido 内容 本文 "
     "| message description snippet caption remark",
-    "side": "pro con positive negative like liked dislike disliked",
+    "pros": "pro positive like liked",
+    "cons": "con negative dislike disliked",
     "title": "title headline heading titel titre titulo titolo judul 标题 タイトル | summary subject",
     "name": "username nickname login | name nom nombre nome",
     "rating": "rating star score sterne etoile estrella estrela stelle sterren bewertung valoracion "
@@ -58,7 +59,8 @@ _UNSIZED = 3
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_a-zA-Z]+")
 _WRAPPED_VALUE = re.compile(r"[./]label$")  # Atom feeds as JSON, such as the App Store's.
 # Of several kinds in one name, the first here decides: a `comment_date` is a time.
-_KINDS = ("image", "time", "email", "category", "code", "id", "title", "name", "rating", "text", "side")
+_KINDS = ("image", "time", "email", "category", "code", "id", "title", "name", "rating", *BOXES, "text")
+_NEGATIONS = ("not", "didn", "didnt", "don", "dont", "least")
 _BUYERS = ("customer", "buyer", "guest", "shopper", "traveler", "traveller")
 
 
@@ -148,8 +150,10 @@ def heading(keys: Keys) -> Heading:
     kind = next((kind for kind in _KINDS if kind in tiers), None)
     if kind is None:
         kind = "time" if "event" in tiers else "link" if "link" in tiers else None
-    if kind in ("text", "side") and "side" in tiers:
-        kind = "side"
+    if kind == "pros" and "cons" in tiers:
+        kind = "text"
+    elif kind == "pros" and any(word.text in _NEGATIONS for word in words):
+        kind = "cons"
     events = (word.tier for word in words if word.group == "event" and word.text != "at")
     tier = max(events, default=1) if kind == "time" else tiers.get(kind or "", 0)
     owner = _owner(words, kind, name)
@@ -194,7 +198,7 @@ def _owner(words: list[_Word], kind: str | None, name: str) -> str | None:
 def roles(name: Heading) -> list[str]:
     """The input columns that a name may stand for. Its content, and the other columns, decide."""
     if name.owner == "other" or (
-        name.unknown and name.kind not in ("text", "side", "rating", "image", "time")
+        name.unknown and name.kind not in ("text", *BOXES, "rating", "image", "time")
     ):
         return []
     if name.owner == "item":
@@ -218,7 +222,8 @@ def roles(name: Heading) -> list[str]:
 _PERSONAL = (None, "id", "code", "email", "link", "name", "title")
 _UNOWNED = {
     "text": ["text"],
-    "side": ["text"],
+    "pros": ["pros"],
+    "cons": ["cons"],
     "title": ["title"],
     "rating": ["rating"],
     "image": ["image"],

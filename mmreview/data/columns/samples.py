@@ -8,7 +8,7 @@ from functools import cached_property
 
 import regex
 
-from mmreview.data.columns.fields import Keys, Record, is_blank, unpacked
+from mmreview.data.columns.fields import BOXES, Keys, Record, is_blank, unpacked
 from mmreview.data.columns.headings import Heading, heading
 from mmreview.data.columns.photos import is_photo_name, is_url, photo_sources
 from mmreview.data.columns.times import is_time
@@ -26,6 +26,7 @@ _AVATAR = re.compile(r"(?i)avatar|profile[-_/]?(pic|photo|image)|googleuserconte
 _VIDEO = re.compile(r"(?i)\.(mp4|mov|webm|m3u8|pdf)(\?|$)")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 _UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
+_LIKES = re.compile(r"\d[\d.,]*([KkMm]|( \w+){1,3})")  # "1.2K" and "3 people liked this" are counts
 _TRUTHS = ("true", "false", "yes", "no")
 
 
@@ -74,6 +75,8 @@ class Sample:
             return self.mostly(is_time)
         if role in ("user", "item", "id"):
             return self.mostly(lambda text: text.lower() not in _TRUTHS)
+        if role in BOXES and self.mostly(_LIKES.fullmatch):
+            return False
         return self.mostly(_is_wording) and (not self.name.unknown or self.words >= 3)
 
     def shows(self, role: str) -> bool:
