@@ -6,6 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import softmax
 
 from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
@@ -16,6 +17,14 @@ if TYPE_CHECKING:
 
 _QUOTED_CHARACTERS = 100
 _ENDS = 300
+# How much likelier than a rare language each is, to the order of its share of the web's pages. The identifier
+# takes its 140 for equally likely, and a word or two can't overcome that.
+_LIKELIER = {
+    1000: "en",
+    100: "de es fr it ja nl pt ru zh",
+    30: "ar cs da el fa fi he hi hu id ko ms no pl ro sv th tl tr uk vi",
+}
+_PRIORS = {code: times for times, codes in _LIKELIER.items() for code in codes.split()}
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
@@ -25,11 +34,12 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
 def embed_words(
     reviews: Sequence[Review], models: Models, encoder: str | None = None
 ) -> list[np.ndarray | InputError | None]:
-    """For each review, one unit vector of its title and its text, or None if it has neither.
+    """For each review, one unit vector of its words, or None if it has none.
 
-    The two are encoded apart, since titles repeat, and each counts by the square root of its length.
+    Its boxes are encoded apart, since titles repeat, and each counts by the square root of its length.
     """
-    parts = [[part for part in (review.title, review.text) if part and part.strip()] for review in reviews]
+    boxes = ((review.title, review.text, review.pros, review.cons) for review in reviews)
+    parts = [[part for part in some if part and part.strip()] for some in boxes]
     features = iter(models.texts([part for some in parts for part in some], encoder))
     embedded: list[np.ndarray | InputError | None] = []
     for some in parts:
@@ -45,14 +55,17 @@ def embed_words(
 
 def languages(text: str) -> dict[str, float]:
     """The probability of each language, by its code."""
-    return {code: float(share) for code, share in _identifier().rank(text)}
+    codes, scores = zip(*_identifier().rank(text.lower()), strict=True)
+    likelihoods = np.subtract(scores, max(scores))
+    shares = softmax(likelihoods + np.log([_PRIORS.get(code, 1) for code in codes]))
+    return dict(zip(codes, shares.tolist(), strict=True))
 
 
 @cache
 def _identifier() -> "LanguageIdentifier":
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    return LanguageIdentifier.from_model_file(MODEL_FILE)
 
 
 def ends(text: str) -> str:
