@@ -8,7 +8,7 @@ export of one.
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
 from mmreview.checks.weights import Role
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 # Every check flags above this, so that their scores can be ranked together.
 THRESHOLD = 0.5
+
+BODY = ("text", "pros", "cons")  # the fields that hold what was written below the title
+WORDS = ("title", *BODY)
 
 R = TypeVar("R")
 
@@ -80,10 +83,19 @@ class Review:
         """The title and the body together."""
         return "\n".join(filter(None, (self.title, self.body)))
 
+    def apart(self) -> "Review":
+        """Without the lines of ``text`` that are its boxes', as when a table joins those into its text."""
+        if not (self.text and (self.pros or self.cons)):
+            return self
+        boxed = {line.strip() for box in (self.pros, self.cons) for line in (box or "").splitlines()}
+        rest = "\n".join(line for line in self.text.splitlines() if line.strip() not in boxed)
+        return replace(self, text=rest.strip() or None)
+
     @property
     def columns(self) -> set[str]:
         """Those that an export of this one review would have."""
-        return {name for name, value in vars(self).items() if value is not None and not _is_empty(value)}
+        fields = vars(self) | {"text": self.body or self.text}
+        return {name for name, value in fields.items() if value is not None and not _is_empty(value)}
 
 
 def _is_empty(value: object) -> bool:

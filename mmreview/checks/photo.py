@@ -30,17 +30,13 @@ class PhotoCheck(Check[Finding]):
         needs="a photo, and words or a listing",
     )
     needs = (("image",), ("text", "title", "item_title", "item_image", "item_category"))
-    reads = (*_VIEWS, *CONTEXT)
+    reads = (*_VIEWS, *CONTEXT, "pros", "cons")
     reading = Finding
     uses = ("photo",)
 
     def read(self, reviews: Sequence[Review], models: Models) -> list[Finding | None]:
         readings = [_refused(one) if one.image and not any_opened(one.image) else None for one in reviews]
-        inputs = {
-            place: {name: value for name in self.reads if (value := getattr(review, name))}
-            for place, review in enumerate(reviews)
-            if any_opened(review.image)
-        }
+        inputs = {place: _input(review) for place, review in enumerate(reviews) if any_opened(review.image)}
         if not inputs:
             return readings
         config = models.pipeline.model.config
@@ -59,6 +55,11 @@ class PhotoCheck(Check[Finding]):
 
     def recall(self, readings: Readings[Finding], history: History) -> Iterable[int]:
         return ()
+
+
+def _input(review: Review) -> dict[str, object]:
+    fields = {name: getattr(review, name) for name in (*_VIEWS, *CONTEXT)} | {"text": review.body}
+    return {name: value for name, value in fields.items() if value}
 
 
 def _refused(review: Review) -> Finding:

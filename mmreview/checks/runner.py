@@ -153,7 +153,7 @@ class Runner:
 def _read(check: Check, reviews: Sequence[Review], models: Models) -> list[Read]:
     # The cache must know whose vectors it holds, to erase them. A check without models needs none.
     with models.features.by(one.user for one in reviews) if check.uses else contextlib.nullcontext():
-        readings = check.read(reviews, models) if reviews else []
+        readings = check.read([one.apart() for one in reviews], models) if reviews else []
     return [
         Read(None, (str(one),))
         if isinstance(one, InputError)

@@ -106,6 +106,8 @@ _SAME_POST = (
 def marks_of(review: Review, columns: Collection[str], photos: Sequence[bytes | None] | None) -> list[int]:
     """``columns`` are the export's. ``photos`` has a digest of each, or None where it can't be read."""
     values: dict[str, object] = {name: getattr(review, name) for name in FIELDS if name in columns}
+    if "text" in values:  # A table's text has its boxes joined, unless it has another.
+        values["text"] = review.text or review.body
     for name in values.keys() & {"title", "text"}:
         values[name] = " ".join(str(values[name] or "").split())
     for name in values.keys() & {"id", "user", "item"}:

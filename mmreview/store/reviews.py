@@ -56,6 +56,8 @@ class Content:
     rating: str | None = None
     title: str | None = None
     text: str | None = None
+    pros: str | None = None
+    cons: str | None = None
     image: tuple[Photo, ...] = ()
     item_image: tuple[Photo, ...] = ()
 
@@ -72,7 +74,8 @@ class Content:
         rating = f"{review.rating:g}" if isinstance(review.rating, float | int) else review.rating
         return cls(
             *(review.id, review.user, review.item, review.item_title, review.item_category, review.time),
-            *(rating and str(rating).replace("\0", ""), review.title, review.text),
+            *(rating and str(rating).replace("\0", ""), review.title, review.apart().text),
+            *(review.pros, review.cons),
             *(photos("image", MAX_PHOTOS), photos("item_image", 1)),
         )
 

@@ -66,7 +66,7 @@ class ItemReviews:
             self.left_out.setdefault(cause, []).append(row)
             return
         stars = 0.0 if rating is None else scale.side(rating)
-        self.voices[row] = Voice(review.words, stars, record.doubt("listing") > _DOUBT)
+        self.voices[row] = Voice(review.apart().words, stars, record.doubt("listing") > _DOUBT)
         self.authors.add(review.user)
         wrong, fitting = record.wrong_photos, record.result.fitting_photos
         for index, name in enumerate(item.photos.get("image", [])[:PHOTOS_SHOWN]):

@@ -20,7 +20,7 @@ from mmreview.batch.audit.typed import take_in_outputs
 from mmreview.batch.batches import Cells
 from mmreview.batch.engine import BATCH_SIZE, Progress, Running, check_targets, writing
 from mmreview.batch.survey import Survey, survey
-from mmreview.checks.interface import THRESHOLD
+from mmreview.checks.interface import THRESHOLD, WORDS
 from mmreview.checks.models import ModelOptions, Models
 from mmreview.checks.profile import Profile, ProfileSource
 from mmreview.data.tables import Source, Table, read_table
@@ -136,7 +136,7 @@ def survey_audit(
     """The dry run of ``audit``: say which checks can run, open every photo and time a sample of the rows."""
 
     def validate(review: Cells, name: str) -> None:
-        if name in ("text", "title"):
+        if name in WORDS:
             checked_text(review[name])
         elif name == "image" and len(review[name]) > MAX_PHOTOS:
             raise InputError(f"The review has {len(review[name])} photos; keep at most {MAX_PHOTOS}.")

@@ -8,9 +8,9 @@ from mmreview.batch.audit.chain import Chain, RowOfFile, file_of
 from mmreview.batch.audit.intake import Incoming
 from mmreview.batch.batches import Cells, Item, read_item, read_items
 from mmreview.checks.catalog import chosen_checks
-from mmreview.checks.interface import Check, Review
+from mmreview.checks.interface import WORDS, Check, Review
 from mmreview.data.cells import ReviewReader
-from mmreview.data.columns.fields import INPUT_COLUMNS
+from mmreview.data.columns.fields import BOXES, INPUT_COLUMNS
 from mmreview.data.columns.finder import listed
 from mmreview.data.tables import Source, Table, read_table
 from mmreview.model.errors import InputError, OptionError
@@ -114,7 +114,7 @@ def review_of(fields: Cells) -> Review:
     """Without ids, listings are told apart by their titles. Of ready vectors, the text's comes first."""
     photos: Cells = {name: tuple(fields[name]) for name in ("image", "item_image") if name in fields}
     given: Cells = {"item": fields.get("item_title")} | fields | photos
-    for name in ("title", "text"):
+    for name in WORDS:
         if not isinstance(given.get(name, ""), str):
             given["features"] = given.pop(name)
     return Review(**given)
@@ -137,6 +137,8 @@ def _reader_of(table: Table, checks: Sequence[Check], kinds: Kinds) -> ReviewRea
         raise InputError(f"an audit reads no column {strays[0]!r}; it reads {', '.join(INPUT_COLUMNS)}")
     # A column that is in doubt is worth stopping for only if a check reads it.
     used = {name for check in checks for name in (*check.reads, *sum(check.needs, ()))}
+    if not BOXES.keys().isdisjoint(table.found):
+        used.add("text")  # A review is known by its boxes as the table joins them.
     views = {
         name: kind
         for name, kind in {**INPUT_COLUMNS, **kinds}.items()

@@ -5,11 +5,12 @@ import hashlib
 import logging
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from mmreview.data.cells import id_cell, text_cell
+from mmreview.data.columns.fields import BOXES, Column
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
 from mmreview.model.ratings import read_rating
@@ -46,11 +47,13 @@ def released_decisions(output: Path, reviews: Table) -> dict[int, list[Entry]]:
                     by_key[key].append(Entry(*entry))
     except sqlite3.Error as error:
         raise InputError(f"{path}, which keeps the decisions, can't be used: {error}") from error
-    found, seen = {}, Counter[str]()
-    for place, row in enumerate(reviews, 1):
-        seen[digest := _digest(reviews, row)] += 1
-        if entries := by_key.pop(f"{digest}-{seen[digest]}", None):
-            found[place] = entries
+    found = {}
+    for columns in _columns_then(reviews):
+        seen = Counter[str]()
+        for place, row in enumerate(reviews if by_key else (), 1):
+            seen[digest := _digest(columns, row)] += 1
+            if entries := by_key.pop(f"{digest}-{seen[digest]}", None):
+                found[place] = entries
     if by_key:
         _log.info("%d decisions in %s are about reviews that %s lacks.", len(by_key), path, reviews.name)
     return found
@@ -73,12 +76,21 @@ def add_released(store: Store, decided: list[tuple[int, list[str], list[Entry]]]
     )
 
 
-def _digest(table: Table, row: Mapping[str, object]) -> str:
+def _columns_then(table: Table) -> Iterator[dict[str, Column]]:
+    """The text may have been the boxes, joined in either order. Thumbs and words were no ratings."""
+    boxes = [keys for name in BOXES if name in table.found for keys in table.found[name].places]
+    joined = [table.found | {"text": Column.of(order, "lines")} for order in (boxes, boxes[::-1]) if boxes]
+    for columns in (table.found, *joined):
+        yield columns
+        yield {name: column for name, column in columns.items() if name != "rating"}
+
+
+def _digest(columns: Mapping[str, Column], row: Mapping[str, object]) -> str:
     parts: dict[str, object] = {}
     for name, read in _READERS.items():
-        if name in table.found:
+        if name in columns:
             parts[name] = None
             with contextlib.suppress(InputError):
-                parts[name] = read(table.found[name].read(row))
+                parts[name] = read(columns[name].read(row))
     rating, photos = parts.pop("rating", None), parts.pop("image", "")
     return hashlib.sha256(ascii([*parts.values(), rating, photos]).encode()).hexdigest()[:32]

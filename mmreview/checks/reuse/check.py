@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmreview.checks.interface import Check, Finding, Review, Wording
+from mmreview.checks.interface import BODY, Check, Finding, Review, Wording
 from mmreview.checks.models import Models
 from mmreview.checks.readings import History, Readings
 from mmreview.checks.reuse import photo_copies, text_copies
@@ -36,7 +36,7 @@ class ReuseCheck(Check[ReuseReading]):
         needs="the listing's photo, or a file of reviews",
     )
     needs = (("image", "text"),)
-    reads = ("text", "image", "user", "item_image")
+    reads = (*BODY, "image", "user", "item_image")
     reading = ReuseReading
     uses = ()
 
@@ -99,7 +99,7 @@ def _likeliest(keys: Iterable[int], filed: Mapping[int, list[int]]) -> list[int]
 
 def _plain_words(review: Review) -> str | InputError | None:
     try:
-        return text_copies.plain_words(checked_text(review.text or ""))
+        return text_copies.plain_words(checked_text(review.body))
     except InputError as error:
         return InputError(f"text: {error}")
 
