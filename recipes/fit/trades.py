@@ -98,9 +98,9 @@ def with_swaps(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([rows, pd.DataFrame(shown)], ignore_index=True)
 
 
-def unfitted_detector(towers: Towers, descriptions: Descriptions) -> ReviewDetector:
+def unfitted_detector(towers: Towers, descriptions: Descriptions, match: dict) -> ReviewDetector:
     phrases = embed_descriptions(descriptions, towers.embed).half().float()  # as they are saved
-    trades, match = descriptions.buffers(phrases), json.loads(MATCH_WEIGHTS.read_bytes())
+    trades = descriptions.buffers(phrases)
     spec, weights = review_detector(towers.embed, descriptions, trades, match, is_default=True)
     detector = ReviewDetector(spec | {"labels": 0})
     detector.load_state_dict(detector.state_dict() | weights)
@@ -171,7 +171,7 @@ def fit(data: Path, models: mmreview.Models) -> None:
     rows, towers, descriptions = with_swaps(real_rows(data)), Towers(models.dtype), Descriptions.read()
     reviews = rows.filter(["title", "text", "image", "item_image"]).to_dict("records")
     views, weights = towers.read(reviews, models.features), importance(rows)
-    detector = unfitted_detector(towers, descriptions)
+    detector = unfitted_detector(towers, descriptions, json.loads(MATCH_WEIGHTS.read_bytes()))
     phrases, posted = detector.trades.phrases.clone(), views[1][views[1].own]
 
     def refit(trades: list[str], with_photos: bool = True) -> tuple[dict[str, torch.Tensor], pd.Series]:
