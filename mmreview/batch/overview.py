@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from mmreview.batch.pages import Case, clip
 from mmreview.batch.rates import Standouts, Tally
 from mmreview.batch.summary import STATUSES
+from mmreview.checks.interface import WORDS
 from mmreview.data.cells import id_cell
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
 
 BINS = 20
 _NAMES = ("id", "item", "user")
-_CONTENT = ("title", "text", "image", "time")
+_CONTENT = (*WORDS, "image", "time")
 _FAILURES_SHOWN = 100
 
 

@@ -38,11 +38,12 @@ class Photo:
 
 @dataclass(frozen=True)
 class Quote:
-    """A text, split around the sentence that its opinion rests on."""
+    """A text, split around the sentence that its opinion rests on. A form's box has a ``label``."""
 
     before: str
     excerpt: str
     after: str
+    label: str | None = None
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ class AuditSections:
         checks: By check, the number of rows of each status.
         compares: By check, what it compares.
         skipped: By check, the columns that it needs.
+        scale_note: As in `Audit`.
         listings, titles: By item, the opinion of a listing that is flagged as a whole, and its title.
         copies: The largest groups of reused photos, of ``copy_groups`` in all.
         remembers: Whether the ``trends`` and the overview's accounts are the store's, and not the export's.
@@ -59,6 +60,7 @@ class AuditSections:
     checks: Mapping[str, Mapping[str, int]]
     compares: Mapping[str, str]
     skipped: Mapping[str, str]
+    scale_note: str | None
     listings: Mapping[str, ListingFinding]
     titles: dict[str, str]
     copies: list[CopyGroup]

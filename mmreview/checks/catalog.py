@@ -29,13 +29,13 @@ def register_check(check: Check) -> None:
     CHECKS[check.name] = check
 
 
-def chosen_checks(names: str | Sequence[str] | None, scale: Sequence[float] | None = None) -> list[Check]:
-    """The named checks, or all. ``scale`` is the ratings' two ends, if they are not to be told from them."""
-    checks, given = _named_checks(names), Scale.given(scale)
-    return [StarsCheck(given) if type(check) is StarsCheck else check for check in checks]
+def on_scale(checks: Sequence[Check], scale: Scale | None) -> list[Check]:
+    """The same checks, for ratings on this scale."""
+    return [StarsCheck(scale) if type(check) is StarsCheck else check for check in checks]
 
 
-def _named_checks(names: str | Sequence[str] | None) -> list[Check]:
+def chosen_checks(names: str | Sequence[str] | None) -> list[Check]:
+    """The named checks, or all."""
     if names is None:
         return list(CHECKS.values())
     asked = {name.strip().lower() for name in (names.split(",") if isinstance(names, str) else names)} - {""}

@@ -97,7 +97,7 @@ def add_scale_option(parser: argparse._ActionsContainer) -> None:
         type=float,
         nargs=2,
         metavar=("LOW", "HIGH"),
-        help="the ratings' scale (default: told from them)",
+        help="the ratings' scale (default: told from them, unless that is in doubt)",
     )
 
 

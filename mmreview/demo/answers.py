@@ -14,6 +14,7 @@ from mmreview.checks.models import Models
 from mmreview.checks.profile import Profile
 from mmreview.checks.results import ReviewResult
 from mmreview.checks.runner import Runner
+from mmreview.checks.stars.scales import Scale, readable_rating
 from mmreview.checks.verdict import explain, voices
 from mmreview.data.cells import text_cell, vector_cell
 from mmreview.demo.page import chosen_labels, render, runs_checks
@@ -70,7 +71,11 @@ def _with_checks(case: Case, result: ReviewResult, fields: Cells) -> Case:
     photos = [replace(photo, suspect=photo.suspect or photo.index in suspects) for photo in case.photos]
     photos += [Photo("item_image", 0, thumbnail(photo), False) for photo in fields.get("item_image", ())[:1]]
     quotes = [quote(fields["title"], None)] if "title" in fields else []
-    return Case(result.status, result.conflict, result.reason or verdict, quotes + case.quotes, photos, 0)
+    rating = readable_rating(fields.get("rating"))
+    notes = (Scale.of_all([rating]).note,) if rating else ()
+    return Case(
+        result.status, result.conflict, result.reason or verdict, quotes + case.quotes, photos, 0, notes
+    )
 
 
 def _fields(modalities: Mapping[str, str], values: Sequence[object]) -> Cells:

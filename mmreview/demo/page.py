@@ -77,3 +77,18 @@ def chosen_labels(pipeline: ConflictivePipeline, typed: str | None) -> list[str]
             f"each, or a preset's name: {', '.join(PRESETS)}."
         )
     return labels
+
+
+def add_scale_box(visible: bool = True) -> gr.Textbox:
+    return gr.Textbox(
+        label="Scale of the ratings", placeholder="told from them, or such as 1 to 10", visible=visible
+    )
+
+
+def chosen_scale(typed: str | None) -> tuple[float, float] | None:
+    """What a visitor typed, if anything."""
+    if not (typed := (typed or "").strip()):
+        return None
+    if not (ends := re.fullmatch(r"(-?\d+(?:\.\d+)?)(?: ?(?:to|[-–]) ?| )(\d+(?:\.\d+)?)", typed)):
+        raise InputError("Give the scale as its lowest and its highest rating, such as 1 to 10.")
+    return float(ends[1]), float(ends[2])

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import gradio as gr
 
+from mmreview.batch.audit.input import AuditInput
 from mmreview.checks.models import Models
-from mmreview.demo.page import EXAMPLES, PRIVATE, Updates, remember, render
+from mmreview.checks.stars.scales import Scale
+from mmreview.demo.page import EXAMPLES, PRIVATE, Updates, add_scale_box, chosen_scale, remember, render
 from mmreview.demo.uploads import KEPT_SECONDS, LIMITS, for_visitors, open_upload
 from mmreview.model.errors import InputError
 from mmreview.recommend.fitting import fit_recommender
@@ -25,6 +27,7 @@ _ADVICE = {
     "format": "rename a column in the file",
     "encoding": "save it as UTF-8",
     "dates": "write dates as 2024-03-31",
+    "scale": "give it above",
 }
 
 
@@ -39,11 +42,7 @@ def add_tab(models: Models, recommender: Recommender | str | Path | None = None)
             )
             gr.HTML(render("caption", f"{_COLUMNS} {LIMITS}"), apply_default_css=False)
         with gr.Column(scale=2, min_width=300):
-            with gr.Row():
-                scale = [
-                    gr.Number(1, label="Lowest rating", min_width=100),
-                    gr.Number(5, label="Highest rating", min_width=100),
-                ]
+            scale = add_scale_box()
             button = gr.Button("Fit a recommender", variant="primary")
             example = gr.Button("Try the example reviews", size="md")
     welcome = render("placeholder", "Upload who rated what", "Reviews count as far as they can be trusted.")
@@ -64,17 +63,17 @@ def add_tab(models: Models, recommender: Recommender | str | Path | None = None)
 
     def fit(
         files: Sequence[str] | None,
-        low: float | None,
-        high: float | None,
+        typed: str | None,
         progress: gr.Progress = gr.Progress(),  # noqa: B008
     ) -> Updates:
         try:
-            if low is None or high is None:
-                raise InputError("Give the lowest and the highest rating.")
+            ends = chosen_scale(typed)
             with tempfile.TemporaryDirectory(prefix="mmreview-") as folder:
+                source = AuditInput([open_upload(files, Path(folder))])
+                source.take_scale(Scale.given(ends), needed=True)
                 fitted = fit_recommender(
-                    open_upload(files, Path(folder)),
-                    scale=(low, high),
+                    source.table,
+                    scale=ends,
                     photos=False,
                     models=models,
                     progress=lambda done, total: progress((done, total), "Reading", unit="reviews"),
@@ -84,7 +83,7 @@ def add_tab(models: Models, recommender: Recommender | str | Path | None = None)
             return {own: None, summary: render("problem", message), results: gr.update(visible=False)}
         return {
             own: fitted,
-            summary: _html("tiles", fitted.counts),
+            summary: _html("tiles", fitted.counts, source.scale),
             results: gr.update(visible=True),
             user: fitted.users[0],
             item: fitted.items[0],
@@ -110,11 +109,11 @@ def add_tab(models: Models, recommender: Recommender | str | Path | None = None)
     item.change(answer(_item_page), [own, item], for_item, **typing)
     if shared is None:
         form, outputs = (
-            [upload, *scale],
+            [upload, scale],
             [own, summary, results, user, item, users, items, for_user, for_item],
         )
         fitting = {"inputs": form, "outputs": outputs, "show_progress_on": summary, **PRIVATE}
-        filled = example.click(lambda: ([str(EXAMPLES / "reviews.csv")], 1, 5), None, form, **PRIVATE)
+        filled = example.click(lambda: ([str(EXAMPLES / "reviews.csv")], ""), None, form, **PRIVATE)
         for done in (button.click(fit, **fitting), filled.then(fit, **fitting)):
             done.then(None, js="() => mm.reveal('fitted')")
         changes = [upload.upload, upload.delete, upload.clear]

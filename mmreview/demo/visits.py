@@ -38,8 +38,8 @@ class Visit(ABC):
     table: Table
     overview: Overview
 
-    def __init__(self, models: Models, root: Path | None) -> None:
-        self._models, self.page = models, 0
+    def __init__(self, models: Models, root: Path | None, scale: Sequence[float] | None) -> None:
+        self._models, self._scale, self.page = models, scale, 0
         self.folder = tempfile.TemporaryDirectory(prefix="mmreview-", dir=root)
 
     @staticmethod
@@ -50,9 +50,10 @@ class Visit(ABC):
         options: TableOptions | None = None,
         root: Path | None = None,
         progress: Progress | None = None,
+        scale: Sequence[float] | None = None,
     ) -> "Visit":
         """The upload, checked at the usual threshold."""
-        visit = (_Audited if runs_checks(models) else _Scanned)(models.relabelled(labels), root)
+        visit = (_Audited if runs_checks(models) else _Scanned)(models.relabelled(labels), root, scale)
         views = models.pipeline.model.config.view_modalities
         photos = {"item_image", *(name for name, modality in views.items() if modality == "image")}
         try:
@@ -111,7 +112,7 @@ class _Audited(Visit):
     _store: Store | None = None
 
     def _read(self, progress: Progress | None) -> None:
-        self._source = AuditInput.to_audit([self.table], None, None, None)
+        self._source = AuditInput.to_audit([self.table], None, None, self._scale)
         self._store = Store(Path(self.folder.name, "audit.store"), durable=False)
         running = Running(_BATCH_SIZE, progress=progress)
         self._records = record_audit(self._store, self._source, self._models, Profile(), running).records

@@ -15,7 +15,9 @@ from mmreview.demo.page import (
     PRIVATE,
     Updates,
     add_labels_box,
+    add_scale_box,
     chosen_labels,
+    chosen_scale,
     remember,
     render,
     runs_checks,
@@ -24,12 +26,13 @@ from mmreview.demo.uploads import KEPT_SECONDS, LIMITS, TableOptions, for_visito
 from mmreview.demo.visits import Visit
 from mmreview.model.errors import InputError
 
-_CHECKED_COLUMNS = ("text", "title", "image", "rating", "user", "item", "item_title")
+_CHECKED_COLUMNS = ("text", "title", "pros", "cons", "image", "rating", "user", "item", "item_title")
 _EXPIRED = "The upload has expired; scan it again."
 _ADVICE = {
     "columns": "name the column under Table options",
     "format": "choose the export {} under Table options",
     "encoding": "name its encoding under Table options",
+    "scale": "give it under Table options",
 }
 
 
@@ -51,6 +54,7 @@ def add_tab(models: Models, root: Path | None) -> None:
         with gr.Column(scale=2, min_width=300):
             with gr.Accordion("Table options", open=False):
                 columns = [gr.Textbox(label=f"Column for {name}", placeholder=name) for name in names]
+                scale = add_scale_box(runs_checks(models))
                 export = gr.Dropdown([("none", ""), *EXPORTS], value="", label="Public export")
                 encoding = gr.Dropdown(
                     ["utf-8", "cp1252", "utf-16"], label="Encoding", allow_custom_value=True
@@ -94,6 +98,7 @@ def add_tab(models: Models, root: Path | None) -> None:
                 TableOptions(given[export] or None, given[encoding], renames),
                 root,
                 lambda done, total: progress((done, total), "Scanning", unit="rows"),
+                chosen_scale(given[scale]),
             )
         except InputError as error:
             return cleared(given[state], for_visitors(error, _ADVICE))
@@ -127,7 +132,7 @@ def add_tab(models: Models, root: Path | None) -> None:
         options = {"show_progress": "hidden", "trigger_mode": "always_last", "concurrency_id": "results"}
         return event(functools.partial(at_threshold, act), [state, threshold], outputs, **options, **PRIVATE)
 
-    form = [files, labels, export, encoding, *columns]
+    form = [files, labels, scale, export, encoding, *columns]
     scanning = {
         "fn": scan,
         "inputs": {state, *form},

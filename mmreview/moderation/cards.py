@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from mmreview.batch.audit.input import Listings, review_of
 from mmreview.batch.pages import clip
 from mmreview.data.cells import ReviewReader
+from mmreview.data.columns.fields import BOXES
 from mmreview.data.tables import Source, read_table
 from mmreview.model.errors import InputError
 from mmreview.moderation.questions import Question
@@ -22,11 +23,15 @@ _TEXT_CHARACTERS = 20_000
 
 @dataclass(frozen=True)
 class ShownReview:
-    """``photos`` are addresses on the page's server, and ``facts`` are its id, its author and its time."""
+    """``photos`` are addresses on the page's server, and ``facts`` are its id, its author and its time.
+
+    ``boxes`` has what was written in a form's boxes, by their labels.
+    """
 
     number: int
     title: str | None
     text: str | None
+    boxes: dict[str, str]
     rating: str | None
     facts: list[str]
     photos: list[str]
@@ -98,6 +103,11 @@ class Cards:
             number=review,
             title=_plain(content.title),
             text=_plain(content.text, _TEXT_CHARACTERS),
+            boxes={
+                label: clip(text, _TEXT_CHARACTERS)
+                for name, label in BOXES.items()
+                if (text := getattr(content, name))
+            },
             rating=_plain(content.rating),
             facts=[clip(fact, 80) for fact in facts if fact],
             photos=[f"photos/{review}/image/{place}" for place in range(len(content.image))],

@@ -78,7 +78,7 @@ def log(store: Store, cards: Cards, before: int | None) -> Log:
     page = entries[:_ENTRIES_A_PAGE]
     shown = cards.shown([entry.review for _, entry in page])
     lines = [
-        Line(one.number, one.facts[:2], clip(one.text or one.title or "", 120), Entry.of(entry))
+        Line(one.number, one.facts[:2], clip(_gist(one), 120), Entry.of(entry))
         for _, entry in page
         if (one := shown.get(entry.review))
     ]
@@ -104,3 +104,8 @@ def _why_asked(question: Question) -> str:
     if question.subject.check_name:
         return "It no longer has this flag."
     return "This was asked before it was flagged." if question.record.result.flagged else "No check flags it."
+
+
+def _gist(review: ShownReview) -> str:
+    boxes = " ".join(f"{label}: {text}" for label, text in review.boxes.items())
+    return review.text or boxes or review.title or ""

@@ -11,6 +11,7 @@ from mmreview.batch.audit.origin import layout_of, link, take_over
 from mmreview.batch.audit.sheet import Sheet, SheetRow
 from mmreview.batch.audit.typed import open_sheet, reviews_of, save_typed, without_erased
 from mmreview.batch.batches import Cells
+from mmreview.checks.interface import WORDS
 from mmreview.checks.results import Scored
 from mmreview.data.replacing import sole_writer, stamp_of
 from mmreview.data.tables import Source, file_type
@@ -25,7 +26,7 @@ from mmreview.store.outputs import Layout, Output, keep_output
 from mmreview.store.records import Records
 from mmreview.store.reviews import contents
 
-_SHOWN = ("id", "user", "item", "item_title", "rating", "title", "text")
+_SHOWN = ("id", "user", "item", "item_title", "rating", *WORDS)
 _Decided = dict[int, dict[str, str]]  # what `decision_cells` gives
 
 

@@ -40,6 +40,8 @@ def _review(posted: PostedReview) -> Review:
     return Review(
         text=text_cell(posted.text),
         title=text_cell(posted.title),
+        pros=text_cell(posted.pros),
+        cons=text_cell(posted.cons),
         image=_photos(posted.image),
         rating=None if rating_cell(rating) is None else rating,
         user=_name(posted.user),

@@ -9,11 +9,12 @@ from typing import Unpack
 from PIL import Image
 
 from mmreview.batch.audit.opening import shop_profile
-from mmreview.checks.catalog import chosen_checks
+from mmreview.checks.catalog import chosen_checks, on_scale
 from mmreview.checks.interface import Review
 from mmreview.checks.models import ModelOptions, Models
 from mmreview.checks.profile import Profile, ProfileSource
 from mmreview.checks.runner import Runner
+from mmreview.checks.stars.scales import Scale
 from mmreview.data.columns.fields import INPUT_COLUMNS
 from mmreview.data.listening import listen
 from mmreview.serve.keeping import Keeper
@@ -65,7 +66,8 @@ def launch_server(
         stack.enter_context(listener)
         opened = None if store is None else stack.enter_context(Store(store))
         learnt = shop_profile(opened, profile, scale) if opened else Profile.load(profile).with_scale(scale)
-        runner = Runner(chosen_checks(checks, learnt.scale), Models.of(models, options, cache=False))
+        chosen = on_scale(chosen_checks(checks), Scale.given(learnt.scale))
+        runner = Runner(chosen, Models.of(models, options, cache=False))
         keeper = stack.enter_context(contextlib.closing(Keeper(opened, runner, learnt))) if opened else None
         service = Service(listener, runner, learnt, keeper, settings, stack.pop_all())
     try:

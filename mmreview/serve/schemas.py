@@ -28,10 +28,12 @@ class PostedReview(BaseModel):
     id: Name = Field(None, description="Comes back in the result.")
     text: str | None = None
     title: str | None = None
+    pros: str | None = Field(None, description="What was written in a form's box for likes.")
+    cons: str | None = Field(None, description="What was written in its box for dislikes.")
     image: Photos = Field(
         None, description=f"Photo files in base64, of up to {MAX_PIXELS:,} pixels. Never a path or a URL."
     )
-    rating: str | float | None = Field(None, description="Such as 4, or 8/10.")
+    rating: str | float | bool | None = Field(None, description="Such as 4, 8/10, or true for a thumbs up.")
     user: Name = None
     item: Name = None
     item_title: str | None = Field(None, description="What is sold.")

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, delete, exists, insert, select, true, tuple_,
 from mmreview.checks.interface import THRESHOLD, Finding, ListingFinding, Wording, valid_text
 from mmreview.checks.profile import Adjustment, Profile
 from mmreview.checks.results import DECIMALS, score_of
+from mmreview.checks.stars.scales import Scale
 from mmreview.checks.weights import Role
 from mmreview.data.writing import batched
 from mmreview.store import schema
@@ -42,7 +43,7 @@ class Basis:
         checks: Those that ran, with their wording.
         models: By check and role, the models' weights.
         profile: It moves the findings' scores. Its scale is the one that the audit was told.
-        scale: That, or else the one that the ratings show.
+        scale: That, or else the one that it took, unless that was a guess.
         supplement: Whether it only added to what the store had, and so says nothing of the shop's settings.
         choices: For each of its files.
     """
@@ -94,6 +95,11 @@ def bases(store: Store, among: Collection[int] | None = None) -> list[Basis]:
         query = query.where(schema.bases.c.id.in_(numbers))
     rows = store.select(query.order_by(schema.bases.c.used.desc()))
     return sorted((msgspec.convert(basis, Basis) for (basis,) in rows), key=lambda one: one.supplement)
+
+
+def latest_scale(store: Store) -> Scale | None:
+    known = (Scale(*basis.scale, "earlier") for basis in bases(store) if basis.version and basis.scale)
+    return next(known, None)
 
 
 def bases_by_number(store: Store, numbers: Collection[int]) -> dict[int, Basis]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import ColumnElement, exists, select
 
+from mmreview.checks.cleaning.stock import Stock
 from mmreview.checks.readings import Posting, Stored
 from mmreview.store.audits import flags_of
 from mmreview.store.database import Store
@@ -22,8 +23,16 @@ class StoredHistory:
     """
 
     def __init__(
-        self, store: Store, check: str, audit: int, own: Collection[int], edited: Collection[int], room: int
+        self,
+        store: Store,
+        check: str,
+        audit: int,
+        own: Collection[int],
+        edited: Collection[int],
+        room: int,
+        stock: Stock,
     ) -> None:
+        self._account = stock.account
         self._store, self._check, self._own, self._edited, self.room = store, check, own, edited, room
         self._other = ~exists().where(places.c.audit == audit, places.c.review == reviews.c.id)
 
@@ -62,17 +71,21 @@ class StoredHistory:
             *among, reviews.c.audited, ~reviews.c.superseded, self._other
         )
         rows = self._store.select(query.order_by(reviews.c.id.desc()).limit(count))
-        return [Stored(*row) for row in rows if row.id not in self._edited]
+        return [
+            Stored(one.id, self._account(one.user), one.item) for one in rows if one.id not in self._edited
+        ]
 
 
-def postings_of(store: Store, numbers: Sequence[int]) -> dict[int, Posting]:
+def postings_of(store: Store, numbers: Sequence[int], stock: Stock) -> dict[int, Posting]:
     query = select(*reviews.c["id", "user", "item", "since", "arrival", "replaces", "superseded"])
     return {
-        row.id: Posting(row.user, row.item, row.since, row.arrival, row.replaces is not None, row.superseded)
+        row.id: Posting(
+            stock.account(row.user),
+            row.item,
+            row.since,
+            row.arrival,
+            row.replaces is not None,
+            row.superseded,
+        )
         for row in store.select_among(query, reviews.c.id, numbers)
     }
-
-
-def latest_ratings(store: Store, count: int) -> list[str]:
-    query = select(reviews.c.rating).where(reviews.c.audited).order_by(reviews.c.id.desc())
-    return [rating for (rating,) in store.select(query.limit(count)) if rating]

@@ -71,10 +71,10 @@ class Content:
             named = zip(getattr(review, view)[:most], names.get(view, itertools.repeat(None)), strict=False)
             return tuple(_photo(source, name, store, view == "image", lasting) for source, name in named)
 
-        rating = f"{review.rating:g}" if isinstance(review.rating, float | int) else review.rating
+        rating = f"{review.rating:g}" if isinstance(review.rating, float) else review.rating
         return cls(
             *(review.id, review.user, review.item, review.item_title, review.item_category, review.time),
-            *(rating and str(rating).replace("\0", ""), review.title, review.apart().text),
+            *(None if rating is None else str(rating).replace("\0", ""), review.title, review.apart().text),
             *(review.pros, review.cons),
             *(photos("image", MAX_PHOTOS), photos("item_image", 1)),
         )

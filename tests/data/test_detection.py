@@ -192,3 +192,21 @@ def test_the_columns_that_a_command_adds_are_not_mistaken_for_input(tmp_path):
     added = {"score": 1.0, "reason": TEXTS[0], "text_excerpt": "Cold", "suspect_photo": "a.jpg"}
     write_table([row | added for row in table], tmp_path / "out.csv")
     assert read_table(tmp_path / "out.csv").found.keys() <= {"text", "rating"}
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("recommendation", ["Recommended", "Not Recommended"]),
+        ("voted_up", [True, False]),
+        ("IsRecommended", [0, 1]),
+        ("Bewertung", ["Positiv", "Negativ"]),
+        ("rating", ["Positive", "Negative"]),
+    ],
+)
+def test_thumbs_are_the_rating_only_where_there_are_no_stars(name, cells):
+    thumbs = {"text": TEXTS[:2], "verified": [True, False], "votes_up": [1, 0], name: cells}
+    assert table_of(**thumbs).find("rating") == name
+    assert table_of(**thumbs, stars=[None, None]).find("rating") == name
+    assert table_of(**thumbs, stars=[4, None]).find("rating") == "stars"
+    assert table_of(**thumbs, zzz=["4 out of 5 stars", "1 out of 5 stars"]).find("rating") == "zzz"

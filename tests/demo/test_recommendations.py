@@ -29,25 +29,26 @@ def test_a_fitted_folder_checks_stars_and_recommends(serve, visit, examples, tmp
     expect(page.locator("#for-item")).to_contain_text("There is no item 'nothing'")
 
 
-def test_a_visitor_fits_on_an_upload_after_correcting_the_scale(serve, visit, tiny_pipeline, tmp_path):
+def test_a_visitor_fits_on_an_upload_after_giving_a_scale_that_is_in_doubt(serve, visit, tiny_pipeline, tmp_path):
     (tmp_path / "ratings.csv").write_text(
-        "user,item,stars\nJoanna,12,10\nJoanna,2,9\nJoanna,hated,1\nAnna,12,9\n"
+        "user,item,stars\nJoanna,12,20\nJoanna,2,18\nJoanna,hated,1\nAnna,12,18\n"
     )
     page = visit(serve(tiny_pipeline).local_url)
     reveal(page.get_by_role("tab", name="Recommend"), page.locator("#ratings-file"))
     page.locator("#ratings-file input[type=file]").set_input_files(tmp_path / "ratings.csv")
     expect(page.locator("#ratings-file .file-preview tr")).to_have_count(1)
     page.get_by_role("button", name="Fit a recommender").click()
-    expect(page.locator("#fitted")).to_contain_text("not on the scale of 1 to 5")
-    settle(page.get_by_label("Highest rating")).fill("10")
+    expect(page.locator("#fitted")).to_contain_text("0 to 100 or 0 to 20; give it above")
+    settle(page.get_by_label("Scale of the ratings")).fill("0 to 20")
     page.get_by_role("button", name="Fit a recommender").click()
+    expect(page.locator("#fitted")).to_contain_text("scale of 0 to 20, as was given")
     expect(page.get_by_label("User", exact=True)).to_have_value("Joanna")
     settle(page.locator("#for-item table").first)
     choose(page, "User", "Anna")
     expect(page.locator("#for-user td b")).to_have_text(["2"])  # and not the item that nobody likes
     choose(page, "Item", "2")
     expect(page.locator("#for-item tr", has_text="All reviews").locator(".figure")).to_have_text(
-        ["1", "9.00"]
+        ["1", "18.00"]
     )
     expect(page.get_by_label("User", exact=True)).to_have_value("Anna")
     assert page.get_by_label("Item", exact=True).evaluate("box => box.list.options.length") == 3

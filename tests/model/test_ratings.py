@@ -1,3 +1,9 @@
+import contextlib
+import random
+import re
+from decimal import Decimal
+
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -36,7 +42,7 @@ def test_a_rating_on_another_scale_is_refused(typed):
 
 
 @pytest.mark.parametrize(
-    "typed", ["good", True, float("inf"), [4], "4,5,1", "2024-04-05", "4-5", "1 2 3", "9" * 400]
+    "typed", ["good", float("inf"), [4], "4,5,1", "2024-04-05", "4-5", "1 2 3", "9" * 400]
 )
 def test_what_is_no_rating_is_refused(typed):
     with pytest.raises(InputError, match="is not a rating"):
@@ -67,3 +73,47 @@ def test_a_rating_names_its_scale_in_any_language(typed):
 
 def test_a_percentage_and_half_a_star_name_their_scales():
     assert [read_rating(typed) for typed in ("80%", "★★★½☆")] == [Rating(80, 100), Rating(3.5, 5)]
+
+
+@pytest.mark.parametrize(
+    ("place", "spellings"),
+    [
+        (1, [True, np.True_, "TRUE", "WAHR", "Yes", "Recommended", "Positive", "THUMBS_UP", "👍🏽", "推荐"]),
+        (0.5, ["Neutral", "neutre", "中评"]),
+        (0, [False, "no", "Not Recommended", "not_recommended", "Negativo", "dislike", "👎", "不推荐"]),
+        (0, ["Nicht empfohlen", "Не рекомендую", "Não recomendado", "Doesn't recommend", "비추천"]),
+    ],
+)
+def test_thumbs_and_verdicts_are_out_of_one(place, spellings):
+    assert {read_rating(written) for written in spellings} == {Rating(place, 1)}
+
+
+@pytest.mark.parametrize("written", ["Not rated", "No rating", "no recommendation", "recommended_for_you"])
+def test_words_that_give_no_verdict_are_no_thumbs(written):
+    with pytest.raises(InputError):
+        read_rating(written)
+
+
+def test_a_number_is_read_right_or_refused_however_a_program_wrote_it():
+    chance = random.Random(0)
+    for _ in range(300):
+        number = chance.choice([chance.randint(-5, 100), chance.randint(-10, 20) / 2, chance.random()])
+        plain = [format(number, spec) for spec in ("", "g", "+.3f", "07.2f", ".0E", ".2e", ".17E")]
+        plain += [plain[-2].replace("e+", "E+0"), re.sub(r"^(-?)0\.", r"\1.", plain[0]), f"{plain[0]}E0"]
+        arabic = plain[0].translate(str.maketrans("0123456789.", "٠١٢٣٤٥٦٧٨٩٫"))
+        assert read_rating(arabic) == Rating(number)
+        for written in plain:
+            for spelling in (written, written.replace(".", ","), written.replace("-", "−")):
+                assert read_rating(spelling) == Rating(float(written)), spelling
+        whole = int(number)
+        others = [
+            (number, [repr(np.float64(number)), repr(Decimal(number)), float(number).hex()]),
+            (-abs(number), [f"({abs(number)})", f"{abs(number)}-"]),
+            (whole, [hex(whole), oct(whole), bin(whole), f"{whole}D0", f"{whole}D+00", f"{whole}×10⁰"]),
+            (1000 * whole, [f"{1000 * whole:_}", f"{1000 * whole:_}".replace("_", " ")]),
+            (abs(whole) + 0.5, [f"{abs(whole)}{half}" for half in ("½", " ½", " 1/2", "·5")]),
+        ]
+        for meant, spellings in others:
+            for spelling in spellings:
+                with contextlib.suppress(InputError):
+                    assert read_rating(spelling) == Rating(meant), spelling

@@ -21,6 +21,7 @@ from mmreview.store.database import Store
 from mmreview.store.decisions import ANY_CODE
 from mmreview.store.recognising import recognise
 from mmreview.store.reviews import Content
+from mmreview.store.stock import stock_of
 
 _log = logging.getLogger(__name__)
 
@@ -34,11 +35,13 @@ def adopt(store: Store, sheet: Sheet, rows: Sequence[SheetRow], *, whole: bool) 
     origin = Origin.beside(path) if path else Origin()
     source = AuditInput([sheet.reviews], _items(path, origin) if path else None)
     items = [source(row.cells) for row in rows]
-    intake = Intake.of(Incoming(review_of(item.review), source.columns) for item in items)
+    intake = Intake.of((Incoming(review_of(item.review), source.columns) for item in items), stock_of(store))
     scores = {name: np.reshape([row.scores(name) for row in rows], (-1, 2)) for name in sheet.checks}
     moves = {name: Adjustment.behind(*both.T) for name, both in scores.items()}
     profile = Profile({name: one for name, one in moves.items() if one != Adjustment()}, origin.scale)
     wording = {name: CHECKS[name].wording if name in CHECKS else _wording(name) for name in sheet.checks}
+    source.take_scale(None)
+    scale = origin.scale or (source.scale.known if source.scale else None)
     with store.writing():
         known = recognise(store, intake.marked).reviews
         judged, arrival = audits.judged(store, known), audits.arrival_of(store)
@@ -49,7 +52,7 @@ def adopt(store: Store, sheet: Sheet, rows: Sequence[SheetRow], *, whole: bool) 
             )
             for number, marks, item in zip(known, intake.marked.marks, items, strict=True)
         ]
-        basis = Basis(None, wording, {}, profile, origin.scale or intake.scale(), bool(judged) or not whole)
+        basis = Basis(None, wording, {}, profile, scale, bool(judged) or not whole)
         places = [Place(number, row.number) for number, row in zip(numbers, rows, strict=True)]
         audit = audits.begin(store, basis, places)
         for name, both in scores.items():

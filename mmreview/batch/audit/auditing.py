@@ -26,7 +26,6 @@ from mmreview.checks.profile import Profile, ProfileSource
 from mmreview.data.tables import Source, Table, read_table
 from mmreview.model.encoders.photos import MAX_PHOTOS
 from mmreview.model.errors import InputError, checked_text
-from mmreview.store.audits import basis_of
 from mmreview.store.backends import backend_at
 from mmreview.store.database import Store, StorePath
 from mmreview.store.outputs import note_files
@@ -71,7 +70,8 @@ def audit(
         items: A table with ``item``, and any of ``item_title``, ``item_image`` and ``item_category``.
         checks: Some of ``photo``, ``stars``, ``listing``, ``reuse`` and any that were registered. The
             default is all that can run.
-        scale: The lowest and the highest rating. By default they are told from the ratings.
+        scale: The lowest and the highest rating. By default they are told from the ratings and the
+            store, and an error asks for them if that leaves a doubt.
         sample: Adds the column ``sample``, which is true on this many random rows that are not flagged,
             of those that no earlier sample was drawn from.
         profile: What ``learn`` made, or its file. ``scale`` and ``thresholds`` come before it.
@@ -85,8 +85,8 @@ def audit(
     profile = Profile.load(profile).with_thresholds(thresholds or {}).with_scale(scale)
     tables, path = _tables(source), None if output is None else Path(output)
     named = None if store is None else backend_at(store)
-    tables, changes, renamed = as_before(tables, store)
-    reviews = AuditInput.to_audit(tables, items, checks, profile.scale)
+    tables, changes, renamed, earlier = as_before(tables, store)
+    reviews = AuditInput.to_audit(tables, items, checks, profile.scale, earlier)
     for table in tables if reviews.items is None else (*tables, reviews.items):
         check_targets(table, output, report)
     if named and named.path in {Path(one).resolve() for one in (path, report) if one}:
@@ -111,7 +111,6 @@ def audit(
             repeated=recorded.repeated,
             reopened=len(recorded.reopened),
             column_changes=changes,
-            scale=basis_of(kept, recorded.audit).scale,
             columns=rows.names,
             store=None if not kept.durable else Path(kept.name) if kept.path else kept.name,
             _rows=[] if path else list(rows),
@@ -142,9 +141,10 @@ def survey_audit(
             raise InputError(f"The review has {len(review[name])} photos; keep at most {MAX_PHOTOS}.")
 
     reviews = AuditInput.to_audit([read_table(source)], items, checks, scale)
-    scorer = CheckScorer(Models.of(models, options).uncached(), reviews.checks, reviews.fields)
+    scorer = CheckScorer(Models.of(models, options).uncached(), reviews.checks, reviews.fields, reviews.stock)
     notes = [f"Checks that would run: {', '.join(check.name for check in reviews.checks)}."]
     notes += [f"Skipped: {name}, which needs {needs}." for name, needs in reviews.skipped.items()]
+    notes += [reviews.scale.note] if reviews.scale else []
     found = survey(reviews.table, reviews, scorer, ("text", "title"), validate, progress)
     return dataclasses.replace(found, notes=tuple(notes))
 

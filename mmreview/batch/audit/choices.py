@@ -5,10 +5,11 @@ import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from mmreview.checks.stars.scales import Scale
 from mmreview.data.columns.fields import INPUT_COLUMNS
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
-from mmreview.store.audits import Choices, bases
+from mmreview.store.audits import Choices, bases, latest_scale
 from mmreview.store.backends import backend_at
 from mmreview.store.database import Store, StorePath
 
@@ -32,19 +33,23 @@ class Remembered(NamedTuple):
     Attributes:
         changes: A line for each column that differs from an earlier file's.
         renamed: Whether the same headings as before now give the names from another column.
+        scale: That of the earlier ratings.
     """
 
     tables: list[Table]
     changes: list[str]
     renamed: bool
+    scale: Scale | None
 
 
 def as_before(tables: Sequence[Table], store: StorePath | None) -> Remembered:
     """Each table gets the choices of the most similar earlier file."""
     earlier: list[Choices] = []
+    scale = None
     if store is not None and backend_at(store).exists():
         with Store(store) as opened:
             earlier = [one for basis in bases(opened) if not basis.supplement for one in basis.choices[::-1]]
+            scale = latest_scale(opened)
     read, changes, renamed = [], [], False
     for table in tables:
         if before := max(earlier, key=lambda one: _likeness(one, table), default=None):
@@ -54,7 +59,7 @@ def as_before(tables: Sequence[Table], store: StorePath | None) -> Remembered:
             renamed |= _likeness(before, table) == 1 and all(users) and len(users) > 1
         read.append(table)
         earlier = [choices_of(table), *earlier] if len(tables) > 1 else earlier
-    return Remembered(read, changes, renamed)
+    return Remembered(read, changes, renamed, scale)
 
 
 def _likeness(before: Choices, table: Table) -> float:

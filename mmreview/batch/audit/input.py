@@ -7,8 +7,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from mmreview.batch.audit.chain import Chain, RowOfFile, file_of
 from mmreview.batch.audit.intake import Incoming
 from mmreview.batch.batches import Cells, Item, read_item, read_items
-from mmreview.checks.catalog import chosen_checks
+from mmreview.checks.catalog import chosen_checks, on_scale
+from mmreview.checks.cleaning.learning import learn_stock
+from mmreview.checks.cleaning.stock import Stock
 from mmreview.checks.interface import WORDS, Check, Review
+from mmreview.checks.models import Models
+from mmreview.checks.stars.scales import Scale, count_ratings, tell_scale
 from mmreview.data.cells import ReviewReader
 from mmreview.data.columns.fields import BOXES, INPUT_COLUMNS
 from mmreview.data.columns.finder import listed
@@ -37,6 +41,8 @@ class AuditInput:
         skipped: For each of the others, the columns that it needs.
         columns: The fields of a review that the tables themselves have.
         fields: By field of a review, how a problem with its cell may begin.
+        scale: That of the ratings, once it is taken.
+        stock: What its reviews are cleaned of, once that is taken.
     """
 
     def __init__(
@@ -65,6 +71,8 @@ class AuditInput:
         read = {name for check in self.checks for name in check.reads}
         self._checked = tuple(start for name in read for start in self.fields.get(name, ()))
         self._warned: set[str] = set()
+        self.scale: Scale | None = None
+        self.stock = Stock()
 
     @classmethod
     def to_audit(
@@ -73,9 +81,10 @@ class AuditInput:
         items: "Source | None",
         names: str | Sequence[str] | None,
         scale: Sequence[float] | None,
+        earlier: Scale | None = None,
     ) -> "AuditInput":
         """Each table must allow all the checks that are named, and without names at least one."""
-        checks = chosen_checks(names, scale)
+        checks = chosen_checks(names)
         source = cls(tables, items, checks)
         for table, columns in zip(tables, source._each, strict=True):
             lacking = [check for check in checks if check.lacks(columns)]
@@ -86,13 +95,40 @@ class AuditInput:
                     "; name one with --column, as in --column text=body",
                     "columns",
                 )
+        source.take_scale(Scale.given(scale), earlier)
         return source
+
+    def take_scale(self, given: Scale | None, earlier: Scale | None = None, *, needed: bool = False) -> None:
+        """``earlier`` is the store's. A doubt is worth stopping for only if the scale is needed."""
+        files = {
+            table.name: count_ratings(map(reader.columns["rating"].read, table))
+            for table, reader in zip(self.tables, self.readers, strict=True)
+            if "rating" in reader.columns
+        }
+        try:
+            self.scale = (given or tell_scale(files, earlier)) if any(files.values()) else None
+        except OptionError:
+            if needed or any(("rating",) in check.needs for check in self.checks):
+                raise
+        self.checks = on_scale(self.checks, self.scale)
+
+    def take_stock(self, known: Stock, models: Models, *, remember: bool) -> None:
+        """Learn it from the rows, and ``remember`` the ``known`` too. It loads no model that no check uses."""
+        reviews = ((review_of(self(row).review), file_of(row)) for row in self.rows)
+        learnt = learn_stock(
+            reviews, known, models if any("text" in one.uses for one in self.checks) else None
+        )
+        self.stock = learnt | known if remember else learnt
+
+    def review(self, item: Item) -> Review:
+        """As checks read it."""
+        return self.stock.clean(review_of(item.review))
 
     def __iter__(self) -> Iterator[Item]:
         return map(self, self.rows)
 
     def incoming(self) -> Iterator[Incoming]:
-        """The first pass, which warns of photos that are URLs."""
+        """As they were written. It warns of photos that are URLs."""
         rows, again = itertools.tee(self.rows)
         for file, item in zip(map(file_of, rows), read_items(again, self), strict=True):
             yield Incoming(review_of(item.review), self.readers[file].columns.keys(), item.problems, file)

@@ -1,6 +1,7 @@
 """Open the store behind an output or an export, with all that was typed into its files taken in."""
 
 import contextlib
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,12 +15,16 @@ from mmreview.batch.engine import Progress, Running
 from mmreview.checks.catalog import chosen_checks
 from mmreview.checks.models import Models
 from mmreview.checks.profile import Profile, ProfileSource
+from mmreview.checks.stars.scales import Scale
 from mmreview.data.tables import Source, Table
 from mmreview.model.errors import InputError
-from mmreview.store.audits import bases, basis_of, places_of
+from mmreview.store.audits import bases, basis_of, latest_scale, places_of
 from mmreview.store.database import Store, StorePath
 from mmreview.store.outputs import note_files, outputs_of
 from mmreview.store.records import Records
+from mmreview.store.stock import stock_of
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -124,9 +129,15 @@ class Auditor:
     models: Models
     profile: Profile
     _overrides: bool
+    _scale: Scale | None
 
     def source(self, table: Table, items: "Source | None", kinds: Kinds | None = None) -> AuditInput:
-        return AuditInput([table], items, chosen_checks(None, self.profile.scale), kinds)
+        source = AuditInput([table], items, chosen_checks(None), kinds)
+        source.take_scale(self._scale, needed=True)
+        if source.scale:
+            _log.info(source.scale.note)
+        source.take_stock(stock_of(self.store), self.models, remember=self.store.durable)
+        return source
 
     def records(self, source: AuditInput, progress: Progress | None) -> Records:
         running = Running(progress=progress)
@@ -140,9 +151,9 @@ def open_auditor(
     given = Profile.load(profile).with_scale(scale)  # so that a mistake in them makes no store
     with Store.at(store) as opened:
         take_in_outputs(opened)
-        yield Auditor(
-            opened, models, shop_profile(opened, profile and given, given.scale), profile is not None
-        )
+        learnt = shop_profile(opened, profile and given, given.scale)
+        taken = Scale.given(given.scale) or latest_scale(opened)
+        yield Auditor(opened, models, learnt, profile is not None, taken)
 
 
 def note_results(store: StorePath | None, paths: Sequence[StorePath | None]) -> None:
@@ -158,4 +169,5 @@ def shop_profile(store: Store, profile: ProfileSource, scale: Sequence[float] | 
     given = Profile.load(profile).with_scale(scale)
     if latest is None:
         return given
-    return (latest.profile if profile is None else given).with_scale(given.scale or latest.scale)
+    taken = Scale.given(given.scale) or latest_scale(store)
+    return (latest.profile if profile is None else given).with_scale(taken.ends if taken else None)

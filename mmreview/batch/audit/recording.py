@@ -14,6 +14,7 @@ from mmreview.batch.audit.judging import judge
 from mmreview.batch.audit.keeping import Keeping
 from mmreview.batch.batches import Cells, Item
 from mmreview.batch.engine import Running, Scoring, scoring
+from mmreview.checks.cleaning.stock import Stock
 from mmreview.checks.interface import Check
 from mmreview.checks.models import Models
 from mmreview.checks.profile import Profile
@@ -22,10 +23,10 @@ from mmreview.data.writing import batched
 from mmreview.store import audits
 from mmreview.store.audits import Basis
 from mmreview.store.database import Store
-from mmreview.store.history import latest_ratings
 from mmreview.store.outputs import note_files
 from mmreview.store.records import Records
 from mmreview.store.reviews import Content
+from mmreview.store.stock import keep_stock, stock_of
 
 _ROOM = 5000  # stored reviews that a check may recall, and one more for each of the export's
 _log = logging.getLogger(__name__)
@@ -34,8 +35,10 @@ _log = logging.getLogger(__name__)
 class CheckScorer:
     """The runner, as every engine runs it. ``fields`` is `AuditInput.fields`."""
 
-    def __init__(self, models: Models, checks: Sequence[Check], fields: Mapping[str, Sequence[str]]) -> None:
-        self._runner = Runner(checks, models)
+    def __init__(
+        self, models: Models, checks: Sequence[Check], fields: Mapping[str, Sequence[str]], stock: Stock
+    ) -> None:
+        self._runner = Runner(checks, models, stock)
         self.facts = self._runner.versions(fields)
         self._starts = {
             check.name: tuple(start for name in check.reads for start in fields.get(name, ()))
@@ -86,6 +89,7 @@ def record_audit(
         renamed: Whether its names come from another column than before, and so tell no review from another.
     """
     with store.turn():
+        source.take_stock(stock_of(store), models, remember=remember)
         return _Run(store, source, running, remember, renamed).audit(models, profile, spared=set())
 
 
@@ -113,7 +117,7 @@ class _Run:
         self, store: Store, source: AuditInput, running: Running, remember: bool, renamed: bool = False
     ) -> None:
         self._store, self._source, self._running, self._remember = store, source, running, remember
-        intake = Intake.of(source.incoming(), paths=not remember)
+        intake = Intake.of(source.incoming(), source.stock, paths=not remember)
         sought = intake.marked.having("user", 0) if renamed else intake.marked
         self.kept = Keeping(store, intake, source.checks, sought, remember=remember)
 
@@ -121,11 +125,13 @@ class _Run:
         """The ``spared`` reviews keep their findings."""
         store, source, kept = self._store, self._source, self.kept
         size = len(kept.reviews)
-        earlier = latest_ratings(store, _ROOM - size) if self._remember and size < _ROOM else ()
-        scale = profile.scale or kept.intake.scale(earlier)  # If it is in doubt, nothing is stored or read.
+        scale = profile.scale or (source.scale.known if source.scale else None)
         audits.tidy(store)
+        keep_stock(store, source.stock | stock_of(store) if self._remember else source.stock)
         kept.arrive()
-        make_scorer = functools.partial(CheckScorer, checks=source.checks, fields=source.fields)
+        make_scorer = functools.partial(
+            CheckScorer, checks=source.checks, fields=source.fields, stock=source.stock
+        )
         with scoring(make_scorer, models, self._running) as scorer:
             profile.check_models(scorer.facts.weights)
             read = sum(self._read(file, scorer, spared) for file in kept.files)

@@ -13,8 +13,9 @@ from mmreview.batch.pages import ORIGINAL, PHOTOS_SHOWN, Case, Photo, quote, thu
 from mmreview.batch.rates import Standouts, Tally
 from mmreview.batch.report import REVIEWS_SHOWN, AuditSections, write_report
 from mmreview.batch.trends.summary import Trends, trends_of
-from mmreview.checks.interface import THRESHOLD, Review
+from mmreview.checks.interface import THRESHOLD, WORDS, Review
 from mmreview.checks.results import ReviewResult
+from mmreview.data.columns.fields import BOXES
 from mmreview.store.records import Records
 from mmreview.store.timeline import Posted, item_title, timeline
 
@@ -49,6 +50,7 @@ def write_audit_report(
         checks=audit.checks,
         compares={check.name: check.wording.compares for check in source.checks},
         skipped=audit.skipped,
+        scale_note=audit.scale_note,
         listings=listings,
         titles={item: item_title(records.store, item) or item for item in named},
         copies=copies.largest(),
@@ -66,7 +68,7 @@ def report_row(
     names = Names.of(cells | {"item": result.item})
 
     def case() -> Case:
-        return _case(review_of(cells), result, (originals or {}).get(result.row, {}))
+        return _case(review_of(cells).apart(), result, (originals or {}).get(result.row, {}))
 
     return ReportRow(result.row, result.status, result.conflict, result.error, names, case, (*result.flags,))
 
@@ -89,7 +91,11 @@ def _case(review: Review, result: ReviewResult, originals: Mapping[int, str | No
         status=result.status,
         conflict=result.conflict,
         verdict=result.reason or f"Not flagged; the {result.nearest} check came nearest.",
-        quotes=[quote(text, None) for text in (review.title, review.text) if text],
+        quotes=[
+            dataclasses.replace(quote(text, None), label=BOXES.get(name))
+            for name in WORDS
+            if (text := getattr(review, name))
+        ],
         photos=photos,
         more_photos=len(review.image) - sum(photo.view == "image" for photo in photos),
         context=tuple(f"{name}: {value}" for name, value in context.items() if value is not None),

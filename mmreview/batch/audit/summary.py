@@ -55,7 +55,8 @@ class Audit:
         repeated: The number of rows that were left out, as another of the files has the same review.
         reopened: The number of stored reviews, outside the export, that now have a new flag.
         column_changes: How the columns were read otherwise than in the store's earlier audits.
-        scale: The lowest and the highest rating, unless each rating names its own scale.
+        scale: The lowest and the highest rating, if there are ratings and their scale is not in doubt.
+        scale_note: A sentence with that scale, and the grounds on which it was taken.
         store: The file or the URL that keeps its record, if it has one.
         columns: What each added column is called in the output.
     """
@@ -75,6 +76,7 @@ class Audit:
     reopened: int = 0
     column_changes: list[str] = field(default_factory=list)
     scale: tuple[float, float] | None = None
+    scale_note: str | None = None
     store: Path | str | None = None
     columns: dict[str, str] = field(default_factory=dict)
     _rows: list[Cells] = field(default_factory=list, repr=False)
@@ -109,6 +111,7 @@ class Audit:
             lines += [f"  {name:8} {flagged} flagged, {consistent} consistent, {unverified} cannot tell"]
             lines[-1] += f", {failed} failed" if counts["error"] else ""
         lines += [f"  {name:8} skipped: it needs {needs}" for name, needs in self.skipped.items()]
+        lines += [self.scale_note] if self.scale_note else []
         if self.worst:
             lines += ["", "Most conflictive:"]
             lines += [f"  row {flag.row}, conflict {flag.conflict:.2f}: {flag.reason}" for flag in self.worst]
@@ -129,6 +132,8 @@ def summarise_audit(records: Iterable[Record], source: AuditInput, output: Path 
     """The results counted in one pass."""
     checks = {check.name: dict.fromkeys(STATUSES, 0) for check in source.checks}
     audit = Audit(output, dict.fromkeys(STATUSES, 0), checks, source.skipped)
+    if source.scale:
+        audit.scale, audit.scale_note = source.scale.ends, source.scale.note
     listings: dict[str, ListingFinding] = {}
     for record in records:
         result = record.result

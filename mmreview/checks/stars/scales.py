@@ -1,27 +1,41 @@
-"""The scale that an export's ratings are on."""
+"""The scale that an export's ratings are on: the one place that tells it."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import mode
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
-from mmreview.model.errors import InputError
+from mmreview.model.errors import InputError, OptionError
 from mmreview.model.ratings import Rating, read_rating
 
-_USUAL_TOPS = (5, 10, 100)
-_RARE_TOPS = (7, 20, 50)  # believed only if many ratings reach it and none is above
-_MANY = 50
-_MAX_STRAY_SHARE = 0.05  # of ratings above the top, which are taken for mistakes
-_MIN_SHARE_BELOW_ONE = 0.1  # on a scale that ends at 1; fewer are one-star reviews among unrated ones
+Grounds = Literal["given", "earlier", "named", "told", "assumed"]
+_GROUNDS: Mapping[Grounds, str] = {
+    "given": "as was given",
+    "earlier": "as in the store's earlier audits",
+    "named": "as the ratings say themselves",
+    "told": "told from the ratings",
+    "assumed": "which is assumed of so few",
+}
+_THUMBS = {0: "a thumbs down", 0.5: "neutral", 1: "a thumbs up"}
+
+_STRAY_SHARE = 0.05  # of ratings beyond a scale, which are taken for mistakes
+_FEW = 10  # Fewer ratings than this show little.
+_MANY = 50  # Among so many, someone has given the top rating.
+# By the highest rating, how many there must be before a scale may end there. A lone 1 is one star of five.
+_ENOUGH = {1: 6, 2: _FEW, 3: 20, 4: _MANY, 6: 6, 7: _FEW}
+_RARE_TOPS = (7, 20, 50)
 
 
 @dataclass(frozen=True)
 class Scale:
+    """Its two ends, and the ``grounds`` on which it was taken."""
+
     low: float
     high: float
+    grounds: Grounds = field(default="told", compare=False, repr=False)
 
     @classmethod
     def given(cls, ends: Sequence[float] | None) -> "Scale | None":
@@ -30,36 +44,53 @@ class Scale:
             raise InputError(
                 f"a scale is its lowest and its highest rating, as in 1 5, not {' '.join(map(str, ends))}"
             )
-        return None if ends is None else cls(float(ends[0]), float(ends[1]))
+        return None if ends is None else cls(float(ends[0]), float(ends[1]), "given")
+
+    @classmethod
+    def of_all(cls, ratings: Iterable[Rating]) -> "Scale":
+        """The likeliest one, however doubtful."""
+        return _candidates(Counter(ratings))[0]
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Scale":
-        """The likeliest scale of ratings that don't name theirs."""
-        if not len(values):
-            return cls(1, 5)
-        top = float(np.quantile(values, 1 - _MAX_STRAY_SHARE, method="higher"))
-        if top > 0 and (values < 0).mean() > _MAX_STRAY_SHARE and values.min() == -top:
-            return cls(-top, top)
-        if 0 < top <= 1 and (values < 1).mean() >= _MIN_SHARE_BELOW_ONE:
-            return cls(0, 1)
-        if len(values) >= _MANY and top == values.max() and top in _RARE_TOPS:
-            return cls.up_to(top)
-        return cls.up_to(next((usual for usual in _USUAL_TOPS if top <= usual), _USUAL_TOPS[-1]))
-
-    @classmethod
-    def of_all(cls, ratings: Sequence[Rating]) -> "Scale":
-        """One for a whole export: that of its bare ratings or, with none, the one that most name."""
-        bare = [rating.value for rating in ratings if rating.top is None]
-        tops = [rating.top for rating in ratings if rating.top is not None]
-        return cls.up_to(mode(tops)) if tops and not bare else cls.of(np.array(bare))
+        return cls.of_all(map(Rating, values))
 
     @classmethod
     def up_to(cls, top: float) -> "Scale":
-        return cls(1 if 1 < top <= 10 else top / 5 if top == 50 else 0, top)
+        return cls(1.0 if 1 < top <= 10 else top / 5 if top == 50 else 0.0, float(top))
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    @property
+    def known(self) -> tuple[float, float] | None:
+        """Its ends, unless it is too much of a guess for a later run to rely on."""
+        return None if self.grounds == "assumed" else self.ends
+
+    @property
+    def note(self) -> str:
+        """What a summary or a page says of it."""
+        thumbs = " (thumbs down to up)" if self.ends == (0, 1) else ""
+        return f"Ratings are read on the scale of {self}{thumbs}, {_GROUNDS[self.grounds]}."
+
+    def __str__(self) -> str:
+        return f"{self.low:g} to {self.high:g}"
+
+    def said(self, rating: Rating) -> str:
+        """What follows "The rating is" in a reason."""
+        own, value = self.of_rating(rating), rating.value
+        if own.ends == (0, 1) and value in _THUMBS:
+            return _THUMBS[value]
+        return f"{value:g} on a scale of {own}" if own.low < 0 else f"{value:g} out of {own.high:g}"
 
     def of_rating(self, rating: Rating) -> "Scale":
         """This scale, unless the rating names another."""
-        return self if rating.top in (None, self.high) else Scale.up_to(rating.top or 0)
+        if rating.top is None:
+            return self
+        if rating.value == 0 and (rating.top == 1 or rating.top > 5):  # 0/10 is a verdict, and 0/5 is none.
+            return Scale(0.0, rating.top)
+        return self if rating.top == self.high else Scale.up_to(rating.top)
 
     def holds(self, value: float) -> bool:
         return min(self.low, 0) <= value <= self.high and self.low < self.high
@@ -82,16 +113,11 @@ class Scale:
         return max(-1.0, 2 * (value - self.low) / (self.high - self.low) - 1)
 
     def _is_unrated(self, value: float) -> bool:
-        """No stars out of five is how platforms write that."""
-        return value == 0 and self == Scale(1, 5)
+        """A 0 below the scale is how platforms write that."""
+        return value == 0 < self.low
 
 
-def scale_taken(own: Counter[Rating], earlier: Counter[Rating]) -> tuple[float, float] | None:
-    """The ends of the scale that an export's ``own`` ratings show with the store's, if any leaves it open."""
-    if all(rating.top is not None for rating in own):
-        return None
-    scale = Scale.of_all(list((own + earlier).elements()))
-    return float(scale.low), float(scale.high)
+_FIVE = Scale.up_to(5)
 
 
 def readable_rating(written: object) -> Rating | None:
@@ -100,3 +126,109 @@ def readable_rating(written: object) -> Rating | None:
         return None if written is None else read_rating(written)
     except InputError:
         return None
+
+
+def count_ratings(cells: Iterable[object]) -> Counter[Rating]:
+    """Those that can be read."""
+    ratings = Counter[Rating]()
+    for written, count in Counter(map(str, cells)).items():
+        if rating := readable_rating(written):
+            ratings[rating] += count
+    return ratings
+
+
+def tell_scale(files: Mapping[str, Counter[Rating]], earlier: Scale | None = None) -> Scale:
+    """The scale of an export's ratings, by the name of their file. ``earlier`` is that of its store.
+
+    Raises:
+        OptionError: Several are likely.
+    """
+    ratings = sum(files.values(), Counter[Rating]())
+    scale, *others = _settled(ratings, earlier)
+    if others:
+        values = _bare(ratings)
+        span = " to ".join(dict.fromkeys(f"{value:g}" for value in values[[0, -1]]))
+        are = f"from {span}" if values[0] < values[-1] else f"all {span}"
+        raise _doubt(f"{', '.join(files)}: the ratings are {are}, so their scale may be", [scale, *others])
+    for name, own in files.items() if len(files) > 1 else ():
+        if len(rivals := _settled(own, scale)) > 1:
+            raise _doubt(f"the files may have different scales, as that of {name} may be", rivals)
+    return scale
+
+
+def _doubt(cause: str, scales: Sequence[Scale]) -> OptionError:
+    names = (f"{one} ({_GROUNDS['earlier']})" if one.grounds == "earlier" else str(one) for one in scales)
+    example = f"--scale {scales[0].low:g} {scales[0].high:g}"
+    advice = f"; name it, as in {example}, or write mixed ratings with their top, as in 4/5"
+    return OptionError(f"{cause} {' or '.join(names)}", advice, "scale")
+
+
+def _settled(ratings: Counter[Rating], known: Scale | None) -> list[Scale]:
+    """A ``known`` scale settles any doubt, unless the ratings speak against it."""
+    found, values = _candidates(ratings), _bare(ratings)
+    if known is None or not len(values):
+        return found
+    beyond = sum(not known.holds(value) for value in values.tolist())
+    if beyond > max(_STRAY_SHARE * len(values), 1):
+        return found if len(values) >= _FEW else list(dict.fromkeys([*found, known]))
+    is_own = len(found) == 1 and len(values) >= _FEW and found[0].high in values
+    return [*found, known] if is_own and found[0].high < known.high else [known]
+
+
+def _bare(ratings: Counter[Rating]) -> np.ndarray:
+    """The values of those that name no scale, in order."""
+    return np.sort([rating.value for rating in ratings.elements() if rating.top is None])
+
+
+def _candidates(ratings: Counter[Rating]) -> list[Scale]:
+    """The likely scales, the likeliest first. One that most ratings name is also that of the others."""
+    values, tops = _bare(ratings), Counter(rating.top for rating in ratings.elements() if rating.top)
+    for top, count in tops.most_common(1):
+        if count > len(values) and (values <= top).all():
+            return [replace(Scale.up_to(top), grounds="named")]
+    if not len(values):
+        return [replace(_FIVE, grounds="assumed")]
+    above = values[values > 0]
+    top = float(np.quantile(above, 1 - _STRAY_SHARE, method="higher")) if len(above) else 0
+    # A negative value that mirrors nothing, such as -1 beside 5, is a platform's mark for no rating.
+    end, mirror = math.ceil(max(top, 1)), math.ceil(-values[0])
+    if end / 2 < mirror <= 2 * end and (end == 1 or (values < 0).mean() > _STRAY_SHARE):
+        return [Scale(-float(max(end, mirror)), float(max(end, mirror)))]
+    return _up_to_five(values, top) if top <= 5 else _above_five(values, top)
+
+
+def _up_to_five(values: np.ndarray, top: float) -> list[Scale]:
+    """Without a 5, they are either an export of complaints, or on a shorter scale."""
+    if 0 < top <= 1 and ((values >= 0) & (values < 1) & (values != 0.5)).any():
+        return [Scale.up_to(1)]
+    end, has_zero = math.ceil(values[values <= 5].max()), 0 in values
+    # People use the top of their scale often, and nobody picks out complaints with the unrated ones.
+    is_top = has_zero or (values == end).mean() * end >= 0.8
+    if 1 <= end < 5 and is_top and len(values) >= _ENOUGH[max(1, end - has_zero)]:
+        return [_FIVE, Scale(0.0 if has_zero or end == 1 else 1.0, float(end))]
+    return [replace(_FIVE, grounds="assumed") if len(values) < _FEW else _FIVE]
+
+
+def _above_five(values: np.ndarray, top: float) -> list[Scale]:
+    if top == values[-1] and top in _RARE_TOPS and len(values) >= _MANY:
+        tops = [top]
+    elif top <= 10:
+        is_top = top == values[-1] and len(values) >= _ENOUGH.get(int(top), math.inf) and top % 1 == 0
+        tops = [10, top] if is_top else [10]
+    else:
+        tops = [100, 20] if top <= 20 else [100, 50] if top <= 50 else [100] if top <= 100 else [100, top]
+    # Ratings that crowd at the top of a smaller scale are on that scale, among mistakes or another's ratings.
+    tops += [lower for lower in (10, 5) if lower < tops[0] and _crowd(values, lower, tops[0])]
+    # Zeros that outnumber the other low ratings are no ratings.
+    zeros, lows = (values == 0).sum(), ((values > 0) & (values <= tops[0] / 5)).sum()
+    scales = [Scale.up_to(one) for one in tops]
+    return [replace(one, low=0.0 if zeros <= lows else one.low or 1.0) for one in scales] if zeros else scales
+
+
+def _crowd(values: np.ndarray, lower: float, top: float) -> bool:
+    """Whether clearly more ratings are praise out of ``lower`` than are middling out of ``top``."""
+    praise = ((values > 0.6 * lower) & (values <= lower)).sum()
+    middling = ((values > lower) & (values <= 0.7 * top)).sum()
+    if top <= 2 * lower:
+        return bool(praise > 1.5 * middling + 2 * math.sqrt(praise + middling))
+    return bool(praise > max(middling, 1) and (values % 10).any())  # 10 may be the lowest of 10, 20, 30 ...

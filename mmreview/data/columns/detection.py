@@ -18,6 +18,9 @@ _BY_CONTENT = ("text", "rating", "image", "time", "user")
 # Scrapers that repeat a place's details on each of its reviews write these too.
 _PLACE_SCORE = re.compile(r"(total|average|avg)_?(score|rating)|reviews_?count")
 _PLACE_DETAIL = re.compile(r"(full_)?address|category_?name")
+_THUMBS = re.compile(
+    r"(?i)(?!.*(count|num))(.*(recomm?[ae]nd|empf|推荐|추천|おすすめ|рекоменд).*|(is.?)?(voted.?up|liked|positive|thumbs?))"
+)
 _NUMBER = re.compile(r"[-\d.,]+")
 _PACKAGE = re.compile(r"\w+(\.\w+){2,}")
 _CONVINCING_REPEATS = 10
@@ -48,6 +51,7 @@ def detect(
         detector.choose(role)
     for role in _BY_CONTENT:
         detector.choose_by_content(role)
+    detector.choose_thumbs()
     return {role: detector.chosen[role] for role in INPUT_COLUMNS if role in detector.chosen}
 
 
@@ -119,6 +123,19 @@ class _Detector:
         if found:
             self.chosen[role] = _photos(found) if role == "image" else _one_of(role, found)
 
+    def choose_thumbs(self) -> None:
+        """They are the rating of a table that has no stars."""
+        stars = self.chosen.get("rating")
+        if (
+            "rating" in self.given
+            or isinstance(stars, Tie)
+            or (stars and self.samples[stars.places[0]].values)
+        ):
+            return
+        named = (s for s in self.free if "rating" in roles(s.name) or _THUMBS.fullmatch(str(s.keys[-1])))
+        if found := [sample for sample in named if sample.holds_thumbs]:
+            self.chosen["rating"] = Column.of([max(found, key=lambda sample: len(sample.values)).keys])
+
     def _taken(self) -> set[Keys]:
         used = [choice.columns if isinstance(choice, Tie) else [choice] for choice in self.chosen.values()]
         return {keys for columns in used for column in columns for keys in column.places}
@@ -129,7 +146,7 @@ class _Detector:
         if role not in ("image", "item_image") and all(value.is_record for value in own.values.values()):
             return not found
         if role in ("rating", "time") and not (own.holds(role) or own.mostly(_NUMBER.fullmatch)):
-            return not found
+            return not found and not own.holds_thumbs  # Those are taken last.
         may_give_way = found or role == "title" or (role == "image" and rivals)
         return not (may_give_way and self._is_listings(own, role, rivals))
 

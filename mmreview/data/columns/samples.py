@@ -13,6 +13,7 @@ from mmreview.data.columns.headings import Heading, heading
 from mmreview.data.columns.photos import is_photo_name, is_url, photo_sources
 from mmreview.data.columns.times import is_time
 from mmreview.model.errors import InputError, is_missing
+from mmreview.model.ratings import Rating, read_rating
 from mmreview.model.scripts import UNSPACED
 
 SAMPLE_ROWS = 500
@@ -105,10 +106,21 @@ class Sample:
         return 2 * sum(1 <= number <= 100 for number in numbers) > len(numbers)
 
     @property
+    def holds_thumbs(self) -> bool:
+        return 10 * sum(map(_is_thumb, self.texts)) > 9 * len(self.values)
+
+    @property
     def holds_averages(self) -> bool:
         """Whether it has ratings such as 4.4, which nobody gives on a scale of five."""
         numbers = [float(m[1].replace(",", ".")) for text in self.texts if (m := _RATING.fullmatch(text))]
         return max(numbers, default=0) <= 5 and 2 * sum(number % 0.5 > 0 for number in numbers) > len(numbers)
+
+
+def _is_thumb(text: str) -> bool:
+    try:
+        return (rating := read_rating(text)).top == 1 or rating in (Rating(0), Rating(1))
+    except InputError:
+        return False
 
 
 def _is_wording(text: str) -> bool:

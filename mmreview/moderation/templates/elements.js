@@ -32,6 +32,7 @@ export function panels(review, heading) {
     words("p", review.rating && `Rating: ${review.rating}`, "rating"),
     words("h3", review.title),
     words("p", review.text, "text"),
+    ...Object.entries(review.boxes).map(([label, text]) => element("div", {}, words("p", label, "box"), words("p", text, "text"))),
     photos(review.photos),
   );
   const names = [words("h3", review.item_title), words("p", review.item_category, "note"), words("p", review.item, "note")];
