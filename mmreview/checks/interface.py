@@ -41,7 +41,7 @@ def plain_id(name: str) -> str:
 
 @dataclass(frozen=True)
 class Review:
-    """One review and its listing, as a check reads it. What it lacks is None, or empty.
+    """One review and its listing. A check gets it with its author's words alone. What it lacks is None or ().
 
     Attributes:
         image: Its photos, each a path, bytes or an image. One that was refused is an ``InputError``.
@@ -51,6 +51,10 @@ class Review:
         id: What the export calls it.
         features: A ready vector, where the export holds one in place of the words.
         pros, cons: What was written in a form's boxes for likes and for dislikes.
+        user: None also for a name that many people share, or a masked one.
+        alias: That name. It tells the author from those with another, but not from those with the same.
+        notices: What the platform had added to its words, such as that the product was free.
+        unprompted: If its body has stock phrases or ticked lines, the rest of that.
     """
 
     text: str | None = None
@@ -67,6 +71,9 @@ class Review:
     features: "np.ndarray | None" = field(default=None, compare=False)
     pros: str | None = None
     cons: str | None = None
+    alias: str | None = None
+    notices: tuple[str, ...] = ()
+    unprompted: str | None = None
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

@@ -6,10 +6,11 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from mmreview import __version__
+from mmreview.checks.cleaning.stock import Stock
 from mmreview.checks.interface import Check, Finding, ListingFinding, Review
 from mmreview.checks.models import Models
 from mmreview.checks.profile import Profile
@@ -51,10 +52,14 @@ class Versions:
 
 @dataclass(frozen=True)
 class Runner:
-    """Some checks, and their models. Threads that share the models take turns, a batch at a time."""
+    """Some checks, their models, and the stock that reviews are cleaned of before a check reads them.
+
+    Threads that share the models take turns, a batch at a time.
+    """
 
     checks: Sequence[Check]
     models: Models
+    stock: Stock = field(default_factory=Stock)
 
     def versions(self, columns: Collection[str]) -> Versions:
         """For an export with these columns. This loads those of its models that are not the default."""
@@ -74,6 +79,7 @@ class Runner:
 
     def read(self, reviews: Sequence[Review]) -> list[dict[str, Read]]:
         """For each review, by check."""
+        reviews = list(map(self.stock.clean, reviews))
         with self.models.lock:
             each = {check.name: _read(check, reviews, self.models) for check in self.checks}
         return [{name: read[place] for name, read in each.items()} for place in range(len(reviews))]
@@ -112,7 +118,7 @@ class Runner:
         self, reviews: Sequence[Review], read: Sequence[Mapping[str, Read]], profile: Profile
     ) -> list[ReviewResult]:
         """For reviews that are kept in no store, taken as one export."""
-        postings = [Posting(review.user, review.item, review.time) for review in reviews]
+        postings = [Posting(self.stock.account(one.user), one.item, one.time) for one in reviews]
         findings: list[dict[str, list[Finding]]] = [defaultdict(list) for _ in reviews]
         listings: dict[str | None, ListingFinding] = {}
         for check in self.checks:
@@ -136,6 +142,7 @@ class Runner:
     def read_each(self, reviews: Sequence[Review]) -> list[dict[str, Read]]:
         """Each review as an export of one, which a check skips if it lacks a column."""
         read = [dict.fromkeys((check.name for check in self.checks), Read()) for _ in reviews]
+        reviews = list(map(self.stock.clean, reviews))
         with self.models.lock:
             for check in self.checks:
                 places = [place for place, review in enumerate(reviews) if not check.lacks(review.columns)]
@@ -153,7 +160,7 @@ class Runner:
 def _read(check: Check, reviews: Sequence[Review], models: Models) -> list[Read]:
     # The cache must know whose vectors it holds, to erase them. A check without models needs none.
     with models.features.by(one.user for one in reviews) if check.uses else contextlib.nullcontext():
-        readings = check.read([one.apart() for one in reviews], models) if reviews else []
+        readings = check.read(reviews, models) if reviews else []
     return [
         Read(None, (str(one),))
         if isinstance(one, InputError)

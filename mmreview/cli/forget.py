@@ -12,10 +12,11 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     parser.add_argument("--store", metavar="S", required=True, help="a SQLite file or postgresql:// URL")
     parser.add_argument("--user", required=True, help="as in the export's column user")
+    parser.add_argument("--everyone", action="store_true", help="also if the name is shared or masked")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from mmreview.batch.audit.forgetting import forget
 
-    print(forget(arguments.user, store=arguments.store))
+    print(forget(arguments.user, store=arguments.store, everyone=arguments.everyone))

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from mmreview.batch.audit.input import AuditInput
+from mmreview.checks.cleaning.stock import Stock
 from mmreview.checks.stars.scales import Scale
 from mmreview.data.cells import Review, ReviewReader, id_cell, rating_cell, text_cell
 from mmreview.data.columns.fields import INPUT_COLUMNS, Column
@@ -98,15 +100,24 @@ def read_views(
             yield review
 
 
+def read_words(source: AuditInput, views: Mapping[str, str], rows: Container[int]) -> Iterator[Review]:
+    """`read_views`, with the author's own words in ``title`` and ``text``, which has all the boxes."""
+    vectors = read_views(source.table, {name: kind for name, kind in views.items() if kind != "text"}, rows)
+    items = (item for number, item in enumerate(source, 1) if number in rows)
+    for review, others in zip(map(source.review, items), vectors, strict=True):
+        words = {"title": review.title, "text": review.body}
+        yield others | {name: text for name, text in words.items() if text and name in views}
+
+
 def read_reviews(
-    table: Table, scale: Sequence[float] | None, texts: Sequence[str]
+    table: Table, scale: Sequence[float] | None, texts: Sequence[str], stock: Stock
 ) -> tuple[Reviews, LeftOut, list[float]]:
     """Check each row's ids, rating, time and ``texts``, so that a mistake shows before the long work.
 
     ``scale`` has the ratings' two ends, which are returned. By default they are told from the ratings.
     """
     readers: list[tuple[Column | None, Callable[[object], object]]] = [
-        (table.column("user"), id_cell),
+        (table.column("user"), lambda cell: stock.account(id_cell(cell))),
         (table.column("item"), id_cell),
         (table.find("rating"), _read_rating),
         (table.find("time"), _time_reader(table)),

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, delete, func, select, update
 
-from mmreview.checks.interface import plain_id
+from mmreview.checks.cleaning.names import Names, name_key
+from mmreview.checks.cleaning.stock import keys_in
+from mmreview.checks.interface import WORDS, Review, plain_id
 from mmreview.data.writing import batched
 from mmreview.store.audits import revise
 from mmreview.store.database import AT_ONCE, Store
@@ -18,13 +20,15 @@ from mmreview.store.erasures import note_erased
 from mmreview.store.identity import name_mark
 from mmreview.store.outputs import keep_output, outputs_of
 from mmreview.store.recognising import all_marks
-from mmreview.store.reviews import contents, stored_mark
+from mmreview.store.reviews import Content, contents, stored_mark
 from mmreview.store.schema import decisions, files, filings, findings, former_names, places, readings, reviews
+from mmreview.store.stock import drop_stock, stock_of
 
 _REASON = "It was flagged for what it has in common with a review that has since been erased."
 _NAME = "[erased]"
 _NAMED_IN_REASONS = 40  # characters of a name
 _TELLING_DIGITS = 4  # A shorter number in a note may well count something.
+_OTHERS_LOOKED_AT = 2000
 _OF_A_REVIEW = (filings, findings, places, readings, former_names)
 
 
@@ -58,11 +62,21 @@ def find_customer(store: Store, user: str) -> Customer:
     return Customer(sorted(found), {user, *names, *(row.user for row in former if row.review in found)})
 
 
+def is_shared(store: Store, user: str) -> bool:
+    """Whether the name is nobody's, as an export has shown, or as its stored reviews do together."""
+    names = Names()
+    own = select(reviews.c.id).where(reviews.c.user_mark == stored_mark(user), ~reviews.c.superseded)
+    for one in contents(store, [number for (number,) in store.select(own)]).values():
+        names.add(replace(_words(one), user=user, item=one.item, time=one.time))
+    return not stock_of(store).account(user) or bool(names.shared())
+
+
 def erase(store: Store, user: str) -> Erased:
     """Other customers' flags and decisions stay. The bytes are gone only after `Store.scrub`."""
     with store.writing() as database:
         customer, decided = find_customer(store, user), 0
         gone, paths = set(customer.reviews), _files(store, customer.reviews)
+        drop_stock(store, _learnt_from(store, gone) | {*map(name_key, customer.names)})
         for output in outputs_of(store).values():
             if not gone.isdisjoint(output.cells):
                 cells = {review: own for review, own in output.cells.items() if review not in gone}
@@ -79,6 +93,20 @@ def erase(store: Store, user: str) -> Erased:
         _remove_mentions(database, gone, customer.names)
         revise(database)
     return Erased(decided, paths)
+
+
+def _words(content: Content) -> Review:
+    return Review(**{name: getattr(content, name) for name in WORDS})
+
+
+def _learnt_from(store: Store, gone: set[int]) -> set[int]:
+    """The keys of these reviews' words, but for those that the latest of other customers' have too."""
+
+    def keys(numbers: Collection[int]) -> set[int]:
+        return set().union(*(keys_in(_words(one)) for one in contents(store, list(numbers)).values()))
+
+    latest = store.select(select(reviews.c.id).order_by(reviews.c.id.desc()).limit(_OTHERS_LOOKED_AT))
+    return keys(gone) - keys({number for (number,) in latest} - gone)
 
 
 def _files(store: Store, gone: list[int]) -> list[Path]:

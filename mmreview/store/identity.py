@@ -9,7 +9,7 @@ import contextlib
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,25 +26,30 @@ _SAME_MOMENT = 2 * DAY  # Another export may have another time zone, or only the
 
 @dataclass(frozen=True)
 class Marked:
-    """Some reviews' ``marks`` ``[N, fields]``, and their ``times`` ``[N]``, with NaN for none."""
+    """Some reviews' ``marks`` ``[N, fields]``, and their ``times`` ``[N]``, with NaN for none.
+
+    ``nobody`` ``[N]`` is true where a name stands for no one person.
+    """
 
     marks: np.ndarray
     times: np.ndarray
+    nobody: np.ndarray | None = None
 
     def __getitem__(self, places: object) -> "Marked":
-        return Marked(self.marks[places], self.times[places])  # type: ignore[call-overload]
+        return Marked(*(None if one is None else one[places] for one in vars(self).values()))  # type: ignore[arg-type]
 
     def of(self, field: str) -> np.ndarray:
         return self.marks[:, FIELDS.index(field)]
 
     def has(self, field: str) -> np.ndarray:
-        """Whether it is known, and is not an empty id, name or time."""
-        return (self.of(field) != 0) & (self.of(field) != _EMPTY)
+        """Whether it is known, and is not an empty id, name or time, or nobody's name."""
+        known = (self.of(field) != 0) & (self.of(field) != _EMPTY)
+        return known & ~self.nobody if field == "user" and self.nobody is not None else known
 
     def having(self, field: str, marks: np.ndarray | int) -> "Marked":
         changed = self.marks.copy()
         changed[:, FIELDS.index(field)] = marks
-        return Marked(changed, self.times)
+        return replace(self, marks=changed)
 
 
 class _Round(NamedTuple):

@@ -67,6 +67,14 @@ former_names = Table(
 # A hash of each erased review's name and text together, so that an old output can't bring it back.
 erasures = Table("erasures", metadata, Column("digest", BigInteger, primary_key=True, autoincrement=False))
 
+# The keys of a `Stock`, by the name of their field.
+stock = Table(
+    "stock",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("key", BigInteger, primary_key=True, autoincrement=False),
+)
+
 readings = Table(
     "readings",
     metadata,

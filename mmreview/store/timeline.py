@@ -12,6 +12,7 @@ from mmreview.store.identity import FIELDS, MARK, item_key
 from mmreview.store.records import Records
 from mmreview.store.reviews import contents
 from mmreview.store.schema import audits, decisions, findings, places, reviews
+from mmreview.store.stock import stock_of
 
 _TITLES_TRIED = 50  # reviews, since posted ones may come without their listing
 _PAGE = (
@@ -48,9 +49,17 @@ def timeline(store: Store, among: Sequence[int] | None) -> Iterator[Posted]:
     verdicts = {
         one.review: one.verdict for one in Records(store, [Place(review, 0) for (review,) in decided])
     }
+    account = stock_of(store).account
     for review, user, item, time, rating, marks in _rows(store, among):
         yield Posted(
-            review, user, item, time, rating, review in flagged, verdicts.get(review), marks[_CONTENT]
+            review,
+            account(user),
+            item,
+            time,
+            rating,
+            review in flagged,
+            verdicts.get(review),
+            marks[_CONTENT],
         )
 
 

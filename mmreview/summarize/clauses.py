@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import regex
 
-from mmreview.model.matching.sentences import clean_text, split_sentences
+from mmreview.model.matching.sentences import split_sentences
 from mmreview.summarize.vocabulary import Span, Vocabulary, Word
 
 # Ends of sentences that a segmenter passes over, as reviews are typed: no space, a row of dots, a bullet.
@@ -51,7 +51,7 @@ def clauses_of(texts: Sequence[str], vocabulary: Vocabulary) -> list[list[Clause
 
 
 def _sentences(text: str) -> Iterator[str]:
-    for sentence in split_sentences(clean_text(text)):
+    for sentence in split_sentences(text):
         for piece in map(str.strip, _LOOSE_END.split(sentence)):
             if piece and not piece.endswith(("?", "？", "؟")):
                 yield piece

@@ -66,7 +66,7 @@ class ItemReviews:
             self.left_out.setdefault(cause, []).append(row)
             return
         stars = 0.0 if rating is None else scale.side(rating)
-        self.voices[row] = Voice(review.apart().words, stars, record.doubt("listing") > _DOUBT)
+        self.voices[row] = Voice(review.words, stars, record.doubt("listing") > _DOUBT)
         self.authors.add(review.user)
         wrong, fitting = record.wrong_photos, record.result.fitting_photos
         for index, name in enumerate(item.photos.get("image", [])[:PHOTOS_SHOWN]):
@@ -91,7 +91,7 @@ def by_item(
     scale = Scale.given(auditor.profile.scale) or Scale.of_all(written)
     items, unusable = {name: ItemReviews() for name in only or names}, []
     for item, record in zip(source, auditor.records(source, progress), strict=True):
-        review = review_of(item.review)
+        review = source.review(item)
         rating = scale.place(given) if (given := readable_rating(review.rating)) else None
         if rating is None and review.rating is not None and not (given and given.value == 0):
             unusable.append(record.result.row)

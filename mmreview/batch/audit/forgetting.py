@@ -8,7 +8,7 @@ from mmreview.data.cells import id_cell
 from mmreview.model.encoders.store import FeatureStore
 from mmreview.model.errors import InputError
 from mmreview.store.database import Store, StorePath
-from mmreview.store.erasing import erase, find_customer
+from mmreview.store.erasing import erase, find_customer, is_shared
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,13 @@ class Forgotten:
         return "\n".join(map(printable, lines))
 
 
-def forget(user: str | int, *, store: StorePath) -> Forgotten:
+def forget(user: str | int, *, store: StorePath, everyone: bool = False) -> Forgotten:
     """Erase one customer's reviews, photos, vectors and name from a store and from the feature cache.
 
     Args:
         user: As in the export's column ``user``.
         store: The SQLite file or the ``postgresql://`` URL.
+        everyone: Erase the reviews also if the name is masked, or many people share it.
     """
     if (name := id_cell(user)) is None:
         raise InputError("name the customer, as the export's column user does")
@@ -62,6 +63,11 @@ def forget(user: str | int, *, store: StorePath) -> Forgotten:
             opened.scrub()  # An erasure may have been stopped before this step.
             raise InputError(
                 f"{opened.name} has no review by {name!r}; give the name as the column user has it"
+            )
+        if not everyone and is_shared(opened, name):
+            raise InputError(
+                f"{name!r} seems to be a shared or masked name, so its {plural(len(customer.reviews), 'review')} "
+                "may be other people's; to erase all that it has, add --everyone"
             )
         vectors, erased = sum(map(FeatureStore().forget, customer.names)), erase(opened, name)
         opened.scrub()

@@ -113,7 +113,7 @@ class AuditInput:
         self.checks = on_scale(self.checks, self.scale)
 
     def take_stock(self, known: Stock, models: Models, *, remember: bool) -> None:
-        """Learn it from the rows, and ``remember`` the ``known`` too. It loads no model that no check uses."""
+        """Learn it from the rows, and ``remember`` the ``known``. No model is loaded that no check uses."""
         reviews = ((review_of(self(row).review), file_of(row)) for row in self.rows)
         learnt = learn_stock(
             reviews, known, models if any("text" in one.uses for one in self.checks) else None

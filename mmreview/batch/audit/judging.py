@@ -34,10 +34,10 @@ class _Judging:
 
     def __init__(self, kept: Keeping, basis: Basis, room: int | None, spared: set[int]) -> None:
         self._kept, self._store, self._room, self._spared = kept, kept.store, room, spared
-        places = kept.places()
+        places, self._stock = kept.places(), kept.intake.stock
         self.audit, self.numbers = audits.begin(kept.store, basis, places), [one.review for one in places]
         self.reopened: set[int] = set()
-        postings = kept.postings() if room is None else postings_of(kept.store, self.numbers)
+        postings = kept.postings() if room is None else postings_of(kept.store, self.numbers, self._stock)
         self._postings = [postings.pop(one)._replace(superseded=False) for one in self.numbers]
         self._earlier = postings  # The files' own earlier versions, which a history has too.
         # One posted review is too little to judge its listing by.
@@ -85,7 +85,7 @@ class _Judging:
         if type(check).keys is not Check.keys:
             left = () if self._kept.posted else readings.unfiled(store, check.name, method)
             readings.file_readings(store, check, [*filter(None, self._kept.reviews), *left])
-        history = StoredHistory(store, check.name, self.audit, own, edited, self._room)
+        history = StoredHistory(store, check.name, self.audit, own, edited, self._room, self._stock)
         if not rows or not history:
             return None
         asking = Readings(check.reading, self._postings, rows, partial(self._fetch, check, self.numbers))
@@ -93,7 +93,9 @@ class _Judging:
         methods = readings.outcomes(store, check.name, sorted(wanted)).methods
         fuller = (methods[one] for one in sorted(methods, reverse=True) if methods[one].startswith(method))
         fullest = max(fuller, key=len, default=method)
-        stored = postings_of(store, [one for one, own in methods.items() if fullest.startswith(own)])
+        stored = postings_of(
+            store, [one for one, own in methods.items() if fullest.startswith(own)], self._stock
+        )
         return {
             one: stored[one]._replace(superseded=stored[one].superseded or one in edited)
             for one in sorted(stored)

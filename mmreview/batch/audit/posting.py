@@ -7,6 +7,7 @@ from mmreview import __version__
 from mmreview.batch.audit.intake import Incoming, Intake
 from mmreview.batch.audit.judging import judge
 from mmreview.batch.audit.keeping import Keeping
+from mmreview.checks.cleaning.stock import Stock
 from mmreview.checks.interface import Review
 from mmreview.checks.profile import Profile
 from mmreview.checks.results import ReviewResult
@@ -17,6 +18,7 @@ from mmreview.store.database import Store
 from mmreview.store.identity import name_mark
 from mmreview.store.records import Records
 from mmreview.store.reviews import Content, is_current
+from mmreview.store.stock import stock_of
 
 _ROOM = 10  # stored reviews that a check may recall; more would show in the time of an answer
 
@@ -31,13 +33,15 @@ class Posts:
 
     def check(self, posted: Sequence[Review]) -> list[ReviewResult]:
         """Keep them, in order. One that the store has findings on gets those, and is not stored again."""
-        return list(map(self._post, posted, self._runner.read_each(posted)))
+        stock = stock_of(self._store)
+        read = replace(self._runner, stock=stock).read_each(posted)
+        return [self._post(review, own, stock) for review, own in zip(posted, read, strict=True)]
 
-    def _post(self, review: Review, read: Mapping[str, Read]) -> ReviewResult:
+    def _post(self, review: Review, read: Mapping[str, Read], stock: Stock) -> ReviewResult:
         store, content = self._store, Content.of(review, {}, self._store)
         # What was not sent is not known, and a later export may add it. But a review without a name is not
         # the same as one with, or whoever copied a text could pass for its author.
-        intake = Intake.of([Incoming(review, {"text", *review.columns})])
+        intake = Intake.of([Incoming(review, {"text", *review.columns})], stock)
         sought = intake.marked.having("user", name_mark(review.user))
         with store.writing():
             kept = Keeping(store, intake, self._runner.checks, sought, remember=True, posted=True)

@@ -10,8 +10,8 @@ from mmreview.checks.readings import DAY, Entry, Readings, is_date
 from mmreview.checks.reuse.reading import ReuseReading
 
 # A copy is nearly certain; these are the beliefs that it is also a fault. Without accounts, one author may be
-# behind both reviews.
-_OTHER_ACCOUNTS, _UNKNOWN_ACCOUNTS = 0.9, 0.65
+# behind both reviews. In real exports without names or times, a mere pair is nearly always one customer's.
+_OTHER_ACCOUNTS, _UNKNOWN_ACCOUNTS, _MERE_PAIR = 0.9, 0.65, 0.2
 UNIQUE = 0.8
 _OTHERS_NAMED = 3
 _NAME_CHARACTERS = 40
@@ -54,6 +54,7 @@ def copies(group: list[Member], readings: Readings[ReuseReading]) -> Iterator[Fi
     named = [readings[row] for row in in_order[: _OTHERS_NAMED + 1]]
     source = places[named[0].row]
     partly_seen = any(post.recalled for post in posts.values())
+    unknown = _MERE_PAIR if len(named) == 2 and all(map(_is_bare, named)) else _UNKNOWN_ACCOUNTS
     for row, post in posts.items():
         if post.author == original:  # Otherwise anyone could silence a review by copying it.
             yield Finding(row, UNIQUE, code=_code(source))
@@ -68,7 +69,7 @@ def copies(group: list[Member], readings: Readings[ReuseReading]) -> Iterator[Fi
         more = len(first_rows) - 1 - len(others)
         yield Finding(
             row,
-            conflict=_OTHER_ACCOUNTS if entry.user and others[0].user else _UNKNOWN_ACCOUNTS,
+            conflict=_OTHER_ACCOUNTS if entry.user and others[0].user else unknown,
             reason=f"{claim} {_where(entry, others, more, partly_seen)}.",
             code=_code(place),
             photos=() if place is None else (place,),
@@ -93,6 +94,11 @@ def joined(earlier: Finding | None, later: Finding) -> Finding:
 
 def photo_name(reading: ReuseReading, place: int) -> str:
     return f"Photo {place + 1}" if len(reading.photos) > 1 else "The photo"
+
+
+def _is_bare(entry: Entry[ReuseReading]) -> bool:
+    """Whether all that is known of its posting is the item. A customer reviews each variant that they buy."""
+    return bool(entry.item) and not (entry.user or entry.reading.alias) and entry.time is None
 
 
 def _code(place: int | None) -> str:
@@ -132,17 +138,18 @@ def _first_author(posts: Sequence[_Post]) -> Hashable | None:
 
 
 def _guessed_author(entry: Entry[ReuseReading], seen: Counter[Hashable]) -> Hashable:
-    """Equal for reviews that seem to be by one person, whatever their accounts.
+    """Equal for reviews that seem to be by one person, whatever their accounts, and have the same alias.
 
     Shops show one review under each variant of a product. So copies are one review if they were posted in the
     same second, or in the very same words on the same day or, with no times, under different items.
     """
     if entry.time is not None:
-        return entry.reading.wording if is_date(entry.time) else None, entry.time
+        return entry.reading.alias, entry.reading.wording if is_date(entry.time) else None, entry.time
     if entry.reading.wording is None or entry.user is not None:
         return entry.row
-    seen[entry.reading.wording, entry.item] += 1
-    return entry.reading.wording, None, seen[entry.reading.wording, entry.item]
+    written = entry.reading.alias, entry.reading.wording
+    seen[written, entry.item] += 1
+    return written, seen[written, entry.item]
 
 
 def _where(

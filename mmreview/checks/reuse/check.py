@@ -98,8 +98,10 @@ def _likeliest(keys: Iterable[int], filed: Mapping[int, list[int]]) -> list[int]
 
 
 def _plain_words(review: Review) -> str | InputError | None:
+    """Stock phrases and ticked lines are no sign of copying."""
     try:
-        return text_copies.plain_words(checked_text(review.body))
+        checked_text(review.body)
+        return text_copies.plain_words(review.body if review.unprompted is None else review.unprompted)
     except InputError as error:
         return InputError(f"text: {error}")
 
@@ -143,7 +145,9 @@ def _reading(
         if photo and isinstance(original, Thumbnail) and photo_copies.are_copies(photo, original)
     )
     wording = hashlib.sha256(ascii(review.words).encode()).hexdigest()[:16] if review.words else None
-    return ReuseReading(review.id, photos, next(taken, None), words, sketch, wording, tuple(faults))
+    return ReuseReading(
+        review.id, photos, next(taken, None), words, sketch, wording, tuple(faults), review.alias
+    )
 
 
 def _photo_groups(readings: Readings[ReuseReading]) -> Iterable[list[Member]]:

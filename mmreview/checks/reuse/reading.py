@@ -16,6 +16,7 @@ class ReuseReading:
         listings_photo: The position of a photo that is the listing's own.
         words, sketch: The text, if it is long.
         wording: A hash of its title and text, or None if it has neither.
+        alias: As in `Review`.
     """
 
     id: str | None
@@ -25,3 +26,4 @@ class ReuseReading:
     sketch: np.ndarray | None
     wording: str | None
     errors: tuple[str, ...]
+    alias: str | None = None

@@ -14,7 +14,7 @@ from mmreview.model.scripts import UNSPACED
 
 _BANDS, _BAND_SIZE = 24, 3
 SKETCH_SIZE = _BANDS * _BAND_SIZE
-_MIN_WORDS = 15  # different ones; strangers do write the same short sentence
+_MIN_WORDS = 15  # different ones, besides numbers; strangers do write the same short sentence
 _MIN_SKETCH_AGREEMENT = 0.35
 _COPY = 0.7  # the share of word pairs in common; 20 words of which two were changed have about 0.8
 _WORD = regex.compile(rf"([{UNSPACED}])|([^\W{UNSPACED}]+)")
@@ -24,7 +24,7 @@ def plain_words(text: str) -> str | None:
     """The text without case and punctuation, or None if it is too short for a repeat to mean anything."""
     found = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
     # In a script without spaces, a character stands for a word and counts as half of one.
-    length = sum(0.5 if character else 1 for character, _ in set(found))
+    length = sum(0.5 if character else 1 for character, word in set(found) if not word.isdigit())
     return " ".join(map("".join, found)) if length >= _MIN_WORDS else None
 
 

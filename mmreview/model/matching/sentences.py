@@ -11,16 +11,32 @@ from ..scripts import TAGGED_SINGLY
 
 MAX_SENTENCE_CHARACTERS = 400
 
-_BLOCK_TAG = regex.compile(r"</?(?:br|p|div|li)(?:\s[^<>]*+)?/?>", regex.IGNORECASE)
-_INLINE_TAG = regex.compile(
-    r"</?(?:a|b|i|u|em|strong|span|ul|ol|img|input)(?:\s[^<>=]*+=[^<>]*+)?/?>", regex.IGNORECASE
+_BLOCKS = r"br|p|div|li|h[1-6r]|t[rdh]|blockquote|quote|\*"
+_INLINE = (
+    "a|b|i|u|s|em|strong|span|ul|ol|o?list|img|video|table|tbody|font|color|size|url|spoiler|strike|code"
 )
-_ENTITY = regex.compile(r"&#?\w{1,32};")  # without its semicolon, "&para" is the start of "&paratha"
-_AMAZON_LINK = regex.compile(r"\[\[(?:VIDEOID|ASIN):\w*+ ?([^\[\]]*+)\]\]")  # a product's name may follow
+_NO_WORDS = regex.compile(  # what is removed with all that it holds
+    r"<(script|style|video)\b.{0,5000}?</\1>|<!--.{0,5000}?-->|\[img\][^\[]*+\[/img\]"
+    r"|Video Player is loading\..{0,1000}This is a modal window\.|The media could not be loaded\.",
+    regex.IGNORECASE | regex.DOTALL,
+)
+_BLOCK_TAG = regex.compile(  # of HTML or of BBCode
+    rf"</?(?:{_BLOCKS})(?:\s[^<>]*+)?/?>|\[/?(?:{_BLOCKS})(?:=[^\[\]]*+)?\]", regex.IGNORECASE
+)
+_INLINE_TAG = regex.compile(
+    rf"<(?:{_INLINE})/?>|</[a-z]++>|<[a-z]++\s[^<>=]*+=[^<>]*+>|\[/?(?:{_INLINE})(?:=[^\[\]]*+)?\]",
+    regex.IGNORECASE,
+)
+# It may have been escaped twice. Without its semicolon, "&para" is the start of "&paratha".
+_ENTITY = regex.compile(r"&(?:amp;)*(#?\w{1,32};)")
+_AMAZON_LINK = regex.compile(r"\[\[[A-Z]++:[\w.-]*+ ?([^\[\]]*+)\]\]")  # a product's name may follow
 _TRANSLATED, _ORIGINAL = "(Translated by Google)", "(Original)"
-_STOCK_LINE = regex.compile(
-    r"^\W{0,4}(?:(?:one|two|three|four|five) stars?|the media could not be loaded)\W{0,4}?$",
-    regex.IGNORECASE | regex.MULTILINE,
+_RATING_LINE = regex.compile(  # the title that Amazon gives to a review without one
+    r"\W{0,4}(?:(?:one|two|three|four|five) stars?|(?:ein|zwei|drei|vier|fünf) sterne?"
+    r"|(?:une|deux|trois|quatre|cinq) étoiles?|(?:una|dos|tres|cuatro|cinco) estrellas?"
+    r"|(?:una|due|tre|quattro|cinque) stell[ae]|(?:uma|duas|três|quatro|cinco) estrelas?"
+    r"|(?:[eé]{2}n|twee|drie|vier|vijf) ster(?:ren)?|[一二两三四五]颗?星|星[一二三四五]つ)\W{0,4}",
+    regex.IGNORECASE,
 )
 _BREAK = regex.compile(
     r"<br\s*/?>|[\r\n]+|(?<=[。！？।؟])|(?<=[.!?…][\"'”)]?)\s+|(?<=\p{L}{2}[.!?])(?=\p{L}{2})",
@@ -35,14 +51,14 @@ _JOINTS = set(",;&+/、，和と와과وиyei") | {"and", "or", "et", "und", "en
 
 def clean_text(text: str) -> str:
     """What the reviewer wrote, without what the platform added. Of a translated text, the translation."""
-    text = _INLINE_TAG.sub("", _BLOCK_TAG.sub("\n", text))
-    text = _AMAZON_LINK.sub(r" \1", _ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
+    text = _NO_WORDS.sub("\n", _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text))
+    text = _AMAZON_LINK.sub(r" \1", _INLINE_TAG.sub("", _BLOCK_TAG.sub("\n", text)))
     before, _, translation = text.partition(_TRANSLATED)
     if translation.strip():
         # Google puts the original either after its translation, under a heading, or before it.
         text = before + translation.partition(_ORIGINAL)[0] if _ORIGINAL in translation else translation
     lines = (" ".join(line.split()) for line in text.replace(_TRANSLATED, "").splitlines())
-    return "\n".join(line for line in lines if line and not _STOCK_LINE.match(line))
+    return "\n".join(line for line in lines if line and not _RATING_LINE.fullmatch(line))
 
 
 def split_sentences(text: str) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
 
+from mmreview.batch.audit.input import AuditInput
 from mmreview.checks.models import Models
 from mmreview.checks.wording import unit_rows
 from mmreview.data.tables import Table
@@ -20,7 +21,7 @@ from mmreview.model.encoders.preparers import Preparer
 from mmreview.model.errors import InputError
 from mmreview.model.extraction import Extractor
 from mmreview.model.processing import ConflictiveProcessor
-from mmreview.recommend.reviews import Reviews, read_views
+from mmreview.recommend.reviews import Reviews, read_views, read_words
 
 _ROWS_AT_ONCE = 512
 _WORDS = HashingVectorizer(
@@ -105,7 +106,7 @@ class Photos:
 
 
 def extract(
-    table: Table,
+    source: AuditInput,
     reviews: Reviews,
     views: Mapping[str, View],
     models: Models,
@@ -118,14 +119,14 @@ def extract(
     extractor = Extractor(processor, [view.encoder.to(device) for view in views.values()], device)
     counts, start = [], 0
     progress(0, len(reviews))
-    for batch in batched(read_views(table, modalities, set(reviews.rows.tolist())), _ROWS_AT_ONCE):
+    for batch in batched(read_words(source, modalities, set(reviews.rows.tolist())), _ROWS_AT_ONCE):
         with models.lock, models.features.by(_authors(reviews, start, len(batch))):
             extraction = extractor(
                 [{name: one.get(name) for name in views} for one in batch], models.features
             )
         for row, errors in zip(reviews.rows[start:], extraction.errors, strict=False):
             if errors:
-                raise InputError(f"{table.name}, row {row}, {errors[0]}")
+                raise InputError(f"{source.table.name}, row {row}, {errors[0]}")
         for name, extracted in extraction.views.items():
             for part, features in zip(extraction.parts[name], extracted["features"].numpy(), strict=True):
                 content = part.value.encode() if isinstance(part.value, str) else features.tobytes()

@@ -83,9 +83,9 @@ def judge_reviews(
     models = auditor.models.varied(fast=False)  # whose encoders are saved
     columns = {name: text_modality(text_encoder) for name in ("title", "text") if table.find(name)}
     texts = [name for name in columns if columns[name] == "text"]
-    reviews, left_out, scale = read_reviews(table, auditor.profile.scale, texts)
     unchecked = dict.fromkeys(() if photos == "image" else ("image", "item_image"))
     source = auditor.source(table, items, {**columns, **unchecked})
+    reviews, left_out, scale = read_reviews(table, auditor.profile.scale, texts, source.stock)
     if photos and table.find("image"):
         columns["image"] = photos
     columns = {
@@ -99,7 +99,7 @@ def judge_reviews(
         if modality != "image"
     }
 
-    words = extract(table, reviews, views, auditor.models, progress)
+    words = extract(source, reviews, views, auditor.models, progress)
 
     audited = _Audited.of((), len(reviews))
     if source.checks:
