@@ -23,6 +23,7 @@ def told(*files, earlier=None):
         ([1, 1, 1], (1, 5)),
         ([1, 2, 2], (1, 5)),
         ([1, 1, 1, 2] * 50, (1, 5)),
+        ([1, 1, 2, 2, 2] * 50, (1, 5)),
         ([1, 1, 1, 2, 3] * 50, (1, 5)),
         ([0.5, 3.5, 4, 4.5, 5] * 50, (1, 5)),
         ([0] * 500 + STARS, (1, 5)),
@@ -39,6 +40,7 @@ def told(*files, earlier=None):
         ([7, 3], (1, 10)),
         ([5, 9, 2, 4], (1, 10)),
         (POINTS * 50, (1, 10)),
+        ([1, 3, 3, 4, 4, 4, 5, 5, 6, 6, 9, 9, 10, 10] * 300, (1, 10)),
         ([*range(1, 11)] * 50, (1, 10)),
         ([*range(11)] * 50, (0, 10)),
         ([0] * 500 + POINTS, (1, 10)),
@@ -57,7 +59,7 @@ def test_a_scale_is_told_from_the_ratings(ratings, ends):
     ("ratings", "candidates"),
     [
         ([1] * 6, "1 to 5 or 0 to 1"),
-        ([1, 2] * 5, "1 to 5 or 1 to 2"),
+        ([1, 2, 2, 2] * 3, "1 to 5 or 1 to 2"),
         ([0, 1, 2] * 2, "1 to 5 or 0 to 2"),
         ([1, 2, 3] * 10, "1 to 5 or 1 to 3"),
         ([1, 2, 3, 4, 4] * 10, "1 to 5 or 1 to 4"),
@@ -66,7 +68,7 @@ def test_a_scale_is_told_from_the_ratings(ratings, ends):
         ([7, 6, 2] * 5, "1 to 10 or 1 to 7"),
         ([16, 18, 7], "0 to 100 or 0 to 20"),
         ([5, 4, 5, 5, 55], "0 to 100 or 1 to 5"),
-        (STARS + POINTS, "1 to 10 or 1 to 5"),
+        ((STARS + POINTS) * 2, "1 to 10 or 1 to 5"),
         (STARS + [20, 80, 100] * 5, "0 to 100 or 1 to 5"),
     ],
 )
@@ -135,8 +137,8 @@ def test_an_audit_says_its_scale_and_a_store_keeps_one_that_was_no_guess(tmp_pat
 
     assert "1 to 5, which is assumed" in str(week("a", [1, 2]))
     with pytest.raises(InputError, match="--scale"):
-        week("b", [1, 2] * 5)
-    assert "1 to 2, as was given" in str(week("b", [1, 2] * 5, scale=(1, 2)))
+        week("b", [1, 2, 2, 2] * 3)
+    assert "1 to 2, as was given" in str(week("b", [1, 2, 2, 2] * 3, scale=(1, 2)))
     found = week("c", [1, 2, 3], report=tmp_path / "report.html")
     assert found.scale == (1, 2) and found.first_error[1].endswith("not on the scale of 1 to 2")
     assert "scale of 1 to 2, as in the store" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -101,3 +101,17 @@ def test_an_export_of_several_files_output_takes_typed_decisions(tmp_path, monke
     export_decisions("flags.csv", "sheet.csv")
     write_table([row | {"decision": "confirm"} for row in read_table("sheet.csv")][::-1], "sheet.csv")
     assert learn("flags.csv").flags.confirmed == 2
+
+
+def test_a_forms_boxes_stay_apart_on_a_card_in_the_report_and_in_the_export(tmp_path):
+    pros = "The room looked over the harbour, and the breakfast had fresh bread and figs every morning."
+    cons = "The lift was broken all week, so we carried our two suitcases up five flights of stairs."
+    rows = [{"id": user, "user": user, "liked": pros, "disliked": cons, "voted_up": True} for user in "ab"]
+    audit(rows, checks="reuse", store=(store := tmp_path / "s.db"), report=tmp_path / "report.html")
+    shown = step(served(store=store))["card"]["review"]
+    assert (shown["text"], shown["boxes"]) == (None, {"Liked": pros, "Disliked": cons})
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert f"Disliked</bdi>{cons}" in report and report.count(pros) == report.count(f"Liked</bdi>{pros}")
+    export_decisions(None, tmp_path / "all.jsonl", store=store)
+    row = next(iter(read_table(tmp_path / "all.jsonl")))
+    assert [row[name] for name in ("text", "pros", "cons", "rating")] == [None, pros, cons, "True"]

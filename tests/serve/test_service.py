@@ -40,9 +40,11 @@ def test_a_review_gets_the_answer_of_an_audit_of_it_whatever_is_sent_with_it(url
         {"id": 7, "text": LONG, "image": [photo], "rating": "1/5", "user": "ana", "item_title": "Kettle"},
         {"id": "b", "text": LONG, "image": [photo], "user": "bo", "item": 3, "item_image": photo},
         {"id": "c", "title": "Cre\u0300me \ud83d", "rating": 4.0, "time": "2024-03-31"},
+        {"id": "d", "pros": "The view", "cons": "The noise", "rating": False},
     ]
     results = check(url, *reviews)
-    assert [result["id"] for result in results] == ["7", "b", "c"]
+    assert (results[3]["ignored"], results[3]["scale"]) == ([], [0, 1])
+    assert [result["id"] for result in results] == ["7", "b", "c", "d"]
     assert results[0]["checks"]["reuse"]["status"] == "unverified" and "reuse" in results[1]["flags"]
     for review, result in zip(reviews, results, strict=True):
         [row] = mmreview.audit([review], cache=False, **models)

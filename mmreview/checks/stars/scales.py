@@ -26,6 +26,8 @@ _FEW = 10  # Fewer ratings than this show little.
 _MANY = 50  # Among so many, someone has given the top rating.
 # By the highest rating, how many there must be before a scale may end there. A lone 1 is one star of five.
 _ENOUGH = {1: 6, 2: _FEW, 3: 20, 4: _MANY, 6: 6, 7: _FEW}
+# And the share that this rating must have. Up to two thirds of real one- and two-star reviews have two.
+_TOP_SHARE = {2: 0.7, 3: 0.3, 4: 0.2}
 _RARE_TOPS = (7, 20, 50)
 
 
@@ -203,7 +205,7 @@ def _up_to_five(values: np.ndarray, top: float) -> list[Scale]:
         return [Scale.up_to(1)]
     end, has_zero = math.ceil(values[values <= 5].max()), 0 in values
     # People use the top of their scale often, and nobody picks out complaints with the unrated ones.
-    is_top = has_zero or (values == end).mean() * end >= 0.8
+    is_top = has_zero or (values == end).mean() >= _TOP_SHARE.get(end, 0)
     if 1 <= end < 5 and is_top and len(values) >= _ENOUGH[max(1, end - has_zero)]:
         return [_FIVE, Scale(0.0 if has_zero or end == 1 else 1.0, float(end))]
     return [replace(_FIVE, grounds="assumed") if len(values) < _FEW else _FIVE]
@@ -226,9 +228,13 @@ def _above_five(values: np.ndarray, top: float) -> list[Scale]:
 
 
 def _crowd(values: np.ndarray, lower: float, top: float) -> bool:
-    """Whether clearly more ratings are praise out of ``lower`` than are middling out of ``top``."""
-    praise = ((values > 0.6 * lower) & (values <= lower)).sum()
-    middling = ((values > lower) & (values <= 0.7 * top)).sum()
+    """Whether they pile up at ``lower``, and are rare just above it."""
+
+    def between(start: float, end: float) -> int:
+        return int(((values > start) & (values <= end)).sum())
+
     if top <= 2 * lower:
-        return bool(praise > 1.5 * middling + 2 * math.sqrt(praise + middling))
-    return bool(praise > max(middling, 1) and (values % 10).any())  # 10 may be the lowest of 10, 20, 30 ...
+        pile, after = between(0.9 * lower, lower), between(lower, 1.2 * lower)
+        return pile > 2.5 * after + 2 * math.sqrt(pile + after)  # which allows for chance
+    is_tens = not (values % 10).any()  # Then 10 is the lowest rating.
+    return between(0.6 * lower, lower) > max(between(lower, 0.7 * top), 1) and not is_tens
