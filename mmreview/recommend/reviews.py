@@ -110,11 +110,11 @@ def read_words(source: AuditInput, views: Mapping[str, str], rows: Container[int
 
 
 def read_reviews(
-    table: Table, scale: Sequence[float] | None, texts: Sequence[str], stock: Stock
+    table: Table, taken: Scale, texts: Sequence[str], stock: Stock
 ) -> tuple[Reviews, LeftOut, list[float]]:
     """Check each row's ids, rating, time and ``texts``, so that a mistake shows before the long work.
 
-    ``scale`` has the ratings' two ends, which are returned. By default they are told from the ratings.
+    The scale's two ends are returned. One that was not given reaches down to a half star, if there is one.
     """
     readers: list[tuple[Column | None, Callable[[object], object]]] = [
         (table.column("user"), lambda cell: stock.account(id_cell(cell))),
@@ -145,7 +145,8 @@ def read_reviews(
                 yield number, *ids, time, *rating
 
     cells = np.fromiter(usable(), (np.float64, 6))
-    scale = [float(end) for end in scale or _scale_of(cells[:, 4], cells[:, 5])]
+    lowest = cells[cells[:, 4] > 0, 4].min(initial=taken.low)
+    scale = [taken.low if taken.grounds == "given" else float(lowest), taken.high]
     zero = (cells[:, 4] == 0) & (scale[0] > 0)  # which data dumps hold
     left_out.zero_ratings = int(zero.sum())
     row, user, item, time, rating, top = cells[~zero].T
@@ -172,13 +173,6 @@ def _numbered(names: list[str], positions: np.ndarray) -> tuple[list[str], np.nd
     """The ids that are in use, and the positions among those."""
     used, positions = np.unique(positions.astype(np.int32), return_inverse=True)
     return [names[one] for one in used], positions.astype(np.int32)
-
-
-def _scale_of(values: np.ndarray, tops: np.ndarray) -> tuple[float, float]:
-    """As the stars check tells it, but reaching down to a half star if there is one."""
-    given, named = values[~np.isnan(values)], tops[~np.isnan(tops)]
-    scale = Scale.up_to(float(np.quantile(named, 0.5, method="lower"))) if len(named) else Scale.of(given)
-    return given[given > 0].min(initial=scale.low), scale.high
 
 
 def _check_ratings(

@@ -76,19 +76,15 @@ class ItemReviews:
 
 def by_item(
     source: AuditInput, only: Collection[str] | None, auditor: Auditor, progress: Progress | None
-) -> tuple[dict[str, ItemReviews], tuple[float, float]]:
+) -> tuple[dict[str, ItemReviews], Scale]:
     """The items, or ``only`` these, and the ratings' scale."""
     table, unnamed = source.table, _unnamed(source)
-    names: dict[str, None] = {}
-    written = []
-    for review in (review_of(item.review) for item in source):
-        names[review.item or unnamed] = None
-        written += [given] if (given := readable_rating(review.rating)) else []
+    names = dict.fromkeys(review_of(item.review).item or unnamed for item in source)
     if not names:
         raise InputError(f"{table.name} has no rows")
     if unknown := [item for item in only or () if item not in names]:
         raise InputError(f"{table.name} has no item {unknown[0]!r}; its first is {next(iter(names))!r}")
-    scale = Scale.given(auditor.profile.scale) or Scale.of_all(written)
+    scale = source.scale or Scale.up_to(5)
     items, unusable = {name: ItemReviews() for name in only or names}, []
     for item, record in zip(source, auditor.records(source, progress), strict=True):
         review = source.review(item)
@@ -99,13 +95,12 @@ def by_item(
             own.add(item, review, record, rating, scale)
     if unusable:
         _log.warning(
-            "Ratings that are not on the scale of %g to %g count as none: %d, the first in row %d.",
-            scale.low,
-            scale.high,
+            "Ratings that are not on the scale of %s count as none: %d, the first in row %d.",
+            scale,
             len(unusable),
             unusable[0],
         )
-    return items, (scale.low, scale.high)
+    return items, scale
 
 
 def _unnamed(source: AuditInput) -> str:

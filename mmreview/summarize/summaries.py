@@ -104,11 +104,13 @@ class Summaries:
         items: By id, in the order of the export.
         scale: The lowest and the highest rating, if there are ratings.
         written: The table and the page.
+        scale_note: A sentence with the scale, and the grounds on which it was taken.
     """
 
     items: dict[str, ItemSummary]
     scale: tuple[float, float] | None
     written: list[Path] = field(default_factory=list)
+    scale_note: str | None = None
 
     def __iter__(self) -> Iterator[Cells]:
         for one in self.items.values():
@@ -148,6 +150,7 @@ class Summaries:
             f"{plural(self.reliable_reviews, 'reliable review')} of {self.reviews:,}.",
             *(f"  {plural(count, 'topic')} {what}" for what, count in counts.items()),
         ]
+        lines += [self.scale_note] if self.scale_note else []
         if commonest := self.commonest_complaints(_COMPLAINTS_SHOWN):
             lines += ["", "Most complained of:"]
             lines += [

@@ -71,7 +71,7 @@ def summarize_reviews(
         if reviews.items is not None:
             check_targets(reviews.items, output, None)
         wanted = None if only is None else [only] if isinstance(only, str) else [*map(str, only)]
-        sorted_out, ends = by_item(reviews, wanted, auditor, progress)
+        sorted_out, taken = by_item(reviews, wanted, auditor, progress)
     photos = choose_photos(list(sorted_out.values()), models)
     _log.info("Reading what the reliable reviews say.")
     progress = progress or (lambda done, total: None)
@@ -96,7 +96,8 @@ def summarize_reviews(
         progress(done := done + len(one.voices), total)
 
     rated = any(one.rating is not None for one in found.values())
-    summaries = Summaries(found, ends if rated else None, [Path(one) for one in (output, report) if one])
+    ends, note = (taken.ends, taken.note) if rated else (None, None)
+    summaries = Summaries(found, ends, [Path(one) for one in (output, report) if one], note)
     if output is not None:
         save_typed(Path(output))
         write_table(summaries, output, columns=list(COLUMNS), types=COLUMNS)

@@ -29,7 +29,7 @@ def test_a_fitted_folder_checks_stars_and_recommends(serve, visit, examples, tmp
     expect(page.locator("#for-item")).to_contain_text("There is no item 'nothing'")
 
 
-def test_a_visitor_fits_on_an_upload_after_giving_a_scale_that_is_in_doubt(serve, visit, tiny_pipeline, tmp_path):
+def test_a_visitor_fits_on_an_upload_after_giving_its_scale(serve, visit, tiny_pipeline, tmp_path):
     (tmp_path / "ratings.csv").write_text(
         "user,item,stars\nJoanna,12,20\nJoanna,2,18\nJoanna,hated,1\nAnna,12,18\n"
     )
@@ -65,5 +65,5 @@ def test_a_visitor_fits_on_an_upload_after_giving_a_scale_that_is_in_doubt(serve
 def test_a_visitor_is_told_a_fix_that_needs_no_command_line(models, tmp_path, table, advice):
     (tmp_path / "a.csv").write_text(table, encoding="cp1252")
     fit = next(event.fn for event in build_demo(models).fns.values() if event.name == "fit")
-    shown = str(list(fit([tmp_path / "a.csv"], 1, 5).values()))
+    shown = str(list(fit([tmp_path / "a.csv"], "").values()))
     assert advice in shown and "--" not in shown

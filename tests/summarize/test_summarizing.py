@@ -47,7 +47,8 @@ def test_an_item_is_told_from_its_reliable_reviews_with_the_recommenders_ratings
 def test_every_line_of_the_table_leads_to_its_rows(tmp_path, capsys, name):
     write_table(REVIEWS, tmp_path / "in.csv")
     assert cli.main(["summarize", str(tmp_path / "in.csv"), "-o", str(tmp_path / name)]) == 0
-    assert capsys.readouterr().out.startswith("Summarised 3 items from 5 reliable reviews of 8.")
+    said = capsys.readouterr().out
+    assert said.startswith("Summarised 3 items from 5 reliable reviews of 8.") and "scale of 1 to 5" in said
     lines = list(read_table(tmp_path / name))
     assert {line["kind"] for line in lines} == {"praise", "complaint", "left_out", "none"}
     for line in lines[:-1]:

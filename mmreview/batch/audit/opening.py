@@ -1,7 +1,6 @@
 """Open the store behind an output or an export, with all that was typed into its files taken in."""
 
 import contextlib
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,8 +22,6 @@ from mmreview.store.database import Store, StorePath
 from mmreview.store.outputs import note_files, outputs_of
 from mmreview.store.records import Records
 from mmreview.store.stock import stock_of
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -134,8 +131,6 @@ class Auditor:
     def source(self, table: Table, items: "Source | None", kinds: Kinds | None = None) -> AuditInput:
         source = AuditInput([table], items, chosen_checks(None), kinds)
         source.take_scale(self._scale, needed=True)
-        if source.scale:
-            _log.info(source.scale.note)
         source.take_stock(stock_of(self.store), self.models, remember=self.store.durable)
         return source
 

@@ -10,6 +10,7 @@ from scipy import sparse
 from mmreview.batch.audit.opening import Auditor
 from mmreview.checks.interface import THRESHOLD
 from mmreview.checks.models import Models
+from mmreview.checks.stars.scales import Scale
 from mmreview.data.tables import Table
 from mmreview.model.devices import checked_device
 from mmreview.model.encoders.pretrained import load_encoder
@@ -85,7 +86,9 @@ def judge_reviews(
     texts = [name for name in columns if columns[name] == "text"]
     unchecked = dict.fromkeys(() if photos == "image" else ("image", "item_image"))
     source = auditor.source(table, items, {**columns, **unchecked})
-    reviews, left_out, scale = read_reviews(table, auditor.profile.scale, texts, source.stock)
+    reviews, left_out, scale = read_reviews(table, source.scale or Scale.up_to(5), texts, source.stock)
+    if source.scale:
+        _log.info(source.scale.note)
     if photos and table.find("image"):
         columns["image"] = photos
     columns = {
