@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmreview.checks.interface import Review, plain_id
+from mmreview.checks.interface import BODY, Review, plain_id
 from mmreview.checks.readings import DAY, is_date
 from mmreview.model.errors import InputError
 from mmreview.model.ratings import read_rating
@@ -111,7 +111,8 @@ _SAME_POST = (
 def marks_of(review: Review, columns: Collection[str], photos: Sequence[bytes | None] | None) -> list[int]:
     """``columns`` are the export's. ``photos`` has a digest of each, or None where it can't be read."""
     values: dict[str, object] = {name: getattr(review, name) for name in FIELDS if name in columns}
-    if "text" in values:  # A table's text has its boxes joined, unless it has another.
+    if not {*BODY}.isdisjoint(columns):  # Boxes stand for a missing text, however a table joins them.
+        review = review.apart()
         values["text"] = review.text or review.body
     for name in values.keys() & {"title", "text"}:
         values[name] = " ".join(str(values[name] or "").split())

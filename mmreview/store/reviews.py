@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from sqlalchemy import func, insert, select, update
 
-from mmreview.checks.interface import Review
+from mmreview.checks.interface import BODY, Review
 from mmreview.model.encoders.photos import MAX_PHOTOS, load_photo, photo_digest
 from mmreview.model.errors import InputError
 from mmreview.store.database import Store
@@ -110,7 +110,9 @@ def update_review(store: Store, number: int, marks: np.ndarray, content: Content
             if content.user:
                 database.execute(insert(former_names), {"review": number, "user": before.user})
         since = min((time for time in (before.since, content.time) if time is not None), default=None)
-        database.execute(update(reviews).where(own), _row(marks, before.content | fields) | {"since": since})
+        fields = before.content | fields
+        fields["text"] = Review(**{name: fields.get(name) for name in BODY}).apart().text
+        database.execute(update(reviews).where(own), _row(marks, fields) | {"since": since})
 
 
 def with_id(store: Store, id: str) -> list[int]:

@@ -74,7 +74,7 @@ def test_boxes_are_not_read_again_in_the_text_that_joins_them():
 def test_different_reviews_behind_the_same_markup_are_no_copies():
     video = (
         '<div id="video-block-R1" class="a-section a-spacing-small a-spacing-top-mini video-block"></div>'
-        '<input type="hidden" name="" value="https://media.example/images/I/clip.mp4" class="video-url">&nbsp;'
+        '<input type="hidden" name="" value="https://media.example/images/clip.mp4" class="video-url">&nbsp;'
     )
     assert copies([f"{video}Works well", f"{video}Came broken"]) == []
 

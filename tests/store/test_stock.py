@@ -1,8 +1,12 @@
+import contextlib
+import sqlite3
+
 import pytest
 
 import mmreview
 from mmreview.batch.audit.posting import Posts
 from mmreview.checks.catalog import chosen_checks
+from mmreview.checks.cleaning.pieces import key
 from mmreview.checks.cleaning.stock import Stock
 from mmreview.checks.interface import Review
 from mmreview.checks.profile import Profile
@@ -78,19 +82,28 @@ def test_forgetting_drops_what_was_learnt_from_that_customer_alone(store):
     signed = rows([f"{own} Greetings from Ana in Porto" for own in OWN], "u99")
     audit([*rows(PICKED), *({**row, "id": f"a{row['id']}"} for row in signed)], store)
     with Store(store) as opened:
-        assert len(stock_of(opened).phrases) == 6
+        before = stock_of(opened).phrases
         for user in ("u99", "u0"):
             mmreview.forget(user, store=store)
-        assert len(stock_of(opened).phrases) == 5
+        assert before - stock_of(opened).phrases == {key("Greetings from Ana in Porto")}
 
 
-@pytest.mark.parametrize("joined", ["disliked + liked", None])
-def test_a_review_with_boxes_is_known_by_their_joined_text(store, joined):
-    audit([{"text": "Noisy\nClean"}], store)
-    boxes = mmreview.read_table(
-        [{"disliked": "Noisy", "liked": "Clean"}], columns=joined and {"text": joined}
-    )
-    audit(boxes, store)
+def test_a_review_with_boxes_is_known_by_their_joined_text(store):
+    audit([{"text": "Clean\nNoisy"}], store)
+    audit([{"disliked": "Noisy", "liked": "Clean"}], store)
     with Store(store) as opened:
         [kept] = contents(opened, [1, 2]).values()
-    assert (kept.text, kept.cons) == (("Noisy\nClean", None) if joined else (None, "Noisy"))
+    assert (kept.text, kept.pros, kept.cons) == (None, "Clean", "Noisy")
+
+
+def test_a_released_decision_on_joined_boxes_is_found_again(tmp_path):
+    cons = "The lift was out of order all week, and nobody at the desk could say when it would be mended."
+    export = [{"user": "bo", "Negative_Review": cons, "Positive_Review": "Nice view", "score": "3"}]
+    output, old = tmp_path / "flags.csv", "0dd7817e262da3c44f6fe0606f70b18d-1"  # as the first release made it
+    mmreview.write_table([export[0] | {"flags": "reuse", "reuse_conflict": 0.9}], output)
+    with contextlib.closing(sqlite3.connect(f"{output}.decisions")) as database:
+        database.executescript(
+            f"CREATE TABLE decisions AS SELECT 1 id, '{old}' review, 'm' moderator, 'confirm' decision,"
+            " 1 time; PRAGMA user_version = 1"
+        )
+    assert [row["decision"] for row in mmreview.audit(export, output, checks="reuse")] == ["confirm"]

@@ -66,8 +66,8 @@ def forget(user: str | int, *, store: StorePath, everyone: bool = False) -> Forg
             )
         if not everyone and is_shared(opened, name):
             raise InputError(
-                f"{name!r} seems to be a shared or masked name, so its {plural(len(customer.reviews), 'review')} "
-                "may be other people's; to erase all that it has, add --everyone"
+                f"{name!r} seems to be a shared or masked name, so its "
+                f"{plural(len(customer.reviews), 'review')} may be other people's; add --everyone to go on"
             )
         vectors, erased = sum(map(FeatureStore().forget, customer.names)), erase(opened, name)
         opened.scrub()

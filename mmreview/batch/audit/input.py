@@ -14,7 +14,7 @@ from mmreview.checks.interface import WORDS, Check, Review
 from mmreview.checks.models import Models
 from mmreview.checks.stars.scales import Scale, count_ratings, tell_scale
 from mmreview.data.cells import ReviewReader
-from mmreview.data.columns.fields import BOXES, INPUT_COLUMNS
+from mmreview.data.columns.fields import INPUT_COLUMNS
 from mmreview.data.columns.finder import listed
 from mmreview.data.tables import Source, Table, read_table
 from mmreview.model.errors import InputError, OptionError
@@ -173,8 +173,6 @@ def _reader_of(table: Table, checks: Sequence[Check], kinds: Kinds) -> ReviewRea
         raise InputError(f"an audit reads no column {strays[0]!r}; it reads {', '.join(INPUT_COLUMNS)}")
     # A column that is in doubt is worth stopping for only if a check reads it.
     used = {name for check in checks for name in (*check.reads, *sum(check.needs, ()))}
-    if not BOXES.keys().isdisjoint(table.found):
-        used.add("text")  # A review is known by its boxes as the table joins them.
     views = {
         name: kind
         for name, kind in {**INPUT_COLUMNS, **kinds}.items()

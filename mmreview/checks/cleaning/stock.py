@@ -1,6 +1,7 @@
 """What exports have shown to be the platform's, and a review without it."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from mmreview.checks.cleaning.names import is_masked, name_key
 from mmreview.checks.cleaning.pieces import clauses, key, sentences
@@ -34,12 +35,12 @@ class Stock:
 
     def clean(self, review: Review) -> Review:
         """As checks read it."""
-        review, notices, form = review.apart(), list[str](), list[str]()
-        boxes: dict = {}
+        review, notices, form = review.apart(), list[str](), set[str]()
+        boxes: dict[str, Any] = {}
         for name in WORDS:
             text, lines = ticked(clean_text(getattr(review, name) or ""))
             boxes[name] = self._without_notices(text, notices) or None
-            form += lines
+            form.update(lines)
         review = replace(review, **boxes, notices=tuple(notices))
         if review.user and not self.account(review.user):
             review = replace(review, user=None, alias=review.user)

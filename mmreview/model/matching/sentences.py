@@ -16,7 +16,7 @@ _INLINE = (
     "a|b|i|u|s|em|strong|span|ul|ol|o?list|img|video|table|tbody|font|color|size|url|spoiler|strike|code"
 )
 _NO_WORDS = regex.compile(  # what is removed with all that it holds
-    r"<(script|style|video)\b.{0,5000}?</\1>|<!--.{0,5000}?-->|\[img\][^\[]*+\[/img\]"
+    r"<(style|video)\b.{0,5000}?</\1>|<!--.{0,5000}?-->|\[img\][^\[]*+\[/img\]"
     r"|Video Player is loading\..{0,1000}This is a modal window\.|The media could not be loaded\.",
     regex.IGNORECASE | regex.DOTALL,
 )
