@@ -19,9 +19,9 @@ Text = tuple[int, ...]  # its clauses' keys
 
 def stock_phrases(written: Iterable[str]) -> frozenset[int]:
     texts, sizes = Counter[Text](), dict[int, int]()
-    for text, count in Counter(written).items():
-        pieces = {own: piece for piece in clauses(text) if (own := key(piece))}
-        sizes |= {own: len(words(piece)) for own, piece in pieces.items() if own not in sizes}
+    for one, count in Counter(written).items():
+        pieces = {number: clause for clause in clauses(one) if (number := key(clause))}
+        sizes |= {number: len(words(clause)) for number, clause in pieces.items() if number not in sizes}
         texts[tuple(pieces)] += count
     spread = Counter(piece for text in texts for piece in text)
     repeated, own = (
@@ -55,7 +55,7 @@ def stock_phrases(written: Iterable[str]) -> frozenset[int]:
 
 
 def _varies(piece: int, texts: Mapping[Text, int]) -> bool:
-    """Whether it changes its place, and no one selection is nearly all that it comes in."""
+    """Whether it changes its place, and does not nearly always come in the same selection."""
     selections = Counter[frozenset[int]]()
     for text, count in texts.items():
         selections[frozenset(text)] += count
