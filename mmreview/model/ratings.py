@@ -15,7 +15,7 @@ _NUMBER = (
 _WORDS = r"[^\d.,/+\-\[\]]*"
 _OUT_OF = rf"{_WORDS}(?:/|[^\W\d_]){_WORDS}"
 _RATING = re.compile(rf"{_WORDS}([-+]?{_NUMBER})(?:({_OUT_OF})({_NUMBER}))?{_WORDS}\.?")
-_OTHER_NOTATION = re.compile(r"\b0x|\d[a-df-z]\d|\de\d{4}|^\([\d.,]+\)$")  # 0x4, 5D0, and (1) for -1
+_OTHER_NOTATION = re.compile(r"\b0x|\d[a-df-z]\d|\de0*[1-9]\d\d|^\([\d.,]+\)$")  # as 0x4, 5D0 or (1)
 _RESPELT = {r"[−‐-―](?=[\d.,])": "-", "٫": ".", r"^([-+]?)(?=[.,]\d)": r"\g<1>0"}
 _SYMBOLS = re.compile(r"([★⭐]+)(½?)(☆*)")
 _NAMES = ("one", "two", "three", "four", "five")

@@ -42,7 +42,7 @@ def test_a_rating_on_another_scale_is_refused(typed):
 
 
 @pytest.mark.parametrize(
-    "typed", ["good", float("inf"), [4], "4,5,1", "2024-04-05", "4-5", "1 2 3", "9" * 400]
+    "typed", ["good", "1e999", float("inf"), [4], "4,5,1", "2024-04-05", "4-5", "1 2 3", "9" * 400]
 )
 def test_what_is_no_rating_is_refused(typed):
     with pytest.raises(InputError, match="is not a rating"):
