@@ -131,6 +131,10 @@ def test_a_text_past_the_limit_is_an_error_and_its_photo_is_still_compared(drawi
     assert "shorten it to 100,000" in results[0].error
 
 
+def test_a_pair_of_photos_is_flagged_without_names_or_times(drawings):
+    assert flagged(*(Review(image=(drawings["cake"],), item=item) for item in "ab")) == [1, 2]
+
+
 def test_without_accounts_a_repeat_is_flagged_less_surely():
     unknown = check(Review(TEXT, item="a", time=1.0), Review(TEXT, item="b", time=2.0))[1]
     assert unknown.reason == "The text is repeated word for word in row 1."

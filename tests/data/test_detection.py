@@ -164,7 +164,8 @@ def test_what_a_guest_liked_and_disliked_stay_apart_and_stand_in_for_a_missing_t
 def test_options_name_the_boxes_or_join_them_and_a_count_of_likes_is_no_box():
     rows = [{"pros": "The view", "cons": "The noise", "minus": "The bed", "likes": "3 people liked this"}]
     assert read_table(rows, columns={"cons": "minus"}).found == {"pros": "pros", "cons": "minus"}
-    assert read_table(rows, columns={"text": "pros + cons"}).found == {"text": "pros + cons"}
+    joined = read_table(rows, columns={"text": "pros + cons"})
+    assert joined.found == {"text": "pros + cons", "pros": "pros", "cons": "cons"}
     assert read_table(rows, columns={"text": ""}).find("text") is None
 
 

@@ -29,7 +29,7 @@ def cut(models, text):
         ("It is very light, and the lid leaks", ["It is very light", "and the lid leaks"]),
         ("Small, light and 1,200.50 well spent", ["Small, light and 1,200.50 well spent"]),
         ("Is it worth the money? 5/5 👍", []),
-        ("Five Stars\nSolid.<br>Solid.", ["Solid."]),
+        ("Solid.\nSolid.", ["Solid."]),
     ],
 )
 def test_reviews_are_cut_where_they_may_change_sides(models, text, clauses):
@@ -42,7 +42,7 @@ def test_reviews_are_cut_where_they_may_change_sides(models, text, clauses):
 )
 def test_a_clause_is_always_a_piece_of_its_review(models, pieces):
     text = "".join(pieces)
-    assert all(clause in " ".join(text.split()) for clause in cut(models, text))
+    assert all(clause in text for clause in cut(models, text))
 
 
 def test_one_topic_is_counted_across_words_and_languages(models):

@@ -10,7 +10,7 @@ from mmreview.checks.readings import DAY, Entry, Readings, is_date
 from mmreview.checks.reuse.reading import ReuseReading
 
 # A copy is nearly certain; these are the beliefs that it is also a fault. Without accounts, one author may be
-# behind both reviews. In real exports without names or times, a mere pair is nearly always one customer's.
+# behind both reviews. In real exports without names or times, two equal texts are nearly always one author's.
 _OTHER_ACCOUNTS, _UNKNOWN_ACCOUNTS, _MERE_PAIR = 0.9, 0.65, 0.2
 UNIQUE = 0.8
 _OTHERS_NAMED = 3
@@ -54,7 +54,8 @@ def copies(group: list[Member], readings: Readings[ReuseReading]) -> Iterator[Fi
     named = [readings[row] for row in in_order[: _OTHERS_NAMED + 1]]
     source = places[named[0].row]
     partly_seen = any(post.recalled for post in posts.values())
-    unknown = _MERE_PAIR if len(named) == 2 and all(map(_is_bare, named)) else _UNKNOWN_ACCOUNTS
+    is_mere_pair = source is None and len(named) == 2 and all(map(_is_bare, named))
+    unknown = _MERE_PAIR if is_mere_pair else _UNKNOWN_ACCOUNTS
     for row, post in posts.items():
         if post.author == original:  # Otherwise anyone could silence a review by copying it.
             yield Finding(row, UNIQUE, code=_code(source))

@@ -71,6 +71,8 @@ class _Detector:
         kept = re.compile(rf"(.*){SOURCE_SUFFIX}(_\d+)?")
         left_out = {(name,) for name in names if (copy := kept.fullmatch(name)) and (copy[1],) in samples}
         taken = {keys for column in given.values() if column is not None for keys in column.places}
+        if (text := given.get("text")) and len(text.places) > 1:  # It may join a form's boxes.
+            taken -= {keys for keys in text.places if BOXES.keys() & roles(samples[keys].name)}
         self.free = [
             sample for keys, sample in samples.items() if keys[:1] not in left_out and keys not in taken
         ]
@@ -84,7 +86,7 @@ class _Detector:
         if role in self.given:
             return
         own = self.samples[self.named[role].places[0]] if role in self.named else None
-        if role in BOXES and own and own.keys in self._taken():  # An option has made it the text.
+        if role in BOXES and own and own not in self.free:  # An option has made it the text.
             return
         others = {column.places[0] for name, column in self.named.items() if name != role}
         found = [s for s in self.free if role in roles(s.name) and s.keys not in others and s is not own]
