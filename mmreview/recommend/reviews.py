@@ -78,7 +78,7 @@ class LeftOut:
 
     def __str__(self) -> str:
         causes = {
-            "no user": self.missing_users,
+            "no user (or a shared or masked name)": self.missing_users,
             "no item": self.missing_items,
             "a rating of 0": self.zero_ratings,
         }

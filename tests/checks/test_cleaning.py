@@ -131,6 +131,7 @@ def test_a_text_under_many_accounts_is_still_found(texts):
 def test_repeated_notices_go_and_repeated_verdicts_stay(text_models):
     notices = ["该买家没有填写任何评价", "Der Kunde hat keinen Kommentar hinterlassen.", "Пять звезд"]
     verdicts = ["Terrible, do not buy", "Bagus", "Love it!", "Never received it", " ".join(SPAM), OWN[2]]
+    verdicts += ["Colis non reçu", "Keine Rückmeldung", "Nothing positive", "I received this for free."]
     free = "[I was sent this product free of charge for my honest review]"
     reviews = [*map(Review, (notices + verdicts) * 20), *(Review(f"{free} {own}") for own in OWN)]
     stock = learnt([*reviews, *[Review(pros="No Positive", cons="Nothing")] * 2], text_models)
@@ -139,11 +140,17 @@ def test_repeated_notices_go_and_repeated_verdicts_stay(text_models):
     assert stock.clean(reviews[-1]) == Review(OWN[-1], notices=(free,))
 
 
+def test_what_people_type_in_their_own_ways_is_no_notice(text_models):
+    typed = ["Can't post a comment", "cant post a comment!", "Can't post a comment."]
+    assert not learnt(map(Review, typed), text_models).notices
+
+
 @pytest.mark.parametrize(
     ("name", "masked"),
     [
         *((one, True) for one in ("x***z", "김*수", "ab****", "***1234", "maria***@mail.example", "张**")),
-        *((one, False) for one in ("Ana", "*Star*", "M*A*S*H fan", "4711")),
+        *((one, True) for one in ("**** ****", "田中＊", "*明")),
+        *((one, False) for one in ("李明", "Ana", "*Star*", "M*A*S*H fan", "4711")),
     ],
 )
 def test_a_masked_name_is_nobody(name, masked):

@@ -147,7 +147,10 @@ def test_rows_without_an_id_or_with_no_stars_out_of_five_are_left_out_and_counte
     assert fitted.counts == clean.counts | {"missing_users": 2, "missing_items": 1, "zero_ratings": 1}
     assert (fitted.users, fitted.items, fitted.reviews()[0]["row"]) == (clean.users, clean.items, 5)
     assert column(fitted, "weight") == pytest.approx(column(clean, "weight"), abs=0.05)
-    assert "2 rows with no user, 1 row with no item, 1 row with a rating of 0" in caplog.text
+    assert (
+        "2 rows with no user (or a shared or masked name), 1 row with no item, 1 row with a rating of 0"
+        in caplog.text
+    )
     with pytest.raises(InputError, match="no rows that can be used: 2 rows with no user"):
         shop.fit(rows=broken)
 

@@ -23,8 +23,8 @@ NOTICES = """
     Es wurde kein Bewertungstext verfasst. | Avis déposé sans commentaire | Valoración sin texto
     Avaliação sem comentário | Оценка без текста отзыва | Tidak ada komentar | Không có nội dung đánh giá
     该顾客没有留下文字评论 | 未填写 | 超时未评价，自动好评 | 本文は入力されていません
-    등록된 후기 글이 없습니다
-    用户没有写评论，系统给出默认评价 | 没有填写内容 | 리뷰 내용 없음
+    등록된 후기 글이 없습니다 | 리뷰 내용 없음 | 고객이 남긴 글이 없습니다
+    用户没有写评论，系统给出默认评价 | 没有填写内容 | 系统自动给出好评
 """
 # What customers say, chosen to lie close to those.
 VERDICTS = """
@@ -46,6 +46,11 @@ VERDICTS = """
     I will order again | Got it today | The worst thing that I have ever bought.
     I really wanted to like this. | This is my favourite so far.
     I am very happy with this product and would buy it again. | The quality is poor and I sent it back.
+    My review was deleted. | They hide bad reviews. | I can't write a comment | Bad rating from me
+    Only three stars | One star off | No response | No answer to my complaint | No user manual | No receipt
+    No tracking number | Parcel not received | The sample was not included. | The text is hard to read
+    Nothing to report | I received it for free. | I got a free sample and I love it!
+    Keine Anleitung | Aucune réponse | Pas reçu | Нет инструкции | 没有回复 | 没有发票 | 没收到 | 설명서 없음
     Visit our website for a discount | Use my code to get free coins | Contact me to earn money from home
     Nichts | Keine Mängel | Nicht zu empfehlen | Rien | Très déçu | Nada | No funciona | Não gostei | Ничего
     Нет | Всё отлично | Yok | Bagus | Barang tidak sesuai pesanan | Hàng đẹp | Không hài lòng | 没有 | 无

@@ -9,7 +9,9 @@ from mmreview.checks.cleaning.pieces import hashed
 from mmreview.checks.interface import Review, plain_id
 from mmreview.checks.readings import DAY
 
-_MASKED = regex.compile(r"^[^*＊]{1,4}[*＊]{2}|^[*＊]{2,}[^*＊]*$|\w[*＊]{3}|^\w[*＊]\w{0,2}$")
+_MASKED = regex.compile(
+    r"^[^*]{1,4}\*\*|^\*{2,}[^*]*$|\w\*{3}|^\w\*\w{0,2}$|^(?=.*\*)[*\s\p{Han}\p{Hangul}]+$"
+)
 _HANDLE = regex.compile(r"[\d@]")
 # Further reviews of items that the name has reviewed already. It takes ample evidence to doubt an id or an
 # address, rows without words, which may be orders, and rows that name no item.
@@ -19,7 +21,7 @@ _TIMES_THE_USUAL = 5  # Where customers order again and again, nine names in ten
 
 
 def is_masked(name: str) -> bool:
-    return _MASKED.search(name) is not None
+    return _MASKED.search(name.replace("＊", "*")) is not None
 
 
 def name_key(name: str) -> int:

@@ -17,20 +17,20 @@ from mmreview.checks.wording import unit_rows
 _SHARE = 0.002  # of a box's texts, at least
 _MOST = 25  # candidates in each box
 _LONGEST = 30  # words
-_NEAR = 0.6  # the cosine with the nearest example; far from all of them, the head only guesses
+# Cosines with the nearest example. Far from all of them, the head only guesses.
+_NEAR, _SAME = 0.6, 0.97
+_SURE = 0.7  # A complaint that is removed costs more than a notice that is left.
 _FREEDOM = 30  # the head's inverse penalty
 
 
 def commonest(texts: Sequence[str]) -> dict[int, str]:
-    """By key, what one box most often holds, or begins or ends with."""
-    counts, written = Counter[int](), dict[int, str]()
+    """By key, what one box most often holds, or begins or ends with, letter for letter."""
+    counts = Counter[str]()
     for text, count in Counter(texts).items():
-        pieces = [piece for piece in sentences(text) if piece.strip()]
-        for own, piece in {key(one): one for one in (text, *pieces[:2], *pieces[-2:])}.items():
-            counts[own] += count
-            if own and counts[own] >= max(2, _SHARE * len(texts)) and len(words(piece)) <= _LONGEST:
-                written.setdefault(own, piece.strip())
-    return {own: written[own] for own in sorted(written, key=lambda own: -counts[own])[:_MOST]}
+        pieces = [*filter(None, map(str.strip, sentences(text)))]
+        counts.update(dict.fromkeys((text, *pieces[:2], *pieces[-2:]), count))
+    common = (piece for piece, count in counts.most_common() if count >= max(2, _SHARE * len(texts)))
+    return {key(piece): piece for piece in [one for one in common if 0 < len(words(one)) <= _LONGEST][:_MOST]}
 
 
 def notices_among(texts: Mapping[int, str], models: Models) -> frozenset[int]:
@@ -47,5 +47,6 @@ def notices_among(texts: Mapping[int, str], models: Models) -> frozenset[int]:
         np.concatenate([notices, verdicts]), np.repeat([True, False], [len(notices), len(verdicts)])
     )
     vectors = embed(texts.values())
-    found = head.predict(vectors) & ((vectors @ notices.T).max(1) >= _NEAR)
+    nearest = (vectors @ notices.T).max(1)
+    found = (nearest >= _SAME) | ((nearest >= _NEAR) & (head.predict_proba(vectors)[:, 1] >= _SURE))
     return frozenset(own for own, is_notice in zip(texts, found, strict=True) if is_notice)

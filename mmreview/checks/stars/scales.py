@@ -26,8 +26,8 @@ _FEW = 10  # Fewer ratings than this show little.
 _MANY = 50  # Among so many, someone has given the top rating.
 # By the highest rating, how many there must be before a scale may end there. A lone 1 is one star of five.
 _ENOUGH = {1: 6, 2: _FEW, 3: 20, 4: _MANY, 6: 6, 7: _FEW}
-# And the share that this rating must have. Up to two thirds of real one- and two-star reviews have two.
-_TOP_SHARE = {2: 0.7, 3: 0.3, 4: 0.2}
+# And the share that this rating must have. Labels for bad and good may be 1 and 2 in equal numbers.
+_TOP_SHARE = {2: 0.45, 3: 0.3, 4: 0.2}
 _RARE_TOPS = (7, 20, 50)
 
 
