@@ -96,10 +96,14 @@ def test_a_review_with_boxes_is_known_by_their_joined_text(store):
     assert (kept.text, kept.pros, kept.cons) == (None, "Clean", "Noisy")
 
 
-def test_a_released_decision_on_joined_boxes_is_found_again(tmp_path):
+@pytest.mark.parametrize(  # the keys that the first release made
+    ("score", "old"),
+    [("3", "0dd7817e262da3c44f6fe0606f70b18d-1"), ("3E+00", "449bc5bbd251df19b041eebe2f89b9ab-1")],
+)
+def test_a_released_decision_on_joined_boxes_is_found_again(tmp_path, score, old):
     cons = "The lift was out of order all week, and nobody at the desk could say when it would be mended."
-    export = [{"user": "bo", "Negative_Review": cons, "Positive_Review": "Nice view", "score": "3"}]
-    output, old = tmp_path / "flags.csv", "0dd7817e262da3c44f6fe0606f70b18d-1"  # as the first release made it
+    export = [{"user": "bo", "Negative_Review": cons, "Positive_Review": "Nice view", "score": score}]
+    output = tmp_path / "flags.csv"
     mmreview.write_table([export[0] | {"flags": "reuse", "reuse_conflict": 0.9}], output)
     with contextlib.closing(sqlite3.connect(f"{output}.decisions")) as database:
         database.executescript(

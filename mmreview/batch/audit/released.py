@@ -2,12 +2,15 @@
 
 import contextlib
 import hashlib
+import itertools
 import logging
+import re
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from mmreview.data.cells import id_cell, text_cell
 from mmreview.data.columns.fields import BOXES, Column
@@ -18,12 +21,21 @@ from mmreview.store import decisions
 from mmreview.store.database import Store
 from mmreview.store.decisions import ANY_CODE, UNFLAGGED, Decision, Subject, Verdict
 
-_READERS: dict[str, Callable[[object], object]] = {
+_Reader = Callable[[object], object]
+_NUMBER = re.compile(r"[-+]?\d+\.?\d*")
+_READERS: dict[str, _Reader] = {
     **dict.fromkeys(("id", "user", "item"), id_cell),
     **dict.fromkeys(("text", "title"), text_cell),
-    "rating": lambda cell: float(read_rating(cell).value),
     "image": lambda cell: str(cell or ""),
 }
+# Thumbs and words were no ratings, and 5E+00 or 4½ was taken for two numbers, of which the lower counted.
+_RATINGS: tuple[_Reader, ...] = (
+    lambda cell: float(read_rating(cell).value),
+    lambda cell: None,
+    lambda cell: min(
+        map(float, _NUMBER.findall(normalize("NFKC", str(cell)).replace(",", "."))), default=None
+    ),
+)
 _log = logging.getLogger(__name__)
 
 
@@ -48,10 +60,10 @@ def released_decisions(output: Path, reviews: Table) -> dict[int, list[Entry]]:
     except sqlite3.Error as error:
         raise InputError(f"{path}, which keeps the decisions, can't be used: {error}") from error
     found = {}
-    for columns in _columns_then(reviews):
+    for columns, rating in itertools.product(_columns_then(reviews), _RATINGS):
         seen = Counter[str]()
         for place, row in enumerate(reviews if by_key else (), 1):
-            seen[digest := _digest(columns, row)] += 1
+            seen[digest := _digest(columns, row, rating)] += 1
             if entries := by_key.pop(f"{digest}-{seen[digest]}", None):
                 found[place] = entries
     if by_key:
@@ -76,18 +88,16 @@ def add_released(store: Store, decided: list[tuple[int, list[str], list[Entry]]]
     )
 
 
-def _columns_then(table: Table) -> Iterator[dict[str, Column]]:
-    """The text may have been the boxes, joined in either order. Thumbs and words were no ratings."""
+def _columns_then(table: Table) -> list[dict[str, Column]]:
+    """The text may have been the boxes, joined in either order."""
     boxes = [keys for name in BOXES if name in table.found for keys in table.found[name].places]
     joined = [table.found | {"text": Column.of(order, "lines")} for order in (boxes, boxes[::-1]) if boxes]
-    for columns in (table.found, *joined):
-        yield columns
-        yield {name: column for name, column in columns.items() if name != "rating"}
+    return [table.found, *joined]
 
 
-def _digest(columns: Mapping[str, Column], row: Mapping[str, object]) -> str:
+def _digest(columns: Mapping[str, Column], row: Mapping[str, object], read_stars: _Reader) -> str:
     parts: dict[str, object] = {}
-    for name, read in _READERS.items():
+    for name, read in (_READERS | {"rating": read_stars}).items():
         if name in columns:
             parts[name] = None
             with contextlib.suppress(InputError):
