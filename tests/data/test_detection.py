@@ -211,3 +211,14 @@ def test_thumbs_are_the_rating_only_where_there_are_no_stars(name, cells):
     assert table_of(**thumbs, stars=[None, None]).find("rating") == name
     assert table_of(**thumbs, stars=[4, None]).find("rating") == "stars"
     assert table_of(**thumbs, zzz=["4 out of 5 stars", "1 out of 5 stars"]).find("rating") == "zzz"
+
+
+@pytest.mark.parametrize("name", ["not_recommended", "recommendations", "recommendedBy", "isLiked"])
+def test_the_opposite_of_a_thumb_and_what_readers_think_of_a_review_are_no_rating(name):
+    assert table_of(text=TEXTS[:2], **{name: [0, 1]}).find("rating") is None
+
+
+@pytest.mark.parametrize("names", ["Pro Contra", "Avantages Inconvénients", "Достоинства Недостатки"])
+def test_both_boxes_are_found_in_other_languages(names):
+    pros, cons = names.split()
+    assert table_of(**{pros: TEXTS[:2], cons: TEXTS[1::-1]}).found == {"pros": pros, "cons": cons}

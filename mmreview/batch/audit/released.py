@@ -89,10 +89,12 @@ def add_released(store: Store, decided: list[tuple[int, list[str], list[Entry]]]
 
 
 def _columns_then(table: Table) -> list[dict[str, Column]]:
-    """The text may have been the boxes, joined in either order."""
-    boxes = [keys for name in BOXES if name in table.found for keys in table.found[name].places]
-    joined = [table.found | {"text": Column.of(order, "lines")} for order in (boxes, boxes[::-1]) if boxes]
-    return [table.found, *joined]
+    """Where there are boxes, the text may have been all in either order, or just one, or not found."""
+    if not (boxes := [keys for name in BOXES if name in table.found for keys in table.found[name].places]):
+        return [table.found]
+    rest = {name: column for name, column in table.found.items() if name != "text"}
+    texts = [Column.of(some, "lines") for some in (boxes, boxes[::-1], *([one] for one in boxes))]
+    return [table.found, *(rest | {"text": text} for text in texts), rest]
 
 
 def _digest(columns: Mapping[str, Column], row: Mapping[str, object], read_stars: _Reader) -> str:

@@ -18,8 +18,9 @@ _BY_CONTENT = ("text", "rating", "image", "time", "user")
 # Scrapers that repeat a place's details on each of its reviews write these too.
 _PLACE_SCORE = re.compile(r"(total|average|avg)_?(score|rating)|reviews_?count")
 _PLACE_DETAIL = re.compile(r"(full_)?address|category_?name")
-_THUMBS = re.compile(
-    r"(?i)(?!.*(count|num))(.*(recomm?[ae]nd|empf|推荐|추천|おすすめ|рекоменд).*|(is.?)?(voted.?up|liked|positive|thumbs?))"
+_THUMBS = re.compile(  # not their opposite, nor what readers think of the review
+    r"(?i)(?!.*(count|num|by$|ations$|not|nicht|不|비추))"
+    r"(.*(recomm?[ae]nd|empf|推荐|추천|おすすめ|рекоменд).*|(is.?)?(voted.?up|positive)|liked|thumbs?)"
 )
 _NUMBER = re.compile(r"[-\d.,]+")
 _PACKAGE = re.compile(r"\w+(\.\w+){2,}")

@@ -16,7 +16,8 @@ from mmreview.data.columns.fields import BOXES, Keys
 # Each class of words. A bar parts the words that are likelier from those that are less so.
 _CLASSES = {
     "review": "review feedback testimonial avis rezension resena opinion recensione recensie ulasan отзыв "
-    "评论 レビュー 리뷰 | comment commentaire kommentar comentario commento komentar yorum コメント",
+    "评论 レビュー 리뷰 | comment commentaire kommentar comentario commento komentar yorum "
+    "комментарий コメント",
     "user": "user reviewer author customer consumer buyer guest member contributor shopper traveler "
     "traveller profile client cliente usuario utilisateur auteur autor autore kunde benutzer",
     "item": "item product listing place hotel restaurant property app package movie film book game course "
@@ -24,8 +25,10 @@ _CLASSES = {
     "attraction offer entity page | variant shop store company seller",
     "text": "text body content texte texto testo tekst inhalt contenu contenido 内容 本文 "
     "| message description snippet caption remark",
-    "pros": "pro positive like liked",
-    "cons": "con negative dislike disliked",
+    "pros": "pro positive like liked advantage vorteile avantage ventaja vantagens vantaggi pluspunten "
+    "zalety достоинства плюсы 优点 장점",
+    "cons": "con contra contro negative dislike disliked disadvantage nachteile inconvenient desventaja "
+    "desvantagens svantaggi minpunten wady недостатки минусы 缺点 단점",
     "title": "title headline heading titel titre titulo titolo judul 标题 タイトル | summary subject",
     "name": "username nickname login | name nom nombre nome",
     "rating": "rating star score sterne etoile estrella estrela stelle sterren bewertung valoracion "
