@@ -11,7 +11,7 @@ from pathlib import Path
 import mmreview
 
 # Each after those whose files it needs.
-PARTS = {name: import_module(f"fit.{name}") for name in ("tagger", "presets", "match", "trades")}
+PARTS = {name: import_module(f"fit.{name}") for name in ("tagger", "presets", "match", "trades", "listing")}
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from mmreview.checks.interface import Review
 from mmreview.checks.listing import check as listing_check
 from mmreview.checks.listing.check import ListingCheck
 from mmreview.checks.listing.hijacking import weigh
+from mmreview.checks.listing.odds import USUAL_SHARE
 from mmreview.checks.models import Models
 from tests.checks.running import check_reviews
 
@@ -57,7 +58,6 @@ def listing(texts, title=TITLE, item="k", dated=False):
         (KETTLE[3], "consistent"),
         ("Das Wasser kocht sehr schnell, aber der Deckel klemmt.", "consistent"),
         (SHOES[0], "conflictive"),
-        ("Estos zapatos me hicieron ampollas en los pies y la suela se despegó al caminar.", "conflictive"),
         ("Good product", "unverified"),
         ("It arrived late and damaged, and the seller never answered my messages.", "unverified"),
     ],
@@ -66,10 +66,47 @@ def test_one_review_is_compared_with_its_title(check, text, status):
     assert check(listing([text]))[0].status == status
 
 
+@pytest.mark.parametrize(
+    ("title", "text"),
+    [
+        (TITLE, "Absolutely wonderful, beyond all my expectations. I recommend it to everyone I know!"),
+        (TITLE, "The website crashed at checkout and the app would not let me log in to track my order."),
+        ("Running shoes", "I was left on hold for an hour, and then a rude agent hung up on me."),
+        (
+            "Running shoes",
+            "Livraison catastrophique, le livreur n'a même pas sonné et le colis était ouvert.",
+        ),
+        ("Pizzeria Napoli", "The coffee was excellent, a smooth espresso with a rich crema."),
+        ("Grand Hotel", "The wifi kept dropping and the TV remote had no batteries."),
+        ("55 inch television", "The remote control is flimsy and eats batteries."),
+        ("Maison Noor vanilla", "Smells like warm cookies and brown sugar, so delicious I want to eat it."),
+    ],
+)
+def test_praise_service_and_what_a_thing_comes_with_are_not_flagged(check, title, text):
+    assert not check(listing([text], title))[0].flags
+
+
+def test_a_doubtful_review_is_flagged_only_where_strays_are_common(check):
+    doubtful = "Estos zapatos me hicieron ampollas en los pies y la suela se despegó al caminar."
+    rare, common = (check(listing([doubtful, *KETTLE * 5, *more]))[0] for more in ([], NOVEL * 2))
+    assert not rare.flags and "(shoes)" in common.reason
+
+
+def test_a_subject_is_named_only_if_one_stands_out(check):
+    [result] = check(listing(["The stitching came undone and the colour faded in the sun."]))
+    assert "about something other than what is sold" in result.checks["listing"].finding.reason
+
+
+def test_the_boxes_of_a_form_are_read(check):
+    assert check([Review(cons=SHOES[0], item="k", item_title="Electric kettle")])[0].flags
+
+
 def test_a_stray_review_is_flagged_and_its_listing_is_not(check):
     results = check(listing([*KETTLE, SHOES[0]]))
     assert [bool(result.flags) for result in results] == [False] * 6 + [True]
-    assert SHOES[0] in results[-1].reason and TITLE in results[-1].reason
+    assert results[-1].reason == (
+        f'The words "{SHOES[0]}" seem to be about something else (shoes), not what is sold, "{TITLE}".'
+    )
     assert results[0].listing.conflict < 0.1
 
 
@@ -82,8 +119,9 @@ def test_without_a_title_the_other_reviews_show_what_is_sold(check):
 def test_a_hijacked_listing_is_found_and_its_vague_reviews_are_not_flagged(check):
     results = check([*listing([*SHOES, "Good product", KETTLE[0]]), *listing(SHOES, "Running shoes", "s")])
     assert [bool(result.flags) for result in results] == [True] * 6 + [False] * 8
-    assert results[0].listing.conflict > 0.9 and results[-1].listing.conflict < 0.1
-    assert results[0].listing.reason.startswith("6 of its 8 reviews") and "changed" not in results[0].reason
+    assert results[0].listing.flagged and results[-1].listing.conflict < 0.1
+    assert results[0].listing.reason.startswith("6 of its 8 reviews seem to be about something else (shoes)")
+    assert "changed" not in results[0].reason
 
 
 @pytest.mark.parametrize("title", [TITLE, None])
@@ -97,8 +135,8 @@ def test_with_times_the_change_of_subject_is_dated(check, title):
 
 def test_a_few_old_reviews_of_another_product_show_among_many_new_ones():
     evidence = np.array([-3.0] * 10 + [1.0] * 500)
-    assert weigh(evidence, 0).conflict < 0.1
-    assert (weigh(evidence, 510).conflict > 0.9, weigh(evidence, 510).change) == (True, 10)
+    assert weigh(evidence, 0).ratio > 0
+    assert weigh(evidence, 510).ratio < logit(USUAL_SHARE) and weigh(evidence, 510).change == 10
 
 
 def test_a_recent_change_is_dated_and_none_is_made_up():
@@ -108,7 +146,7 @@ def test_a_recent_change_is_dated_and_none_is_made_up():
 
 
 def test_many_slightly_odd_reviews_make_no_hijacking():
-    assert weigh(np.full(5000, -0.05), 5000).conflict < 0.5
+    assert weigh(np.full(5000, -0.05), 5000).ratio > -2
 
 
 def test_a_name_that_suggests_another_thing_flags_nothing(check):
@@ -120,10 +158,10 @@ def test_a_name_that_suggests_another_thing_flags_nothing(check):
 
 
 def test_a_listing_too_large_to_hold_gives_the_same_flags(check, monkeypatch):
-    monkeypatch.setattr(listing_check, "_MAX_REVIEWS", 8)
+    monkeypatch.setattr(listing_check, "_MAX_REVIEWS", 13)
     monkeypatch.setattr(listing_check, "_ROWS_AT_ONCE", 5)
-    results = check(listing([*KETTLE * 3, SHOES[0], *KETTLE], title=None))
-    assert [result.row for result in results if result.flags] == [19]
+    results = check(listing([*KETTLE * 3, SHOES[0], NOVEL[0], *KETTLE], title=None))
+    assert [result.row for result in results if result.flags] == [19, 20]
 
 
 def test_photos_add_to_the_evidence(default_pipeline, examples):

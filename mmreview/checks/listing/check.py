@@ -1,6 +1,7 @@
 """The listing check."""
 
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -11,14 +12,15 @@ from itertools import islice
 import numpy as np
 from scipy.special import expit
 
-from mmreview.checks.interface import THRESHOLD, Check, Finding, ListingFinding, Review, Wording
-from mmreview.checks.listing.hijacking import FLAG_EVIDENCE, MIN_SIDE, Hijacking, turning_point, weigh
+from mmreview.checks.interface import THRESHOLD, WORDS, Check, Finding, ListingFinding, Review, Wording
+from mmreview.checks.listing.hijacking import MIN_SIDE, Hijacking, turning_point, weigh
 from mmreview.checks.listing.matcher import Listing, Matcher
+from mmreview.checks.listing.odds import CLEAR_EVIDENCE, MOST_HIJACKED, MOST_STRAYS, network, prior_odds
 from mmreview.checks.listing.pictures import photo_evidence, read_pictures
 from mmreview.checks.listing.pooling import Survey, Suspicion
 from mmreview.checks.listing.reading import ListingEntry, ListingReading
 from mmreview.checks.listing.recalling import surroundings
-from mmreview.checks.listing.subjects import Subjects
+from mmreview.checks.listing.subjects import Subjects, Words, named
 from mmreview.checks.models import Models
 from mmreview.checks.readings import History, Readings
 from mmreview.checks.stars.scales import readable_rating
@@ -26,11 +28,11 @@ from mmreview.checks.wording import quoted, unit_rows
 from mmreview.model.errors import InputError
 
 _MAX_LISTINGS = 300  # that each review is compared with
-_SAMPLE = 5_000
 _MAX_REVIEWS = 100  # of a listing, that its other reviews are compared with
 _ROWS_AT_ONCE = 500
-_HIJACKED_BOOST = 1.5  # in a hijacked listing, evidence against a review counts this much more
-_SOME_EVIDENCE = 0.5
+_CHANGED_ODDS = -1.2  # of a stray from before a known change; low enough that vague reviews stay unflagged
+_NAMING_COSINES = (0.12, 0.25)  # with the nearest subject: of generic praise, and of the vaguest stray
+_SOME_EVIDENCE = -0.5  # from which a listing's reason counts a review
 _FEATURES_FLAG_EVIDENCE = -4.6  # one review in a hundred is a stray, and no background is there to ask
 
 
@@ -46,7 +48,18 @@ class _Fit:
     together: float
     photos: float
     quote: str | None
+    subject: str | None
     errors: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Export:
+    """What is learnt before any review is judged, with the log odds of a stray and of a hijacked listing."""
+
+    survey: Survey
+    matcher: Matcher | None
+    stray: float
+    hijacked: float
 
 
 class ListingCheck(Check[ListingReading]):
@@ -56,24 +69,15 @@ class ListingCheck(Check[ListingReading]):
     wording = Wording(
         compares="the review with what is sold, and with the item's other reviews",
         question="Is the review about something other than what is sold?",
-        doubt="The review may fit other things better than what is sold.",
+        doubt="The review may be about something other than what is sold.",
         cause="about something else",
         needs="what is sold",
     )
     needs = (("text", "title", "image"), ("item", "item_title", "item_image"))
-    reads = (
-        "text",
-        "title",
-        "image",
-        "item",
-        "item_title",
-        "item_image",
-        "item_category",
-        "rating",
-        "features",
-    )
+    reads = (*WORDS, "image", "item", "item_title", "item_image", "item_category", "rating", "features")
     reading = ListingReading
     uses = ("text", "photo")
+    version = 2
     scores_items = True
 
     def read(self, reviews: Sequence[Review], models: Models) -> list[ListingReading | InputError | None]:
@@ -90,19 +94,19 @@ class ListingCheck(Check[ListingReading]):
         if any(entry.reading.features is not None for entry in islice(readings, 1)):
             yield from (_of_features(row, survey) for row in survey.rows.tolist())
             return
-        matcher = _learn(readings, survey)
+        export = _learn(readings, survey)
         concerned = readings.items_with(survey.suspicion)
         for item, count in (one for one in readings.items() if one[0] in concerned):
-            yield from _judge_listing(item, partial(readings.of_item, item), count, matcher, survey)
+            yield from _judge_listing(item, partial(readings.of_item, item), count, export)
         for entry in (one for one in readings.of_item(None) if not one.recalled):
-            yield from _judge_listing(None, partial(iter, [entry]), 1, matcher, survey)
+            yield from _judge_listing(None, partial(iter, [entry]), 1, export)
 
     def recall(self, readings: Readings[ListingReading], history: History) -> Iterable[int]:
         return surroundings(readings.postings(), history, _MAX_REVIEWS)
 
 
 def _read(reviews: Sequence[Review], models: Models) -> Iterator[ListingReading | InputError | None]:
-    subjects = models.once(Subjects, lambda: Subjects(models))
+    subjects = models.once(Subjects, lambda: Subjects(models, models.is_default("text")))
     listed = [bool(one.item or one.item_title or one.item_category or one.item_image) for one in reviews]
     pictures = read_pictures(
         [one if known else Review() for one, known in zip(reviews, listed, strict=True)], models
@@ -120,15 +124,15 @@ def _read(reviews: Sequence[Review], models: Models) -> Iterator[ListingReading 
             yield None
 
 
-def _learn(readings: Readings[ListingReading], survey: Survey) -> Matcher | None:
-    words = [entry.reading.words for entry in readings.sample(_SAMPLE) if entry.reading.words]
-    if not words:
-        return None
+def _learn(readings: Readings[ListingReading], survey: Survey) -> _Export:
     chosen = nsmallest(_MAX_LISTINGS, readings.items(), lambda one: zlib.crc32(one[0].encode()))
-    listings = [
-        _listing(item, _credible(_spread(readings.of_item(item), count), survey)) for item, count in chosen
-    ]
-    return Matcher([listing for listing in listings if listing.reviews], words)
+    samples = [(item, _spread(readings.of_item(item), count)) for item, count in chosen]
+    listings = [_listing(item, _credible(sample, survey)) for item, sample in samples]
+    matcher = Matcher(worded) if (worded := [one for one in listings if one.reviews]) else None
+    assessed = [_assess(item, iter(some), _credible(some, survey), survey, matcher) for item, some in samples]
+    strays = np.array([one.together + one.photos for fits, _ in assessed for one in fits])
+    hijacked = np.array([hijacking.ratio for _, hijacking in assessed])
+    return _Export(survey, matcher, prior_odds(strays, MOST_STRAYS), prior_odds(hijacked, MOST_HIJACKED))
 
 
 def _credible(entries: list[ListingEntry], survey: Survey) -> list[ListingEntry]:
@@ -148,76 +152,61 @@ def _listing(item: str | None, entries: Sequence[ListingEntry]) -> Listing:
 
 
 def _judge_listing(
-    item: str | None,
-    entries: Callable[[], Iterator[ListingEntry]],
-    count: int,
-    matcher: Matcher | None,
-    survey: Survey,
+    item: str | None, entries: Callable[[], Iterator[ListingEntry]], count: int, export: _Export
 ) -> Iterator[Finding | ListingFinding]:
+    survey, matcher = export.survey, export.matcher
     sample = _spread(entries(), count)
     if len(sample) == count:
         entries = partial(iter, sample)
     description = _listing(item, sample).description
     credible = _credible(sample, survey)
-    fits = list(_compare(item, entries(), credible, matcher))
-    hijacking = _weigh(fits, survey)
+    fits, hijacking = _assess(item, entries(), credible, survey, matcher)
 
     # Without a description, the latest reviews show what is sold now, unless they may be planted.
     dated = [(one, one.reading.words) for one in credible if one.time is not None and one.reading.words]
     if description is None and len(dated) >= 2 * MIN_SIDE and len(sample) - len(credible) < MIN_SIDE:
         vectors = np.array([words.vector.ravel() for _, words in dated], np.float32)
         turn = turning_point(vectors, np.array([words.weight for _, words in dated]))
-        by_latest = list(_compare(item, entries(), [one for one, _ in dated[turn:]], matcher))
-        changed = _weigh(by_latest, survey)
-        if changed.change is not None and changed.conflict > hijacking.conflict:
-            fits, hijacking = (by_latest if changed.conflict > THRESHOLD else fits), changed
+        by_latest, changed = _assess(item, entries(), [one for one, _ in dated[turn:]], survey, matcher)
+        if changed.change is not None and changed.ratio < hijacking.ratio:
+            fits, hijacking = (by_latest if changed.ratio < export.hijacked else fits), changed
+    hijacked = float(expit(export.hijacked - hijacking.ratio))
 
     if description:
         sold = f"what is sold, {quoted(description.text, 60)}"
     elif any(
         one.reading.pictures.words is not None or one.reading.pictures.photos is not None for one in sample
     ):
-        sold = "the listing's photo"
+        sold = "what the listing's photo shows"
     else:
-        sold = f"the listing's {'other' if hijacking.change is None else 'latest'} reviews"
-    when = _when(fits, hijacking)
+        sold = (
+            f"what the listing's {'other' if hijacking.foreign.stop is None else 'latest'} reviews describe"
+        )
+    when = _when(fits, hijacking) if hijacked > THRESHOLD else ""
     suspected = range(len(fits))[hijacking.foreign]
     latest = tuple(fit.row for fit in fits if not fit.recalled)[-1:]
     for place, fit in enumerate(fits):
-        finding = _finding(fit, hijacking.conflict * (place in suspected), sold, when)
         changed_since = hijacking.change is not None or fit.sold != (description and description.text)
-        if fit.recalled and changed_since and hijacking.conflict > THRESHOLD and place in suspected:
+        belief = hijacked * (place in suspected)
+        odds = belief * (_CHANGED_ODDS if changed_since else CLEAR_EVIDENCE) + (1 - belief) * export.stray
+        finding = _finding(fit, odds, belief, sold, when)
+        if fit.recalled and changed_since and hijacked > THRESHOLD and place in suspected:
             finding = replace(finding, others=latest)  # It shows what the listing has become.
         yield _pooled(finding, survey.suspicion(fit.row), fit.together + fit.photos, fit.quote)
     if item is not None:
-        strays = sum(one.alone + one.photos < -_SOME_EVIDENCE for one in fits)
-        its = "its latest" if any(one.recalled for one in fits) else "its"
-        reason = f"{strays} of {its} {len(fits)} reviews fit other things better than {sold}{when}."
-        yield ListingFinding(item, hijacking.conflict, reason if strays else None)
+        yield ListingFinding(item, hijacked, _listing_reason(fits, sold, when))
 
 
 def _compare(
-    item: str | None, entries: Iterator[ListingEntry], others: Sequence[ListingEntry], matcher: Matcher | None
+    entries: Iterator[ListingEntry], listing: Listing, others: Sequence[ListingEntry], matcher: Matcher | None
 ) -> Iterator[_Fit]:
-    """Each entry against the listing as ``others`` show it."""
-    listing = _listing(item, others)
-    profile = matcher.profile(listing) if matcher and listing.reviews else None
-    voices = (
-        dict(zip((one.row for one in others if one.reading.words), profile.voices, strict=True))
-        if profile
-        else {}
-    )
     photos = {
         one.row: one.reading.pictures.vector for one in others if one.reading.pictures.vector is not None
     }
     while batch := list(islice(entries, _ROWS_AT_ONCE)):
         worded = {one.row: one.reading.words for one in batch if one.reading.words}
-        by_words = {}
-        if matcher and profile and worded:
-            own_voices = np.array([voices.get(row, 0) for row in worded], np.float32)
-            by_words = dict(
-                zip(worded, matcher.evidence(list(worded.values()), profile, own_voices).T, strict=True)
-            )
+        ratios = _by_words(list(worded.values()), listing, matcher) if matcher and worded else ()
+        by_words = dict(zip(worded, ratios, strict=False))
         for entry in batch:
             words, pictures = entry.reading.words, entry.reading.pictures
             alone, together = by_words.get(entry.row, (0.0, 0.0))
@@ -233,18 +222,40 @@ def _compare(
                 float(together),
                 photo_evidence(pictures, other_photos),
                 words.text if words else None,
+                named(words, listing.description) if words else None,
                 pictures.errors,
             )
 
 
-def _weigh(fits: Sequence[_Fit], survey: Survey) -> Hijacking:
-    """Strays that their accounts explain show no swap of the product."""
+def _by_words(reviews: Sequence[Words], listing: Listing, matcher: Matcher) -> np.ndarray:
+    """``[N, 2]``, as in `_Fit`. Without a description, both are by the other reviews, if there are any."""
+    alone, together = features = matcher.features(reviews, listing)
+    ratios = network("review")(features).T
+    # Words that name nothing are no stray, however alike the other reviews are.
+    naming = np.interp([one.subjects.max() for one in reviews], _NAMING_COSINES, (0, 1))
+    ratios[:, 1] *= np.where(ratios[:, 1] < 0, naming, 1)
+    return ratios if listing.description else ratios[:, [1, 1]] * (alone != together).any(1, keepdims=True)
+
+
+def _assess(
+    item: str | None,
+    entries: Iterator[ListingEntry],
+    others: Sequence[ListingEntry],
+    survey: Survey,
+    matcher: Matcher | None,
+) -> tuple[list[_Fit], Hijacking]:
+    """Against the listing as ``others`` show it. Strays that their accounts explain show no swap."""
+    listing = _listing(item, others)
+    if listing.reviews:
+        matcher = matcher or Matcher([listing])
+    fits = list(_compare(entries, listing, others, matcher))
     evidence = np.array([0 if survey.blames_account(one.row) else one.alone + one.photos for one in fits])
-    return weigh(evidence, sum(one.time is not None for one in fits))
+    joint = matcher.jointly(listing) if matcher and listing.reviews and listing.description else None
+    return fits, weigh(evidence, sum(one.time is not None for one in fits), joint)
 
 
 def _when(fits: Sequence[_Fit], hijacking: Hijacking) -> str:
-    if hijacking.change is None or hijacking.conflict <= THRESHOLD:
+    if hijacking.change is None:
         return ""
     last, first = (_day(fits[hijacking.change + step].time or 0) for step in (-1, 0))
     return "; the listing's subject changed " + (
@@ -259,20 +270,39 @@ def _day(time: float) -> str:
         return f"time {time:g}"
 
 
-def _finding(fit: _Fit, hijacked: float, sold: str, when: str) -> Finding:
-    """In a hijacked listing, the other reviews vouch for nothing. Vague words can't be told there either."""
+def _finding(fit: _Fit, odds: float, hijacked: float, sold: str, when: str) -> Finding:
+    """In a hijacked listing, the other reviews vouch for nothing."""
     words = hijacked * fit.alone + (1 - hijacked) * fit.together
     evidence = words + fit.photos
-    evidence *= 1 + _HIJACKED_BOOST * hijacked * (evidence < 0)
-    conflict = float(expit(FLAG_EVIDENCE - evidence))
+    conflict = float(expit(odds - evidence))
     agree = (1 - conflict) * max(0.0, float(np.tanh(evidence / 2)))
-    parts = [f"words ({quoted(fit.quote or '')})"] * (words < min(0, fit.photos / 3)) + ["photos"] * (
-        fit.photos < min(0, words / 3)
-    )
-    reason = f"The {' and '.join(parts)} fit other things better than {sold}{when if hijacked else ''}."
     if evidence >= 0:
         return Finding(fit.row, agree, conflict, code="stray", errors=fit.errors)
-    return Finding(fit.row, agree, conflict, reason, "stray", fit.quote, errors=fit.errors)
+    seem = "seem to" if conflict > THRESHOLD else "may"
+    if words < fit.photos:
+        said = f"The words {quoted(fit.quote or '')} {seem} be about {_instead(fit.subject, sold)}"
+    else:
+        said = f"The photos {seem} show {_instead(None, sold)}"
+    return Finding(
+        fit.row, agree, conflict, f"{said}{when if hijacked else ''}.", "stray", fit.quote, errors=fit.errors
+    )
+
+
+def _listing_reason(fits: Sequence[_Fit], sold: str, when: str) -> str | None:
+    strays = sorted(
+        (one for one in fits if one.alone + one.photos < _SOME_EVIDENCE), key=lambda one: one.alone
+    )
+    if not strays:
+        return None
+    votes = Counter(one.subject for one in strays if one.subject)
+    about = _instead(next((one for one in votes if 2 * votes[one] > max(2, votes.total())), None), sold)
+    its = "its latest" if any(one.recalled for one in fits) else "its"
+    example = f" One says {quoted(strays[0].quote)}." if strays[0].quote else ""
+    return f"{len(strays)} of {its} {len(fits)} reviews seem to be about {about}{when}.{example}"
+
+
+def _instead(subject: str | None, sold: str) -> str:
+    return f"something else ({subject}), not {sold}" if subject else f"something other than {sold}"
 
 
 def _of_features(row: int, survey: Survey) -> Finding:

@@ -3,51 +3,64 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logsumexp
+from scipy.special import logsumexp
 
-FLAG_EVIDENCE = -2.3  # the log ratio below which a single review is flagged
+from mmreview.checks.listing.odds import MAX_EVIDENCE, network
+
 MIN_SIDE = 3  # reviews of another product, for a change of subject
 _USUAL_STRAYS, _HIJACKED_STRAYS, _OLD_STRAYS = 0.05, 0.7, 0.9  # shares of reviews about something else
-_FLAG_LOG_ODDS = 2.0
 # A listing's reviews share their errors, as when all praise a torch's batteries. Many count as this many.
 _MOST_REVIEWS = 30
-MAX_EVIDENCE = 4.0  # of one review
 _MIN_OWN_EVIDENCE = 1.0  # on the other side of a change, for it to be one
 
 
 @dataclass(frozen=True)
 class Hijacking:
-    """The belief that a listing is hijacked.
+    """What a listing's reviews show together.
 
     Attributes:
+        ratio: The log ratio that it is honest.
         change: If its subject changed, the position of the first review after that.
         foreign: The positions of the reviews that may be another product's.
     """
 
-    conflict: float
+    ratio: float
     foreign: slice
     change: int | None = None
 
 
-def weigh(evidence: np.ndarray, dated: int) -> Hijacking:
-    """From each review's log ratio that it is about the listing. The last ``dated`` are in order of time."""
+def weigh(evidence: np.ndarray, dated: int, features: np.ndarray | None = None) -> Hijacking:
+    """From each review's log ratio that it is about the listing. The last ``dated`` are in order of time.
+
+    ``features`` are those of `Matcher.jointly`, for a listing that has a description and words.
+    """
     size, whole = len(evidence), slice(None)
-    throughout = float(damped(_gains(evidence, _HIJACKED_STRAYS).sum(), size))
+    if features is None:
+        throughout = float(damped(_gains(evidence, _HIJACKED_STRAYS).sum(), size))
+    else:
+        throughout = float(network("listing")(summary(evidence, features)))
     if dated <= MIN_SIDE:
-        return Hijacking(float(expit(throughout - _FLAG_LOG_ODDS)), whole)
+        return Hijacking(throughout, whole)
 
     # Each cut leaves another product's reviews before it (the first row), or after it (the second).
     start, cuts = size - dated, np.arange(1, dated)
     running = np.cumsum(_gains(evidence[start:], _OLD_STRAYS))
     sums, counts = np.stack([running[:-1], running[-1] - running[:-1]]), np.stack([cuts, dated - cuts])
     enough = counts >= MIN_SIDE
-    changed = logsumexp(damped(sums, counts)[enough]) - np.log(enough.sum())
-    conflict = float(expit(max(throughout, changed) - _FLAG_LOG_ODDS))
-    late, best = np.unravel_index(np.where(enough, sums, -np.inf).argmax(), sums.shape)
-    if sums[1 - late, best] > -_MIN_OWN_EVIDENCE:
-        return Hijacking(conflict, whole)
+    late, best = np.unravel_index(np.where(enough, sums, np.inf).argmin(), sums.shape)
+    if (own := sums[1 - late, best]) < _MIN_OWN_EVIDENCE:
+        return Hijacking(throughout, whole)
+    # A change is only as sure as the weaker of its two sides.
+    unchanged = max(np.log(enough.sum()) - logsumexp(-damped(sums, counts)[enough]), -own)
     change = start + int(cuts[best])
-    return Hijacking(conflict, slice(change, None) if late else slice(start, change), change)
+    foreign = slice(change, None) if late else slice(start, change)
+    return Hijacking(min(throughout, float(unchanged)), foreign, change)
+
+
+def summary(evidence: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """What the listings' network reads: the reviews' gains, how many they are, and their joint features."""
+    gains, size = _gains(evidence, _HIJACKED_STRAYS), len(evidence)
+    return np.array([gains.mean(), size / (size + MIN_SIDE), *features])
 
 
 def turning_point(vectors: np.ndarray, weights: np.ndarray) -> int:
@@ -59,9 +72,9 @@ def turning_point(vectors: np.ndarray, weights: np.ndarray) -> int:
 
 
 def _gains(evidence: np.ndarray, strays: float) -> np.ndarray:
-    """For each review, the log ratio of this share of strays to the usual one."""
+    """For each review, the log ratio of the usual share of strays to this one."""
     ratios = np.exp(evidence.clip(-MAX_EVIDENCE, MAX_EVIDENCE))
-    return np.log(strays + (1 - strays) * ratios) - np.log(_USUAL_STRAYS + (1 - _USUAL_STRAYS) * ratios)
+    return np.log(_USUAL_STRAYS + (1 - _USUAL_STRAYS) * ratios) - np.log(strays + (1 - strays) * ratios)
 
 
 def damped(sums: np.ndarray, counts: np.ndarray | int) -> np.ndarray:

@@ -12,7 +12,7 @@ from scipy.stats import median_abs_deviation
 from sklearn.linear_model import LogisticRegression
 
 from mmreview.checks.interface import THRESHOLD
-from mmreview.checks.listing.hijacking import MAX_EVIDENCE
+from mmreview.checks.listing.odds import MAX_EVIDENCE
 from mmreview.checks.wording import unit_rows
 
 # Of a review: its cosine with its peers, how many voices those are, two fields of its `Group`, and the

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logit
 
 from mmreview.checks.interface import Review
-from mmreview.checks.listing.hijacking import FLAG_EVIDENCE
+from mmreview.checks.listing.odds import CLEAR_EVIDENCE
 from mmreview.checks.models import Models, any_opened
 from mmreview.checks.results import recentred
 from mmreview.checks.wording import unit_rows
@@ -101,5 +101,5 @@ def _by_match(pairs: Sequence[tuple[str, Sequence[object]]], models: Models) -> 
         if result["status"] != "unverified":
             threshold = models.pipeline.model.config.threshold
             conflicts = [view["conflict"] for view in result["views"] if view["name"] == "image"]
-            matches[place] = [FLAG_EVIDENCE - logit(recentred(one, threshold)) for one in conflicts]
+            matches[place] = [CLEAR_EVIDENCE - logit(recentred(one, threshold)) for one in conflicts]
     return matches

@@ -13,7 +13,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from mmreview.checks.interface import THRESHOLD
-from mmreview.checks.listing.hijacking import FLAG_EVIDENCE, MAX_EVIDENCE, damped
+from mmreview.checks.listing.hijacking import damped
+from mmreview.checks.listing.odds import CLEAR_EVIDENCE, MAX_EVIDENCE
 from mmreview.checks.listing.peers import LIKENESS, Group, Peers
 from mmreview.checks.listing.reading import ListingEntry, ListingReading
 from mmreview.checks.readings import Readings
@@ -97,7 +98,7 @@ class Survey:
     def __init__(self, readings: Readings[ListingReading]) -> None:
         self.rows = np.zeros(0, int)
         ratings = [entry.reading.rating for entry in readings.sample(_SAMPLE)]
-        scale = Scale.of(np.array([one.value for one in ratings if one and one.top is None]))
+        scale = Scale.of_all(filter(None, ratings))
         items, (rows, accounts, listings, floodable) = _index(readings)
         sample = _sample(readings, scale)
         if len(sample) < 2 or sum(len(one.rows) for one in sample) < MIN_REVIEWS:
@@ -118,8 +119,8 @@ class Survey:
             changed = listings[trust < THRESHOLD]
 
     def suspicion(self, row: int) -> Suspicion | None:
-        """None, unless a stray is likelier than the check takes it to be anyway."""
-        if not len(self.rows) or row > self.rows[-1] or self._odds[row] <= FLAG_EVIDENCE:
+        """None, unless its account or its listing makes strays common."""
+        if not len(self.rows) or row > self.rows[-1] or self._odds[row] <= CLEAR_EVIDENCE:
             return None
         by_account = bool(self._accounts.odds[row] >= min(self._listings.odds[row], _SURE_ODDS))
         pools = self._accounts if by_account else self._listings

@@ -8,7 +8,7 @@ from mmreview.checks.readings import History, Posting
 _FEW = 5  # of a listing's reviews, which show what it sells; however many listings an export has
 _TO_LEARN_FROM = 2000  # reviews, up to which a small export is filled with the latest
 _ACCOUNTS_SHARE = 0.25  # of the room, on top of it
-_SOME_DOUBT = 0.2  # in an account's stored review, from which the account's others are worth a look
+_SOME_DOUBT = 0.02  # in an account's stored review, from which the account's others are worth a look
 
 
 def surroundings(postings: Sequence[Posting], history: History, most: int) -> set[int]:

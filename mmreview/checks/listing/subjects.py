@@ -5,13 +5,12 @@ what is said of anything; the directions of those remarks are removed from the e
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import resources
 
 import numpy as np
 import regex
-from scipy.special import logsumexp, softmax
 
 from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
@@ -21,12 +20,9 @@ from mmreview.model.pinned import ENGLISH_MODEL
 
 _ENGLISH_SHARE = 0.75
 _ENGLISH_DOUBT = 0.1  # of the likeliest language's probability
-_SHARPNESS, _ENGLISH_SHARPNESS = 24.0, 30.0  # log odds for a unit of cosine with a subject
-_TITLE_SHARPNESS = 0.85  # times that
 _REMARK_DIRECTIONS = 10
 _HALF_WEIGHT_BYTES = 50  # of distinct words; bytes, as a Chinese character says more than a letter
-_VAGUE_TITLE, _CLEAR_TITLE = 0.25, 0.45  # cosines with the nearest subject
-_CATEGORY_WEIGHT = 0.7
+_NAMED_COSINE, _NAMED_LEAD = 0.35, 0.12  # below these, the nearest subject is often wrong
 
 
 @cache
@@ -42,17 +38,13 @@ class Words:
     Attributes:
         vector: ``[encoders, dim]``, their embedding, of length 1 in all.
         weight: From 0 to 1, how much so few words can show.
-        sharpness: The log odds that a unit of cosine is worth.
-        usual: The log of the mean, over the subjects, of how well they fit each.
-        affinities: ``[S]``, the log of how much better than that they fit each subject.
+        subjects: ``[S]``, their cosine with each subject.
     """
 
     text: str
     vector: np.ndarray
     weight: float
-    sharpness: float
-    usual: float
-    affinities: np.ndarray
+    subjects: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -61,14 +53,21 @@ class Description:
 
     Attributes:
         vector: Like a review's, but without what all subjects and all remarks share.
-        subjects: ``[S]``, the log probability of each subject.
-        clarity: From 0 to 1, how surely they name a kind of thing. A hotel's or a novel's name does not.
+        subjects: ``[S]``, its cosine with each subject. A hotel's or a novel's name is near to none.
     """
 
     text: str
     vector: np.ndarray
     subjects: np.ndarray
-    clarity: float
+
+
+def named(words: Words, description: Description | None) -> str | None:
+    """The subject that the words are about, if one stands out and is not the description's."""
+    second, best = words.subjects.argsort()[-2:]
+    clear = words.subjects[best] >= max(_NAMED_COSINE, words.subjects[second] + _NAMED_LEAD)
+    if not clear or (description and description.subjects.argmax() == best):
+        return None
+    return background("subjects")[best].partition(":")[0]
 
 
 def _category_words(category: str) -> str:
@@ -84,13 +83,13 @@ class _Space:
         subjects, remarks = (
             unit_rows(np.array(models.texts(background(name), encoder))) for name in ("subjects", "remarks")
         )
-        self._remarks = np.linalg.svd(remarks, full_matrices=False)[2][:_REMARK_DIRECTIONS]
+        self._generic = np.linalg.svd(remarks, full_matrices=False)[2][:_REMARK_DIRECTIONS]
         self._centre = subjects.mean(0)
         self.subjects = self.direction(subjects)
 
     def direction(self, vectors: np.ndarray) -> np.ndarray:
         centred = vectors - self._centre
-        return unit_rows(centred - centred @ self._remarks.T @ self._remarks)
+        return unit_rows(centred - centred @ self._generic.T @ self._generic)
 
 
 @dataclass(frozen=True)
@@ -101,15 +100,15 @@ class _Embedding:
     vectors: np.ndarray
     shares: np.ndarray
 
-    @property
-    def sharpness(self) -> float:
-        return _ENGLISH_SHARPNESS if len(self.spaces) > 1 else _SHARPNESS
-
     def cosines(self) -> np.ndarray:
         """``[S]``, with each subject."""
         return self.shares @ [
             space.subjects @ one for space, one in zip(self.spaces, self.vectors, strict=True)
         ]
+
+    def direction(self) -> "_Embedding":
+        vectors = [space.direction(one) for space, one in zip(self.spaces, self.vectors, strict=True)]
+        return _Embedding(self.spaces, np.array(vectors), self.shares)
 
 
 class Subjects:
@@ -120,9 +119,8 @@ class Subjects:
     square root of its share, so that a dot product blends their cosines and still works across languages.
     """
 
-    def __init__(self, models: Models) -> None:
-        self._models, self._shared = models, _Space(models)
-        self._has_english = models.is_default("text")
+    def __init__(self, models: Models, has_english: bool) -> None:
+        self._models, self._shared, self._has_english = models, _Space(models), has_english
 
     @cached_property
     def _english(self) -> _Space:
@@ -151,7 +149,7 @@ class Subjects:
         described: dict[tuple[str, str], Description | InputError | None] = {}
         for pair in set(names):
             parts = [embedded[text] for text in pair if text.strip()]
-            usable = [part for part in parts if isinstance(part, _Embedding)]
+            usable = [part.direction() for part in parts if isinstance(part, _Embedding)]
             if error := next((part for part in parts if isinstance(part, InputError)), None):
                 described[pair] = error
             else:
@@ -185,40 +183,21 @@ class Subjects:
         return embedded
 
     def _words(self, text: str, embedding: _Embedding) -> Words:
-        fits = embedding.sharpness * embedding.cosines()
-        usual = float(logsumexp(fits) - np.log(len(fits)))
         size = len(" ".join(set(text.lower().split())).encode())
-        weight = size / (size + _HALF_WEIGHT_BYTES)
         return Words(
             text,
             self._vector(embedding).astype(np.float16),
-            weight,
-            embedding.sharpness,
-            usual,
-            (fits - usual).astype(np.float16),
+            size / (size + _HALF_WEIGHT_BYTES),
+            embedding.cosines().astype(np.float16),
         )
 
     def _description(self, text: str, parts: Sequence[_Embedding]) -> Description:
-        """From a title, a category, or both in this order."""
-        directions = [
-            replace(
-                part,
-                vectors=np.array(
-                    [one.direction(vector) for one, vector in zip(part.spaces, part.vectors, strict=True)]
-                ),
-            )
-            for part in parts
-        ]
-        cosines = np.array([part.cosines() for part in directions])
-        clarities = ((cosines.max(1) - _VAGUE_TITLE) / (_CLEAR_TITLE - _VAGUE_TITLE)).clip(0, 1)
-        weights = (clarities + 0.1) * [1, _CATEGORY_WEIGHT][: len(parts)]
-        sharpness = _TITLE_SHARPNESS * np.array([[part.sharpness] for part in parts])
-        subjects = np.log(np.average(softmax(sharpness * cosines, 1), 0, weights))
-        vector = np.average([self._vector(part) for part in directions], 0, weights)
-        vector /= max(float(np.linalg.norm(vector)), 1e-6)
-        return Description(
-            text, vector.astype(np.float16), subjects.astype(np.float16), float(clarities.max())
-        )
+        """From a title, a category or both, each as far as it names a subject."""
+        cosines = np.array([part.cosines() for part in parts])
+        weights = np.square(cosines.max(1)) + 1e-6
+        vector = weights @ np.array([self._vector(part) for part in parts]).swapaxes(0, 1)
+        length = max(float(np.linalg.norm(vector)), 1e-9)
+        return Description(text, *((one / length).astype(np.float16) for one in (vector, weights @ cosines)))
 
     def _vector(self, embedding: _Embedding) -> np.ndarray:
         scaled = np.sqrt(embedding.shares)[:, None] * embedding.vectors
