@@ -130,7 +130,7 @@ def _lengths(vectors: np.ndarray) -> np.ndarray:
 
 def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """``[N, M]``, by the encoders that have read both."""
-    return np.tensordot(first, second, [(1, 2), (1, 2)]) / (_lengths(first) @ _lengths(second).T).clip(1e-6)
+    return np.tensordot(first, second, ((1, 2), (1, 2))) / (_lengths(first) @ _lengths(second).T).clip(1e-6)
 
 
 def _best(cosines: np.ndarray) -> np.ndarray:
