@@ -148,3 +148,8 @@ def test_the_page_fits_a_phone_and_keeps_markup_as_text(tmp_path):
         first = " ".join(page.inner_text("#item-1").split())
         for part in ("3.7 of 5", "4.3 from all", "2 of 3", "2 for, 1 against", "rows 5, 6 (copied)"):
             assert part in first
+
+
+def test_the_platforms_words_are_never_quoted():
+    reviews = [{"rating": 5, "title": "Five Stars", "text": "<p>The sound is <b>excellent</b>.</p>"}]
+    assert [line["quote"] for line in mmreview.summarize_reviews(reviews)] == ["The sound is excellent."]
