@@ -11,7 +11,10 @@ from pathlib import Path
 import mmreview
 
 # Each after those whose files it needs.
-PARTS = {name: import_module(f"fit.{name}") for name in ("tagger", "presets", "match", "trades", "listing")}
+PARTS = {
+    name: import_module(f"fit.{name}")
+    for name in ("tagger", "presets", "match", "trades", "stars", "listing")
+}
 
 
 def main() -> None:

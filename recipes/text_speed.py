@@ -16,13 +16,14 @@ import pandas as pd
 from listings import COLUMNS, measure
 from processes import fastest_precision, run
 from reporting import write_results
-from stars import BASELINE
+
+from mmreview.model.pinned import STARS_MODEL
 
 SHARES_OF_STARS = [0.07, 0.04, 0.09, 0.24, 0.56]
 SCRIPT = f"""
 import sys, pandas, transformers
 rows = pandas.read_csv(sys.argv[1], keep_default_na=False)
-classify = transformers.pipeline("text-classification", "{BASELINE}", dtype=sys.argv[2])
+classify = transformers.pipeline("text-classification", "{STARS_MODEL}", dtype=sys.argv[2])
 classify(list(rows.title + ". " + rows.text), batch_size=16, truncation=True)
 """
 

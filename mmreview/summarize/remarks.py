@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmreview.checks.models import Models
-from mmreview.checks.stars.sentiment import classify, familiarity, quick_sentiment
-from mmreview.checks.wording import ends
+from mmreview.checks.stars.fitted import shipped
+from mmreview.checks.stars.sentiment import classify, familiarity, head_odds
 from mmreview.summarize.clauses import Clause, clauses_of
 from mmreview.summarize.vocabulary import Vocabulary, Word
 
@@ -77,15 +77,15 @@ def read_remarks(voices: Mapping[int, Voice], title: str, models: Models) -> Ite
     own_name = [word.vector for word in named.values()]
     words = vocabulary.look_up(word for clause in flat for word in clause.words)
     vectors = vocabulary.embed(clause.text for clause in flat)
-    quick = np.array([quick_sentiment(vector, models) for vector in vectors])
-    careful, _ = classify([clause.text for clause in flat], models)
+    quick = np.array([head_odds(vector, shipped().text, models) for vector in vectors])
+    careful = classify([clause.text for clause in flat], models)
     if not models.is_default("text"):  # Another encoder has no head.
         quick = careful
 
     start = 0
     for (row, voice), some in zip(voices.items(), clauses, strict=True):
         own, start = slice(start, start + len(some)), start + len(some)
-        familiar = familiarity(ends(voice.words), models)
+        familiar = familiarity(voice.words, models)
         share = familiar * _CLASSIFIER_SHARE + (1 - familiar) * _UNFAMILIAR_SHARE
         sides = _sides(some, share * careful[own] + (1 - share) * quick[own], voice.stars)
         for clause, vector, (praises, margin) in zip(some, vectors[own], sides, strict=True):

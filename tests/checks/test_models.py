@@ -18,7 +18,7 @@ def test_the_default_encoder_keeps_its_sentiment_head_as_a_local_folder(text_mod
     [local], [named] = (
         StarsCheck().read(review, models) for models in (Models(text_model=folder), text_models)
     )
-    assert local.sentiment == pytest.approx(named.sentiment, abs=1e-3) and local.sentiment > 2
+    assert local.tone.sentiment == pytest.approx(named.tone.sentiment, abs=1e-3) and local.tone.sentiment > 2
 
 
 def test_the_defaults_are_named_by_their_real_weights(text_models, default_pipeline):

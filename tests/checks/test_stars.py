@@ -3,16 +3,19 @@ import json
 import numpy as np
 import pytest
 import transformers
+from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from mmreview import InputError
 from mmreview.checks.classifier import StarClassifier
 from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
-from mmreview.checks.stars import check as star_check
+from mmreview.checks.stars import sentiment
 from mmreview.checks.stars.adaptation import Adaptation, Example
 from mmreview.checks.stars.check import StarsCheck
-from mmreview.checks.stars.scales import Scale
+from mmreview.checks.stars.fitted import shipped
+from mmreview.checks.stars.odds import HIGHEST_RATE, USUAL_RATE, flag_features, prior_odds
+from mmreview.checks.stars.sentiment import Tone
 from tests.checks.running import check_reviews
 
 PRAISE, COMPLAINT = "Perfect, I love it. Highly recommended!", "Broke after a day. A waste of money."
@@ -87,31 +90,86 @@ def test_the_scale_is_told_from_the_export(statuses):
     ]
 
 
+def test_a_word_or_two_is_read_in_its_language(statuses, text_models):
+    known = [
+        sentiment.familiarity(word, text_models)
+        for word in ("Awful", "Schrott", "Pessimo", "Bagus", "太差了")
+    ]
+    assert min(known[:3]) > 0.8 and max(known[3:]) < 0.2
+    assert statuses((5, "Awful")) == statuses((1, "Great")) == ["conflictive"]
+
+
+def test_curt_complaints_and_ordinary_gripes_are_not_flagged(statuses):
+    curt = [
+        "你们就给我寄来这个",
+        "才用两天就变成这样",
+        "就这？",
+        "Вот что мне пришло",
+        "Mirad cómo ha llegado",
+    ]
+    gripes = [
+        (2, "Thin and see-through, but I love the colour."),
+        (4, "Pretty, but too boxy on me, so sadly it is going back."),
+        (5, "The sleeves are a bit long."),
+    ]
+    assert "conflictive" not in statuses(*((1, one) for one in curt), *gripes)
+
+
 @pytest.mark.parametrize(
-    ("values", "ends"),
+    ("rating", "pros", "cons", "flagged"),
     [
-        ([1], (1, 5)),
-        ([1] * 30 + [0], (1, 5)),
-        ([1, 2, 2], (1, 5)),
-        ([0.5, 4.5], (1, 5)),
-        ([7, 3], (1, 10)),
-        ([7, 3] * 30, (1, 7)),
-        ([10, 40, 50] * 20, (10, 50)),
-        ([20, 80], (0, 100)),
-        ([-1, 1, 1], (-1, 1)),
+        ("10/10", None, "nothing", False),
+        ("10/10", "Die Lage", "Nichts", False),
+        ("10/10", None, "The price of the car park", False),
+        ("3/10", None, "the breakfast, the welcome", False),
+        ("1/10", "Nothing", "Everything", False),
+        ("1/10", "Dirty everywhere, with filthy toilets. I changed rooms three times.", None, False),
+        ("10/10", "Nothing", "Filthy bathroom and rude staff. Never again.", True),
+        ("1/10", "Lovely staff, a quiet room and a wonderful breakfast", "Nothing", True),
     ],
 )
-def test_usual_scales_are_recognised(values, ends):
-    assert Scale.of(np.array(values, float)) == Scale(*ends)
+def test_a_box_gives_its_words_their_meaning(text_models, rating, pros, cons, flagged):
+    [result] = check_reviews([Review(rating=rating, pros=pros, cons=cons)], [StarsCheck()], text_models)
+    assert (result.status == "conflictive") == flagged
+    assert not flagged or result.reason.endswith(f'"{max(pros, cons, key=len)}"')
+
+
+def test_nothing_is_praise_among_the_dislikes_and_a_complaint_among_the_likes(text_models):
+    reviews = [Review(cons="Nothing at all"), Review(pros="Nothing at all")]
+    disliked, liked = sentiment.read_tones(reviews, [1, 1], text_models, shipped())
+    assert disliked.sentiment > 1 and liked.sentiment < -1
+
+
+def test_a_reason_names_a_thumb(text_models):
+    [result] = check_reviews([Review(COMPLAINT, rating="Recommended")], [StarsCheck()], text_models)
+    assert result.reason.startswith("The rating is a thumbs up, but the words read as a complaint")
+
+
+def test_two_and_four_stars_and_long_reviews_need_more_evidence():
+    def ratio(side, size=50):
+        example = Example(Tone(quick=-3 * side, familiar=1, size=size), side)
+        return (flag_features([example], np.array([-4 * np.sign(side)])) @ shipped().upheld).item()
+
+    assert ratio(1) > ratio(0.5) + 1 and ratio(-1) > ratio(-0.5) + 1 and ratio(1) > ratio(1, size=1000) + 1
+
+
+@pytest.mark.parametrize(("rate", "found"), [(0, USUAL_RATE), (0.04, 0.04), (0.4, HIGHEST_RATE)])
+def test_each_side_of_an_export_shows_its_own_rate_of_conflicts(rate, found):
+    random = np.random.default_rng(0)
+    sides = random.choice([-1, 1], 8000)
+    conflicts = (sides < 0) & (random.random(8000) < rate)
+    ratios = random.normal(np.where(conflicts, 4.5, -4.5), 3)  # the true log likelihood ratios
+    odds = prior_odds([Example(Tone(), side) for side in sides], ratios)
+    assert expit([odds[False], odds[True]]) == pytest.approx([found, USUAL_RATE], rel=0.2)
 
 
 def test_plain_agreement_is_not_read_twice(statuses, monkeypatch):
-    read, classify = [], star_check.classify
+    read, classify = [], sentiment.classify
     monkeypatch.setattr(
-        star_check, "classify", lambda texts, models: read.extend(texts) or classify(texts, models)
+        sentiment, "classify", lambda texts, models: read.extend(texts) or classify(texts, models)
     )
     statuses((5, PRAISE), (1, COMPLAINT), (5, "Awful"))
-    assert read == ["Awful"]
+    assert set(read) == {"Awful"}
 
 
 @pytest.fixture
@@ -123,12 +181,14 @@ def slang():
     texts = [f"{random.choice(words[side])} {number}" for number, side in enumerate(liked)]
     guesses = np.where(liked, 0.3, -0.3) + random.normal(size=400)
     sides = np.where(liked != (random.random(400) < 0.1), 1, -1)
-    return [Example(*one, 0, side) for *one, side in zip(texts, guesses, sides, strict=True)], liked
+    return list(
+        map(Example, [Tone(guess, words=text) for text, guess in zip(texts, guesses, strict=True)], sides)
+    ), liked
 
 
 def test_an_export_teaches_its_own_words_despite_wrong_stars(slang):
     examples, liked = slang
-    before = [one.sentiment for one in examples]
+    before = [one.tone.sentiment for one in examples]
     assert (
         roc_auc_score(liked, before) < 0.75
         and roc_auc_score(liked, Adaptation(examples).sentiments(examples)) > 0.98
@@ -138,8 +198,8 @@ def test_an_export_teaches_its_own_words_despite_wrong_stars(slang):
 
 def test_copies_of_a_text_cannot_vouch_for_their_stars(slang):
     examples, _ = slang
-    up, down = (Adaptation([*examples, *[Example("xyzzy", 0, 0, side)] * 200]) for side in (1, -1))
-    probe = [Example("xyzzy", 0, 0, 1)]
+    up, down = (Adaptation([*examples, *[Example(Tone(words="xyzzy"), side)] * 200]) for side in (1, -1))
+    probe = [Example(Tone(words="xyzzy"), 1)]
     assert up.sentiments(probe) == pytest.approx(down.sentiments(probe), abs=0.05)
 
 

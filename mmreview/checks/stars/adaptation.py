@@ -8,8 +8,7 @@ is judged by a fit that saw it.
 import zlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -18,9 +17,11 @@ from scipy.special import expit, logit
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.linear_model import Ridge
 
+from mmreview.checks.stars.sentiment import Tone, blend_features
 from mmreview.model.errors import InputError
 
 MAX_EXAMPLES = 10_000
+CLEAR_SIDE = 0.5  # two or four stars of five
 _FOLDS = 10
 _LARGEST_ITEM = 0.2  # as a share of the examples, from which too little is left to learn from without it
 _MIN_EXAMPLES = 100
@@ -42,21 +43,22 @@ _GRAMS = HashingVectorizer(
 _Inputs: TypeAlias = sparse.csr_matrix | np.ndarray
 
 
-@dataclass(frozen=True)
-class Example:
-    """A review's words, their pretrained log odds and `familiarity`, and its stars' side, from -1 to 1."""
+class Example(NamedTuple):
+    """A review's tone, its stars' side from -1 to 1, and its listing."""
 
-    words: str
-    sentiment: float
-    familiar: float
+    tone: Tone
     side: float
-    features: np.ndarray | None = field(default=None, compare=False)  # in place of the words
     item: str | None = None
 
     @property
     def content(self) -> bytes:
         """What its copies share."""
-        return self.words.lower().encode() if self.features is None else self.features.tobytes()
+        tone = self.tone
+        return (
+            (tone.words + tone.disliked).lower().encode()
+            if tone.features is None
+            else tone.features.tobytes()
+        )
 
 
 class Adaptation:
@@ -64,13 +66,13 @@ class Adaptation:
 
     def __init__(self, examples: Sequence[Example]) -> None:
         # Copies of a text count once. They share a fold, so that a campaign can't vouch for itself.
-        distinct = list({one.content: one for one in examples if abs(one.side) >= 0.5}.values())
+        distinct = list({one.content: one for one in examples if abs(one.side) >= CLEAR_SIDE}.values())
         sides = np.sign([one.side for one in distinct])
         self._ridges: np.ndarray | None = None
         if len(distinct) < _MIN_EXAMPLES or min((sides > 0).sum(), (sides < 0).sum()) < _MIN_ON_EACH_SIDE:
             return
         # The target is what the stars and the pretrained models say together, so wrong stars teach little.
-        targets = np.tanh(([one.sentiment for one in distinct] - sides * logit(_WRONG_SHARE)) / 2)
+        targets = np.tanh(([one.tone.sentiment for one in distinct] - sides * logit(_WRONG_SHARE)) / 2)
         # Each side counts the same, or an export of nearly all praise would make every new word praise.
         weights = len(sides) / 2 / np.where(targets > 0, (targets > 0).sum(), (targets <= 0).sum())
         inputs = self._fit_inputs(distinct, weights)
@@ -88,7 +90,7 @@ class Adaptation:
     def sentiments(self, examples: Sequence[Example]) -> np.ndarray:
         """``[N]``"""
         if self._ridges is None:
-            return np.array([one.sentiment for one in examples])
+            return np.array([one.tone.sentiment for one in examples])
         return self._readers(examples, self._scaled(_inputs(examples)), self._ridges) @ self._weights
 
     def _fit_inputs(self, examples: Sequence[Example], weights: np.ndarray) -> _Inputs:
@@ -109,18 +111,19 @@ class Adaptation:
     def _readers(self, examples: Sequence[Example], inputs: _Inputs, ridges: np.ndarray) -> np.ndarray:
         """``[N, 5]``: pretrained and learnt log odds, each in familiar languages and in others; and 1."""
         learnt = _LEARNT_SCALE * (inputs @ ridges)[np.arange(len(examples)), self._folds(examples)]
-        pretrained, familiar = np.array([(one.sentiment, one.familiar) for one in examples]).T
-        readers = [odds * share for odds in (pretrained, learnt) for share in (familiar, 1 - familiar)]
-        return np.column_stack([*readers, np.ones(len(examples))])
+        pretrained, familiar = np.array([(one.tone.sentiment, one.tone.familiar) for one in examples]).T
+        return np.column_stack([blend_features(pretrained, learnt, familiar), np.ones(len(examples))])
 
 
 def _inputs(examples: Sequence[Example]) -> _Inputs:
-    shapes = {None if one.features is None else one.features.shape for one in examples}
+    tones = [one.tone for one in examples]
+    shapes = {None if one.features is None else one.features.shape for one in tones}
     if len(shapes) > 1:
         raise InputError("an export's reviews must all have words, or all have features of one length")
     if shapes == {None}:
-        return _GRAMS.transform([one.words for one in examples])
-    return np.array([one.features for one in examples], np.float32)
+        boxes = [one.words for one in tones], [one.disliked for one in tones]
+        return sparse.hstack([_GRAMS.transform(box) for box in boxes], "csr")
+    return np.array([one.features for one in tones], np.float32)
 
 
 def _fit_weights(readers: np.ndarray, sides: np.ndarray) -> np.ndarray:

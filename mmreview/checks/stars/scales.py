@@ -54,10 +54,6 @@ class Scale:
         return _candidates(Counter(ratings))[0]
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Scale":
-        return cls.of_all(map(Rating, values))
-
-    @classmethod
     def up_to(cls, top: float) -> "Scale":
         return cls(1.0 if 1 < top <= 10 else top / 5 if top == 50 else 0.0, float(top))
 

@@ -1,59 +1,193 @@
-"""How positive words are, as the log odds of praise against complaint.
+"""How positive a review's words are, as the log odds of praise against complaint.
 
 Two models read them. A linear head on the shared sentence embedding costs nothing more, and knows some fifty
-languages. A classifier that was trained on reviews is far better at long ones, in its own languages.
+languages. A classifier that was trained on reviews is far better at long ones, in its own languages. A form's
+boxes have a head of their own, since "the breakfast" and "nothing" mean what the box makes them mean.
 """
 
-import json
 from collections.abc import Sequence
-from functools import cache
-from importlib import resources
+from dataclasses import dataclass, replace
+from itertools import islice
+from statistics import fmean
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
+from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
-from mmreview.checks.wording import languages
+from mmreview.checks.stars.fitted import Fitted
+from mmreview.checks.wording import embed_words, ends, languages
+from mmreview.model.errors import InputError
+from mmreview.model.matching.sentences import split_sentences
 
 _LANGUAGES = ("de", "en", "es", "fr", "it", "nl")  # that the default classifier was trained on
-# The weights of the head and of the classifier, in the classifier's languages and outside them.
-_KNOWN, _UNKNOWN = np.array([0.2, 0.75]), np.array([0.7, 0.35])
+# In log odds, how far the words must side with the stars for the head alone to do, and against them to be
+# worth a search for the sentence at fault. These save time, and decide no flag.
+_PLAIN, _SUSPECT = 1.2, 2.5
+_LOG_SIZE = 4  # of a usual box, so that it is on the scale of a unit embedding
 
 
-@cache
-def _head() -> tuple[np.ndarray, float]:
-    """As `recipes/fit_sentiment.py` wrote it."""
-    head = json.loads((resources.files(__package__) / "sentiment_head.json").read_bytes())
-    return np.array(head["weight"], np.float32), head["bias"]
+@dataclass(frozen=True)
+class Tone:
+    """What the pretrained models make of a review's words.
+
+    Attributes:
+        sentiment: The log odds that they are praise and not complaint.
+        quick: Those of the heads alone.
+        familiar: The probability that the classifier knows their language.
+        size: Their length in UTF-8, which is more alike between scripts than a count of characters.
+        words, disliked: What the export's own stars are learnt from: all but the box for dislikes, and that.
+        quote: Those that go most against the stars, if they do.
+        features: The direction of a ready vector, which stands for the words. No pretrained model reads it.
+    """
+
+    sentiment: float = 0.0
+    quick: float = 0.0
+    familiar: float = 0.0
+    size: int = 0
+    words: str = ""
+    disliked: str = ""
+    quote: str | None = None
+    features: np.ndarray | None = None
 
 
-def quick_sentiment(vector: np.ndarray, models: Models) -> float:
-    """The head's log odds for a unit embedding. It is 0 for an encoder that the head was not fitted to."""
-    if not models.is_default("text"):
-        return 0.0
-    weight, bias = _head()
-    return float(vector @ weight + bias)
+_Read = Tone | InputError | None
 
 
-def classify(texts: Sequence[str], models: Models) -> tuple[np.ndarray, np.ndarray]:
-    """``[N]`` each: the classifier's log odds, and its probability of the middle rating."""
+def read_tones(
+    reviews: Sequence[Review], sides: Sequence[float], models: Models, fitted: Fitted
+) -> list[_Read]:
+    """None for a review without words. Its stars' side, from -1 to 1, decides how carefully it is read."""
+    texts = [Review(review.text, review.title) for review in reviews]
+    tones: list[_Read] = []
+    for review, side, text, boxes in zip(
+        reviews,
+        sides,
+        _quoted(_read_texts(texts, sides, models, fitted), texts, sides, models, fitted),
+        _read_boxes(reviews, sides, models, fitted),
+        strict=True,
+    ):
+        parts = [part for part in (text, boxes) if isinstance(part, Tone)]
+        if faults := [part for part in (text, boxes) if isinstance(part, InputError)]:
+            tones.append(InputError(f"text: {faults[0]}"))
+        else:
+            tones.append(_whole(review, parts, side) if parts else None)
+    return tones
+
+
+def box_features(reviews: Sequence[Review], models: Models) -> list[np.ndarray | InputError | None]:
+    """For each box: its embedding, its length and whether it is empty. None if both are."""
+    boxes = [box or "" for review in reviews for box in (review.pros, review.cons)]
+    vectors = embed_words([Review(box) for box in boxes], models)
+    empty = next((np.zeros_like(one) for one in vectors if isinstance(one, np.ndarray)), None)
+    features: list[np.ndarray | InputError | None] = []
+    for start in range(0, len(boxes), 2):
+        pair, sizes = (
+            vectors[start : start + 2],
+            np.array([len(one.encode()) for one in boxes[start : start + 2]]),
+        )
+        fault = next((one for one in pair if isinstance(one, InputError)), None)
+        if fault or all(one is None for one in pair):
+            features.append(fault)
+        else:
+            embedded = [empty if one is None else one for one in pair]
+            features.append(np.hstack([*embedded, np.log1p(sizes) / _LOG_SIZE, sizes == 0]))
+    return features
+
+
+def blend_features(quick: np.ndarray, careful: np.ndarray, familiar: np.ndarray) -> np.ndarray:
+    """``[N, 4]``: the head's and the classifier's log odds, each in familiar languages and in others."""
+    return np.column_stack([odds * share for odds in (quick, careful) for share in (familiar, 1 - familiar)])
+
+
+def head_odds(features: np.ndarray, head: np.ndarray, models: Models) -> float:
+    """It is 0 for an encoder that the heads were not fitted to."""
+    return float(features @ head[:-1] + head[-1]) if models.is_default("text") else 0.0
+
+
+def classify(texts: Sequence[str], models: Models) -> np.ndarray:
+    """``[N]``: the classifier's log odds."""
     if not texts:
-        return np.zeros(0), np.zeros(0)
+        return np.zeros(0)
     classifier = models.stars_classifier
     logits = models.cached(classifier.fingerprint, texts, classifier, classifier.size)
     half = classifier.size // 2
-    odds = logsumexp(logits[:, -half:], 1) - logsumexp(logits[:, :half], 1)
-    return odds, softmax(logits, 1)[:, half:-half].sum(1)
+    return logsumexp(logits[:, -half:], 1) - logsumexp(logits[:, :half], 1)
 
 
 def familiarity(text: str, models: Models) -> float:
     """The probability that the classifier knows the text's language. Any but the default is trusted."""
     if not models.is_default("stars"):
         return 1.0
-    shares = languages(text)
+    shares = languages(ends(text))
     return min(1.0, sum(shares[language] for language in _LANGUAGES))
 
 
-def blend(quick: float, careful: float, familiar: float) -> float:
-    """One log odds from the head's and the classifier's."""
-    return float((familiar * _KNOWN + (1 - familiar) * _UNKNOWN) @ [quick, careful])
+def joined(review: Review) -> str:
+    """A title and a text as the classifier was trained on them."""
+    return ". ".join(filter(None, (review.title, review.text)))
+
+
+def _read_texts(
+    texts: Sequence[Review], sides: Sequence[float], models: Models, fitted: Fitted
+) -> list[_Read]:
+    read: list[_Read] = []
+    doubted = {}
+    for place, vector in enumerate(embed_words(texts, models)):
+        if not isinstance(vector, np.ndarray):
+            read.append(vector)
+            continue
+        quick = head_odds(vector, fitted.text, models)
+        read.append(tone := Tone(quick, quick, familiarity(texts[place].words, models)))
+        if sides[place] and np.sign(sides[place]) * quick < _PLAIN:
+            doubted[place] = tone
+    for (place, tone), careful in zip(
+        doubted.items(), classify([joined(texts[one]) for one in doubted], models), strict=True
+    ):
+        features = blend_features(*np.array([[tone.quick], [careful], [tone.familiar]]))
+        read[place] = replace(tone, sentiment=float(features[0] @ fitted.blend))
+    return read
+
+
+def _quoted(
+    read: list[_Read], texts: Sequence[Review], sides: Sequence[float], models: Models, fitted: Fitted
+) -> list[_Read]:
+    """A text that goes against its stars gets the sentence that does so most."""
+    suspects = {
+        place: (tone, split_sentences(texts[place].words))
+        for place, tone in enumerate(read)
+        if isinstance(tone, Tone) and -np.sign(sides[place]) * tone.sentiment > _SUSPECT
+    }
+    flat = [(Review(one), sides[place]) for place, (_, some) in suspects.items() for one in some]
+    each = iter(_read_texts([one for one, _ in flat], [side for _, side in flat], models, fitted))
+    for place, (tone, sentences) in suspects.items():
+        own = islice(each, len(sentences))
+        along = [sides[place] * one.sentiment if isinstance(one, Tone) else np.inf for one in own]
+        read[place] = replace(tone, quote=sentences[np.argmin(along)])
+    return read
+
+
+def _read_boxes(
+    reviews: Sequence[Review], sides: Sequence[float], models: Models, fitted: Fitted
+) -> list[_Read]:
+    read: list[_Read] = []
+    for review, features in zip(reviews, box_features(reviews, models), strict=True):
+        if isinstance(features, np.ndarray):
+            odds = head_odds(features, fitted.boxes, models)
+            read.append(Tone(odds, odds, quote=review.pros if odds > 0 else review.cons))
+        else:
+            read.append(features)
+    return read
+
+
+def _whole(review: Review, parts: Sequence[Tone], side: float) -> Tone:
+    """A text and boxes are one author's account of one thing, so their odds are averaged and not added."""
+    return Tone(
+        sentiment=fmean(part.sentiment for part in parts),
+        quick=fmean(part.quick for part in parts),
+        familiar=fmean(part.familiar for part in parts),
+        size=len(review.words.encode()),
+        words=ends(replace(review, cons=None).words),
+        disliked=ends(review.cons or ""),
+        quote=min(parts, key=lambda part: side * part.sentiment).quote,
+    )
