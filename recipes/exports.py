@@ -10,7 +10,7 @@ _GROUPS = {"restaurants": "id", "fashion": "item", "marketplace": "item_title", 
 
 
 def real(data: Path, name: str, split: str | None = None) -> pd.DataFrame:
-    """The rows of ``DATA/real/<name>``, or those of its split ``tune`` or ``test``. An empty cell is ``""``."""
+    """The rows of ``DATA/real/<name>``, or of its split ``tune`` or ``test``. An empty cell is no NaN."""
     rows = pd.read_csv(next((data / "real").glob(f"{name}.csv*")), keep_default_na=False)
     if name in _GROUPS:
         rows["split"] = [("tune", "test")[zlib.crc32(str(key).encode()) % 2] for key in rows[_GROUPS[name]]]

@@ -118,7 +118,7 @@ def heads(features: np.ndarray, rows: pd.DataFrame, groups: set[str], penalty: f
 
 
 def with_lone_boxes(forms: pd.DataFrame, head: np.ndarray, models: mmreview.Models) -> pd.DataFrame:
-    """Few rows have just dislikes, just a complaint in the box for likes, or just "nothing". This makes more."""
+    """More of the rare rows that have just dislikes, a complaint in the box for likes, or "nothing"."""
     some = forms[~forms.liked & forms.cons.str.contains(r"\w")]
     odds = np.stack(embed_words(list(map(Review, some.cons)), models)) @ head[:-1] + head[-1]
     alone, misplaced = some[some.cons.str.len() < CURT], some[odds < -PLAIN][::MISPLACED_EVERY]
@@ -155,7 +155,7 @@ def readers(data: Path, rows: pd.DataFrame, models: mmreview.Models) -> dict[str
 
 
 def labels(rows: pd.DataFrame, against: np.ndarray) -> pd.Series:
-    """Whether a flag would be upheld, where that is known. What hardly goes against its stars would not be."""
+    """Whether a flag would be upheld, if that is known. What hardly goes against its stars would not be."""
     read = rows.merge(pd.read_csv(Path(__file__).with_name("stars_upheld.csv")), how="left", on=["set", "id"])
     upheld = read.upheld.set_axis(rows.index)
     upheld = upheld.mask(upheld.isna() & (against <= FAINT), 0)
@@ -167,7 +167,7 @@ def labels(rows: pd.DataFrame, against: np.ndarray) -> pd.Series:
 
 
 def evidence(rows: pd.DataFrame, fitted: dict[str | None, Fitted], models: mmreview.Models) -> pd.DataFrame:
-    """The rows that take a side, each set read as one export, with an ``example``, ``features`` and ``upheld``."""
+    """The rows that take a side, with ``example``, ``features`` and ``upheld``. A set is one export."""
     parts = []
     for group, some in rows.groupby("group"):
         tones = read_tones(list(some.review), list(some.side), models, fitted[group])
@@ -180,7 +180,7 @@ def evidence(rows: pd.DataFrame, fitted: dict[str | None, Fitted], models: mmrev
         sets.append(
             some.assign(example=examples, features=list(flag_features(examples, sentiments)), upheld=upheld)
         )
-    return pd.concat(sets).query("abs(side) >= @CLEAR_SIDE")
+    return pd.concat(sets).query(f"abs(side) >= {CLEAR_SIDE}")
 
 
 def priors(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
@@ -193,7 +193,7 @@ def priors(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
 
 
 def flag_weights(rows: pd.DataFrame) -> np.ndarray:
-    """They are fitted beside each export's true rate of conflicts, and then beside the rate that they find."""
+    """They are fitted beside each export's true rate of conflicts, then beside the rate that they find."""
     known = rows.upheld.notna().to_numpy()
     features, signs = np.stack(rows.features)[known], 2 * rows.upheld[known].to_numpy() - 1
     rates = rows.groupby([rows.set, rows.side > 0]).upheld.transform("mean").to_numpy()

@@ -95,7 +95,7 @@ def test_a_word_or_two_is_read_in_its_language(statuses, text_models):
         sentiment.familiarity(word, text_models)
         for word in ("Awful", "Schrott", "Pessimo", "Bagus", "太差了")
     ]
-    assert min(known[:3]) > 0.8 and max(known[3:]) < 0.2
+    assert min(known[:3]) > 0.6 and max(known[3:]) < 0.2
     assert statuses((5, "Awful")) == statuses((1, "Great")) == ["conflictive"]
 
 

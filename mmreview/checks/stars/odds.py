@@ -1,8 +1,8 @@
 """The odds that a moderator upholds a flag: one review's evidence, and its export's rate of conflicts.
 
-The rate is the likeliest one for the evidence of all the export's reviews (Saerens et al., 2002). High and low
-ratings each have their own, since those who mistake the scale are few beside the content and many beside the
-angry.
+The rate is the likeliest one for the evidence of all the export's reviews (Saerens et al., 2002). High and
+low ratings each have their own: where nearly everyone is happy, the few who mistake the scale are a large
+share of the low ones.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from mmreview.checks.stars.adaptation import CLEAR_SIDE, Example
 # to be wrong.
 USUAL_RATE, HIGHEST_RATE = 0.005, 0.1
 _USUAL_REVIEWS = 100  # what the usual rate counts for
-_SHORT, _USUAL_SIZE = 20, 50  # bytes
+_SHORT, _USUAL_SIZE, _LONG = 20, 50, 600  # bytes
 
 
 def flag_features(examples: Sequence[Example], sentiments: np.ndarray) -> np.ndarray:
@@ -31,7 +31,7 @@ def flag_features(examples: Sequence[Example], sentiments: np.ndarray) -> np.nda
         .T
     )
     against = 2 * np.arcsinh(-np.sign(sides) * sentiments / 2)  # The readers are too sure at their extremes.
-    length, inner = np.log(sizes.clip(_SHORT) / _USUAL_SIZE), 2 * (1 - np.abs(sides))
+    length, inner = np.log(sizes.clip(_SHORT, _LONG) / _USUAL_SIZE), 2 * (1 - np.abs(sides))
     seconded = familiar * (-np.sign(sides) * quick).clip(0)  # where the head has little say in the sentiment
     return np.column_stack(
         [
@@ -46,7 +46,7 @@ def flag_features(examples: Sequence[Example], sentiments: np.ndarray) -> np.nda
 
 
 def prior_odds(examples: Sequence[Example], ratios: np.ndarray) -> dict[bool, float]:
-    """The log odds of a conflict in an export with these log likelihood ratios, by whether a rating is high."""
+    """By whether a rating is high, the log odds of a conflict in an export with these log ratios."""
     sides = np.array([one.side for one in examples])
     return {True: _likeliest(ratios[sides >= CLEAR_SIDE]), False: _likeliest(ratios[sides <= -CLEAR_SIDE])}
 

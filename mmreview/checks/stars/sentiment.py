@@ -78,20 +78,16 @@ def read_tones(
 def box_features(reviews: Sequence[Review], models: Models) -> list[np.ndarray | InputError | None]:
     """For each box: its embedding, its length and whether it is empty. None if both are."""
     boxes = [box or "" for review in reviews for box in (review.pros, review.cons)]
-    vectors = embed_words([Review(box) for box in boxes], models)
-    empty = next((np.zeros_like(one) for one in vectors if isinstance(one, np.ndarray)), None)
+    vectors = embed_words(list(map(Review, boxes)), models)
+    sizes = np.array([len(box.encode()) for box in boxes]).reshape(-1, 2)
     features: list[np.ndarray | InputError | None] = []
-    for start in range(0, len(boxes), 2):
-        pair, sizes = (
-            vectors[start : start + 2],
-            np.array([len(one.encode()) for one in boxes[start : start + 2]]),
-        )
-        fault = next((one for one in pair if isinstance(one, InputError)), None)
-        if fault or all(one is None for one in pair):
+    for *pair, size in zip(vectors[::2], vectors[1::2], sizes, strict=True):
+        read = [one for one in pair if isinstance(one, np.ndarray)]
+        if (fault := next((one for one in pair if isinstance(one, InputError)), None)) or not read:
             features.append(fault)
         else:
-            embedded = [empty if one is None else one for one in pair]
-            features.append(np.hstack([*embedded, np.log1p(sizes) / _LOG_SIZE, sizes == 0]))
+            embedded = [one if isinstance(one, np.ndarray) else np.zeros_like(read[0]) for one in pair]
+            features.append(np.hstack([*embedded, np.log1p(size) / _LOG_SIZE, size == 0]))
     return features
 
 
