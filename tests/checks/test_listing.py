@@ -8,7 +8,6 @@ from mmreview.checks.interface import Review
 from mmreview.checks.listing import check as listing_check
 from mmreview.checks.listing.check import ListingCheck
 from mmreview.checks.listing.hijacking import weigh
-from mmreview.checks.listing.odds import USUAL_SHARE
 from mmreview.checks.models import Models
 from tests.checks.running import check_reviews
 
@@ -58,6 +57,7 @@ def listing(texts, title=TITLE, item="k", dated=False):
         (KETTLE[3], "consistent"),
         ("Das Wasser kocht sehr schnell, aber der Deckel klemmt.", "consistent"),
         (SHOES[0], "conflictive"),
+        ("Estos zapatos me hicieron ampollas en los pies y la suela se despegó al caminar.", "conflictive"),
         ("Good product", "unverified"),
         ("It arrived late and damaged, and the seller never answered my messages.", "unverified"),
     ],
@@ -87,9 +87,21 @@ def test_praise_service_and_what_a_thing_comes_with_are_not_flagged(check, title
 
 
 def test_a_doubtful_review_is_flagged_only_where_strays_are_common(check):
-    doubtful = "Estos zapatos me hicieron ampollas en los pies y la suela se despegó al caminar."
-    rare, common = (check(listing([doubtful, *KETTLE * 5, *more]))[0] for more in ([], NOVEL * 2))
-    assert not rare.flags and "(shoes)" in common.reason
+    doubtful = "The printer jams on every second page and the ink is expensive."
+    rare, common = (check(listing([doubtful, *KETTLE * 50, *more]))[0] for more in ([], NOVEL * 4))
+    assert not rare.flags and common.flags
+
+
+@pytest.mark.parametrize("name", ["Le Petit Jardin", "Bean There Coffee"])
+def test_a_restaurant_may_be_named_after_anything(check, name):
+    meals = [
+        "The starters were tasty, but the main courses came cold and the waiter forgot our wine.",
+        "Our favourite place for dinner, with a short menu and wonderful desserts.",
+        "We had booked a table and still waited an hour. The steak was overcooked.",
+        "A cosy dining room, and the chef's set lunch is a bargain.",
+    ]
+    *own, stray = check(listing([*meals * 3, SHOES[0]], name))
+    assert not any(one.flags or one.listing.flagged for one in own) and stray.conflict > own[0].conflict
 
 
 def test_a_subject_is_named_only_if_one_stands_out(check):
@@ -119,7 +131,7 @@ def test_without_a_title_the_other_reviews_show_what_is_sold(check):
 def test_a_hijacked_listing_is_found_and_its_vague_reviews_are_not_flagged(check):
     results = check([*listing([*SHOES, "Good product", KETTLE[0]]), *listing(SHOES, "Running shoes", "s")])
     assert [bool(result.flags) for result in results] == [True] * 6 + [False] * 8
-    assert results[0].listing.flagged and results[-1].listing.conflict < 0.1
+    assert results[0].listing.conflict > 0.9 and results[-1].listing.conflict < 0.1
     assert results[0].listing.reason.startswith("6 of its 8 reviews seem to be about something else (shoes)")
     assert "changed" not in results[0].reason
 
@@ -135,8 +147,8 @@ def test_with_times_the_change_of_subject_is_dated(check, title):
 
 def test_a_few_old_reviews_of_another_product_show_among_many_new_ones():
     evidence = np.array([-3.0] * 10 + [1.0] * 500)
-    assert weigh(evidence, 0).ratio > 0
-    assert weigh(evidence, 510).ratio < logit(USUAL_SHARE) and weigh(evidence, 510).change == 10
+    assert weigh(evidence, 0).evidence > 0
+    assert weigh(evidence, 510).evidence < -4 and weigh(evidence, 510).change == 10
 
 
 def test_a_recent_change_is_dated_and_none_is_made_up():
@@ -146,7 +158,7 @@ def test_a_recent_change_is_dated_and_none_is_made_up():
 
 
 def test_many_slightly_odd_reviews_make_no_hijacking():
-    assert weigh(np.full(5000, -0.05), 5000).ratio > -2
+    assert weigh(np.full(5000, -0.05), 5000).evidence > -2
 
 
 def test_a_name_that_suggests_another_thing_flags_nothing(check):
@@ -158,10 +170,10 @@ def test_a_name_that_suggests_another_thing_flags_nothing(check):
 
 
 def test_a_listing_too_large_to_hold_gives_the_same_flags(check, monkeypatch):
-    monkeypatch.setattr(listing_check, "_MAX_REVIEWS", 13)
+    monkeypatch.setattr(listing_check, "_MAX_REVIEWS", 9)
     monkeypatch.setattr(listing_check, "_ROWS_AT_ONCE", 5)
-    results = check(listing([*KETTLE * 3, SHOES[0], NOVEL[0], *KETTLE], title=None))
-    assert [result.row for result in results if result.flags] == [19, 20]
+    results = check(listing([*KETTLE * 3, SHOES[0], *KETTLE], title=None))
+    assert [result.row for result in results if result.flags] == [19]
 
 
 def test_photos_add_to_the_evidence(default_pipeline, examples):

@@ -15,12 +15,12 @@ from scipy.special import expit
 from mmreview.checks.interface import THRESHOLD, WORDS, Check, Finding, ListingFinding, Review, Wording
 from mmreview.checks.listing.hijacking import MIN_SIDE, Hijacking, turning_point, weigh
 from mmreview.checks.listing.matcher import Listing, Matcher
-from mmreview.checks.listing.odds import CLEAR_EVIDENCE, MOST_HIJACKED, MOST_STRAYS, network, prior_odds
+from mmreview.checks.listing.odds import MOST_HIJACKED, MOST_STRAYS, calibrated, prior_odds
 from mmreview.checks.listing.pictures import photo_evidence, read_pictures
 from mmreview.checks.listing.pooling import Survey, Suspicion
 from mmreview.checks.listing.reading import ListingEntry, ListingReading
 from mmreview.checks.listing.recalling import surroundings
-from mmreview.checks.listing.subjects import Subjects, Words, named
+from mmreview.checks.listing.subjects import Description, Subjects, named
 from mmreview.checks.models import Models
 from mmreview.checks.readings import History, Readings
 from mmreview.checks.stars.scales import readable_rating
@@ -28,10 +28,10 @@ from mmreview.checks.wording import quoted, unit_rows
 from mmreview.model.errors import InputError
 
 _MAX_LISTINGS = 300  # that each review is compared with
+_SAMPLE = 5_000
 _MAX_REVIEWS = 100  # of a listing, that its other reviews are compared with
 _ROWS_AT_ONCE = 500
-_CHANGED_ODDS = -1.2  # of a stray from before a known change; low enough that vague reviews stay unflagged
-_NAMING_COSINES = (0.12, 0.25)  # with the nearest subject: of generic praise, and of the vaguest stray
+_HIJACKED_BOOST = 1.3  # in a hijacked listing, evidence against a review counts this much more
 _SOME_EVIDENCE = -0.5  # from which a listing's reason counts a review
 _FEATURES_FLAG_EVIDENCE = -4.6  # one review in a hundred is a stray, and no background is there to ask
 
@@ -106,7 +106,7 @@ class ListingCheck(Check[ListingReading]):
 
 
 def _read(reviews: Sequence[Review], models: Models) -> Iterator[ListingReading | InputError | None]:
-    subjects = models.once(Subjects, lambda: Subjects(models, models.is_default("text")))
+    subjects = models.once(Subjects, lambda: Subjects(models))
     listed = [bool(one.item or one.item_title or one.item_category or one.item_image) for one in reviews]
     pictures = read_pictures(
         [one if known else Review() for one, known in zip(reviews, listed, strict=True)], models
@@ -128,10 +128,11 @@ def _learn(readings: Readings[ListingReading], survey: Survey) -> _Export:
     chosen = nsmallest(_MAX_LISTINGS, readings.items(), lambda one: zlib.crc32(one[0].encode()))
     samples = [(item, _spread(readings.of_item(item), count)) for item, count in chosen]
     listings = [_listing(item, _credible(sample, survey)) for item, sample in samples]
-    matcher = Matcher(worded) if (worded := [one for one in listings if one.reviews]) else None
-    assessed = [_assess(item, iter(some), _credible(some, survey), survey, matcher) for item, some in samples]
-    strays = np.array([one.together + one.photos for fits, _ in assessed for one in fits])
-    hijacked = np.array([hijacking.ratio for _, hijacking in assessed])
+    words = [entry.reading.words for entry in readings.sample(_SAMPLE) if entry.reading.words]
+    matcher = Matcher([one for one in listings if one.reviews], words) if words else None
+    fits = [list(_compare(item, iter(some), _credible(some, survey), matcher)) for item, some in samples]
+    strays = np.array([calibrated("review", one.together + one.photos) for some in fits for one in some])
+    hijacked = np.array([calibrated("listing", _weigh(some, survey).evidence) for some in fits])
     return _Export(survey, matcher, prior_odds(strays, MOST_STRAYS), prior_odds(hijacked, MOST_HIJACKED))
 
 
@@ -160,36 +161,32 @@ def _judge_listing(
         entries = partial(iter, sample)
     description = _listing(item, sample).description
     credible = _credible(sample, survey)
-    fits, hijacking = _assess(item, entries(), credible, survey, matcher)
+    fits = list(_compare(item, entries(), credible, matcher))
+    hijacking = _weigh(fits, survey)
 
     # Without a description, the latest reviews show what is sold now, unless they may be planted.
     dated = [(one, one.reading.words) for one in credible if one.time is not None and one.reading.words]
     if description is None and len(dated) >= 2 * MIN_SIDE and len(sample) - len(credible) < MIN_SIDE:
         vectors = np.array([words.vector.ravel() for _, words in dated], np.float32)
         turn = turning_point(vectors, np.array([words.weight for _, words in dated]))
-        by_latest, changed = _assess(item, entries(), [one for one, _ in dated[turn:]], survey, matcher)
-        if changed.change is not None and changed.ratio < hijacking.ratio:
-            fits, hijacking = (by_latest if changed.ratio < export.hijacked else fits), changed
-    hijacked = float(expit(export.hijacked - hijacking.ratio))
+        by_latest = list(_compare(item, entries(), [one for one, _ in dated[turn:]], matcher))
+        changed = _weigh(by_latest, survey)
+        if changed.change is not None and changed.evidence < hijacking.evidence:
+            flagged = calibrated("listing", changed.evidence) < export.hijacked
+            fits, hijacking = (by_latest if flagged else fits), changed
+    hijacked = float(expit(export.hijacked - calibrated("listing", hijacking.evidence)))
 
-    if description:
-        sold = f"what is sold, {quoted(description.text, 60)}"
-    elif any(
-        one.reading.pictures.words is not None or one.reading.pictures.photos is not None for one in sample
-    ):
-        sold = "what the listing's photo shows"
-    else:
-        sold = (
-            f"what the listing's {'other' if hijacking.foreign.stop is None else 'latest'} reviews describe"
-        )
+    sold = _sold(description, sample)
+    # Too few reviews show no swap, nor do reviews that are only unlike each other.
+    if len(fits) < MIN_SIDE or (sold is None and hijacking.change is None):
+        hijacked = min(hijacked, float(expit(export.hijacked)))
+    sold = sold or f"what the listing's {'other' if hijacking.change is None else 'latest'} reviews describe"
     when = _when(fits, hijacking) if hijacked > THRESHOLD else ""
     suspected = range(len(fits))[hijacking.foreign]
     latest = tuple(fit.row for fit in fits if not fit.recalled)[-1:]
     for place, fit in enumerate(fits):
         changed_since = hijacking.change is not None or fit.sold != (description and description.text)
-        belief = hijacked * (place in suspected)
-        odds = belief * (_CHANGED_ODDS if changed_since else CLEAR_EVIDENCE) + (1 - belief) * export.stray
-        finding = _finding(fit, odds, belief, sold, when)
+        finding = _finding(fit, export.stray, hijacked * (place in suspected), sold, when)
         if fit.recalled and changed_since and hijacked > THRESHOLD and place in suspected:
             finding = replace(finding, others=latest)  # It shows what the listing has become.
         yield _pooled(finding, survey.suspicion(fit.row), fit.together + fit.photos, fit.quote)
@@ -197,16 +194,31 @@ def _judge_listing(
         yield ListingFinding(item, hijacked, _listing_reason(fits, sold, when))
 
 
+def _sold(description: Description | None, entries: Sequence[ListingEntry]) -> str | None:
+    if description:
+        return f"what is sold, {quoted(description.text, 60)}"
+    shown = any((one.reading.pictures.words, one.reading.pictures.photos) != (None, None) for one in entries)
+    return "what the listing's photo shows" if shown else None
+
+
 def _compare(
-    entries: Iterator[ListingEntry], listing: Listing, others: Sequence[ListingEntry], matcher: Matcher | None
+    item: str | None, entries: Iterator[ListingEntry], others: Sequence[ListingEntry], matcher: Matcher | None
 ) -> Iterator[_Fit]:
+    """Each entry against the listing as ``others`` show it."""
+    listing = _listing(item, others)
+    profile = matcher.profile(listing) if matcher and listing.reviews else None
+    rows = (one.row for one in others if one.reading.words)
+    voices = dict(zip(rows, profile.voices, strict=True)) if profile else {}
     photos = {
         one.row: one.reading.pictures.vector for one in others if one.reading.pictures.vector is not None
     }
     while batch := list(islice(entries, _ROWS_AT_ONCE)):
         worded = {one.row: one.reading.words for one in batch if one.reading.words}
-        ratios = _by_words(list(worded.values()), listing, matcher) if matcher and worded else ()
-        by_words = dict(zip(worded, ratios, strict=False))
+        by_words = {}
+        if matcher and profile and worded:
+            own_voices = np.array([voices.get(row, 0) for row in worded], np.float32)
+            evidence = matcher.evidence(list(worded.values()), profile, own_voices)
+            by_words = dict(zip(worded, evidence.T, strict=True))
         for entry in batch:
             words, pictures = entry.reading.words, entry.reading.pictures
             alone, together = by_words.get(entry.row, (0.0, 0.0))
@@ -227,31 +239,10 @@ def _compare(
             )
 
 
-def _by_words(reviews: Sequence[Words], listing: Listing, matcher: Matcher) -> np.ndarray:
-    """``[N, 2]``, as in `_Fit`. Without a description, both are by the other reviews, if there are any."""
-    alone, together = features = matcher.features(reviews, listing)
-    ratios = network("review")(features).T
-    # Words that name nothing are no stray, however alike the other reviews are.
-    naming = np.interp([one.subjects.max() for one in reviews], _NAMING_COSINES, (0, 1))
-    ratios[:, 1] *= np.where(ratios[:, 1] < 0, naming, 1)
-    return ratios if listing.description else ratios[:, [1, 1]] * (alone != together).any(1, keepdims=True)
-
-
-def _assess(
-    item: str | None,
-    entries: Iterator[ListingEntry],
-    others: Sequence[ListingEntry],
-    survey: Survey,
-    matcher: Matcher | None,
-) -> tuple[list[_Fit], Hijacking]:
-    """Against the listing as ``others`` show it. Strays that their accounts explain show no swap."""
-    listing = _listing(item, others)
-    if listing.reviews:
-        matcher = matcher or Matcher([listing])
-    fits = list(_compare(entries, listing, others, matcher))
+def _weigh(fits: Sequence[_Fit], survey: Survey) -> Hijacking:
+    """Strays that their accounts explain show no swap of the product."""
     evidence = np.array([0 if survey.blames_account(one.row) else one.alone + one.photos for one in fits])
-    joint = matcher.jointly(listing) if matcher and listing.reviews and listing.description else None
-    return fits, weigh(evidence, sum(one.time is not None for one in fits), joint)
+    return weigh(evidence, sum(one.time is not None for one in fits))
 
 
 def _when(fits: Sequence[_Fit], hijacking: Hijacking) -> str:
@@ -271,10 +262,11 @@ def _day(time: float) -> str:
 
 
 def _finding(fit: _Fit, odds: float, hijacked: float, sold: str, when: str) -> Finding:
-    """In a hijacked listing, the other reviews vouch for nothing."""
+    """In a hijacked listing, the other reviews vouch for nothing. Vague words can't be told there either."""
     words = hijacked * fit.alone + (1 - hijacked) * fit.together
     evidence = words + fit.photos
-    conflict = float(expit(odds - evidence))
+    evidence *= 1 + _HIJACKED_BOOST * hijacked * (evidence < 0)
+    conflict = float(expit(odds - calibrated("review", evidence)))
     agree = (1 - conflict) * max(0.0, float(np.tanh(evidence / 2)))
     if evidence >= 0:
         return Finding(fit.row, agree, conflict, code="stray", errors=fit.errors)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from mmreview.checks.listing.odds import MAX_EVIDENCE, network
+from mmreview.checks.listing.odds import MAX_EVIDENCE
 
 MIN_SIDE = 3  # reviews of another product, for a change of subject
 _USUAL_STRAYS, _HIJACKED_STRAYS, _OLD_STRAYS = 0.05, 0.7, 0.9  # shares of reviews about something else
@@ -19,26 +19,20 @@ class Hijacking:
     """What a listing's reviews show together.
 
     Attributes:
-        ratio: The log ratio that it is honest.
+        evidence: That it is honest, as a log ratio.
         change: If its subject changed, the position of the first review after that.
         foreign: The positions of the reviews that may be another product's.
     """
 
-    ratio: float
+    evidence: float
     foreign: slice
     change: int | None = None
 
 
-def weigh(evidence: np.ndarray, dated: int, features: np.ndarray | None = None) -> Hijacking:
-    """From each review's log ratio that it is about the listing. The last ``dated`` are in order of time.
-
-    ``features`` are those of `Matcher.jointly`, for a listing that has a description and words.
-    """
+def weigh(evidence: np.ndarray, dated: int) -> Hijacking:
+    """From each review's log ratio that it is about the listing. The last ``dated`` are in order of time."""
     size, whole = len(evidence), slice(None)
-    if features is None:
-        throughout = float(damped(_gains(evidence, _HIJACKED_STRAYS).sum(), size))
-    else:
-        throughout = float(network("listing")(summary(evidence, features)))
+    throughout = float(damped(_gains(evidence, _HIJACKED_STRAYS).sum(), size))
     if dated <= MIN_SIDE:
         return Hijacking(throughout, whole)
 
@@ -55,12 +49,6 @@ def weigh(evidence: np.ndarray, dated: int, features: np.ndarray | None = None) 
     change = start + int(cuts[best])
     foreign = slice(change, None) if late else slice(start, change)
     return Hijacking(min(throughout, float(unchanged)), foreign, change)
-
-
-def summary(evidence: np.ndarray, features: np.ndarray) -> np.ndarray:
-    """What the listings' network reads: the reviews' gains, how many they are, and their joint features."""
-    gains, size = _gains(evidence, _HIJACKED_STRAYS), len(evidence)
-    return np.array([gains.mean(), size / (size + MIN_SIDE), *features])
 
 
 def turning_point(vectors: np.ndarray, weights: np.ndarray) -> int:

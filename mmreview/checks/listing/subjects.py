@@ -1,6 +1,6 @@
 """What words are about, measured against a fixed background, which a single review can be judged by.
 
-``subjects.txt`` names what gets reviewed, with what is said of each. ``remarks.txt`` holds
+``subjects.txt`` names what gets reviewed, with what is said of each, and places last. ``remarks.txt`` holds
 what is said of anything; the directions of those remarks are removed from the embeddings.
 """
 
@@ -11,6 +11,7 @@ from importlib import resources
 
 import numpy as np
 import regex
+from scipy.special import softmax
 
 from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
@@ -20,8 +21,14 @@ from mmreview.model.pinned import ENGLISH_MODEL
 
 _ENGLISH_SHARE = 0.75
 _ENGLISH_DOUBT = 0.1  # of the likeliest language's probability
+_SHARPNESS, _ENGLISH_SHARPNESS = 24.0, 30.0  # log odds for a unit of cosine with a subject
+_TITLE_SHARPNESS = 0.85  # times that
 _REMARK_DIRECTIONS = 10
 _HALF_WEIGHT_BYTES = 50  # of distinct words; bytes, as a Chinese character says more than a letter
+_VAGUE_TITLE, _CLEAR_TITLE = 0.25, 0.45  # cosines with the nearest subject
+_CATEGORY_WEIGHT = 0.7
+_PLACES, _PLACE_SHARE = 14, 0.02  # of the subjects; that each has at least, under what may be a name
+_REMARK_COSINES, _REMARK_WEIGHTS = (0.5, 0.62), (1, 0.5)
 _NAMED_COSINE, _NAMED_LEAD = 0.35, 0.12  # below these, the nearest subject is often wrong
 
 
@@ -38,13 +45,17 @@ class Words:
     Attributes:
         vector: ``[encoders, dim]``, their embedding, of length 1 in all.
         weight: From 0 to 1, how much so few words can show.
+        sharpness: The log odds that a unit of cosine is worth.
         subjects: ``[S]``, their cosine with each subject.
+        remark: A factor on evidence against them, which is less where they are like a remark.
     """
 
     text: str
     vector: np.ndarray
     weight: float
+    sharpness: float
     subjects: np.ndarray
+    remark: float
 
 
 @dataclass(frozen=True)
@@ -53,12 +64,15 @@ class Description:
 
     Attributes:
         vector: Like a review's, but without what all subjects and all remarks share.
-        subjects: ``[S]``, its cosine with each subject. A hotel's or a novel's name is near to none.
+        subjects: ``[S]``, the probability of each subject.
+        clarity: From 0 to 1, how surely they name a kind of thing. A hotel's or a novel's name does not.
     """
 
     text: str
     vector: np.ndarray
     subjects: np.ndarray
+    clarity: float
+    titled: bool
 
 
 def named(words: Words, description: Description | None) -> str | None:
@@ -80,10 +94,10 @@ class _Space:
 
     def __init__(self, models: Models, encoder: str | None = None) -> None:
         self.encoder = encoder
-        subjects, remarks = (
+        subjects, self.remarks = (
             unit_rows(np.array(models.texts(background(name), encoder))) for name in ("subjects", "remarks")
         )
-        self._generic = np.linalg.svd(remarks, full_matrices=False)[2][:_REMARK_DIRECTIONS]
+        self._generic = np.linalg.svd(self.remarks, full_matrices=False)[2][:_REMARK_DIRECTIONS]
         self._centre = subjects.mean(0)
         self.subjects = self.direction(subjects)
 
@@ -100,11 +114,14 @@ class _Embedding:
     vectors: np.ndarray
     shares: np.ndarray
 
-    def cosines(self) -> np.ndarray:
-        """``[S]``, with each subject."""
-        return self.shares @ [
-            space.subjects @ one for space, one in zip(self.spaces, self.vectors, strict=True)
-        ]
+    @property
+    def sharpness(self) -> float:
+        return _ENGLISH_SHARPNESS if len(self.spaces) > 1 else _SHARPNESS
+
+    def cosines(self, of: str = "subjects") -> np.ndarray:
+        """With each of the ``subjects``, or of the ``remarks``."""
+        pairs = zip(self.spaces, self.vectors, strict=True)
+        return self.shares @ [getattr(space, of) @ one for space, one in pairs]
 
     def direction(self) -> "_Embedding":
         vectors = [space.direction(one) for space, one in zip(self.spaces, self.vectors, strict=True)]
@@ -119,8 +136,9 @@ class Subjects:
     square root of its share, so that a dot product blends their cosines and still works across languages.
     """
 
-    def __init__(self, models: Models, has_english: bool) -> None:
-        self._models, self._shared, self._has_english = models, _Space(models), has_english
+    def __init__(self, models: Models) -> None:
+        self._models, self._shared = models, _Space(models)
+        self._has_english = models.is_default("text")
 
     @cached_property
     def _english(self) -> _Space:
@@ -153,7 +171,7 @@ class Subjects:
             if error := next((part for part in parts if isinstance(part, InputError)), None):
                 described[pair] = error
             else:
-                described[pair] = self._description(ends(pair[0] or pair[1]), usable) if usable else None
+                described[pair] = self._description(*pair, usable) if usable else None
         return [described[pair] for pair in names]
 
     def _embed(
@@ -188,20 +206,37 @@ class Subjects:
             text,
             self._vector(embedding).astype(np.float16),
             size / (size + _HALF_WEIGHT_BYTES),
+            embedding.sharpness,
             embedding.cosines().astype(np.float16),
+            float(np.interp(embedding.cosines("remarks").max(), _REMARK_COSINES, _REMARK_WEIGHTS)),
         )
 
-    def _description(self, text: str, parts: Sequence[_Embedding]) -> Description:
-        """From a title, a category or both, each as far as it names a subject."""
+    def _description(self, title: str, category: str, parts: Sequence[_Embedding]) -> Description:
         cosines = np.array([part.cosines() for part in parts])
-        weights = np.square(cosines.max(1)) + 1e-6
-        vector = weights @ np.array([self._vector(part) for part in parts]).swapaxes(0, 1)
-        length = max(float(np.linalg.norm(vector)), 1e-9)
-        return Description(text, *((one / length).astype(np.float16) for one in (vector, weights @ cosines)))
+        clarities = ((cosines.max(1) - _VAGUE_TITLE) / (_CLEAR_TITLE - _VAGUE_TITLE)).clip(0, 1)
+        weights = (clarities + 0.1) * [1, _CATEGORY_WEIGHT][: len(parts)]
+        sharpness = _TITLE_SHARPNESS * np.array([[part.sharpness] for part in parts])
+        subjects = np.average(softmax(sharpness * cosines, 1), 0, weights)
+        if not category and _may_be_name(title):
+            subjects[-_PLACES:] = subjects[-_PLACES:].clip(_PLACE_SHARE)
+        vector = np.average([self._vector(part) for part in parts], 0, weights)
+        vector /= max(float(np.linalg.norm(vector)), 1e-6)
+        return Description(
+            ends(title or category),
+            vector.astype("f2"),
+            subjects.astype("f4"),
+            float(clarities.max()),
+            bool(title),
+        )
 
     def _vector(self, embedding: _Embedding) -> np.ndarray:
         scaled = np.sqrt(embedding.shares)[:, None] * embedding.vectors
         return np.pad(scaled, [(0, 1 + self._has_english - len(scaled)), (0, 0)])
+
+
+def _may_be_name(title: str) -> bool:
+    """Short, with no long word in small letters. "Le Petit Jardin" may sell no plants."""
+    return len(title.encode()) <= 40 and not regex.search(r"\b\p{Ll}{4}", title)
 
 
 def _may_be_english(text: str) -> bool:
