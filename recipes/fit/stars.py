@@ -21,7 +21,7 @@ import mmreview
 from mmreview import Review
 from mmreview.checks.stars.adaptation import CLEAR_SIDE, Adaptation, Example
 from mmreview.checks.stars.fitted import FITTED_FILE, Fitted
-from mmreview.checks.stars.odds import HIGHEST_RATE, USUAL_RATE, flag_features, prior_odds
+from mmreview.checks.stars.odds import CAUTION, HIGHEST_RATE, USUAL_RATE, flag_features, prior_odds
 from mmreview.checks.stars.sentiment import (
     Tone,
     blend_features,
@@ -216,7 +216,7 @@ def fit(data: Path, models: mmreview.Models) -> None:
     for name, some in rows.groupby("set"):
         weights = flag_weights(rows[rows.set != name])
         upheld = some.upheld.where(some.mismatch != 1)
-        flags = upheld[np.stack(some.features) @ weights + priors(some, weights) > 0]
+        flags = upheld[np.stack(some.features) @ weights + priors(some, weights) > CAUTION]
         print(f"| {name} | {flags.sum():.0f} | {flags.count()} | {upheld.sum():.0f} |")
     whole = replace(fitted[None], upheld=flag_weights(rows))
     save_file({name: weights.astype(np.float32) for name, weights in vars(whole).items()}, OUTPUT)

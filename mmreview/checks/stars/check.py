@@ -11,7 +11,7 @@ from mmreview.checks.models import Models
 from mmreview.checks.readings import Entry, History, Readings
 from mmreview.checks.stars.adaptation import MAX_EXAMPLES, Adaptation, Example
 from mmreview.checks.stars.fitted import shipped
-from mmreview.checks.stars.odds import flag_features, prior_odds
+from mmreview.checks.stars.odds import CAUTION, flag_features, prior_odds
 from mmreview.checks.stars.scales import Scale
 from mmreview.checks.stars.sentiment import Tone, read_tones
 from mmreview.checks.wording import quoted, unit_rows
@@ -105,7 +105,7 @@ def _finding(row: int, reading: StarReading, scale: Scale, sentiment: float, odd
     side = _side(rating, scale)
     firm = min(1.0, max(0.0, 4 * abs(side) - 1))  # 0 around the middle, and 1 from two or four stars of five
     along, code = np.sign(side) * sentiment, "complaint" if side > 0 else "praise"
-    conflict = float(firm * expit(odds))
+    conflict = float(firm * expit(odds - CAUTION))
     agree = float(firm * max(0.0, np.tanh(along / 2)) * (1 - conflict))
     if not (firm and along < 0):
         return Finding(row, agree, conflict, code=code)

@@ -5,6 +5,7 @@ low ratings each have their own: where nearly everyone is happy, the few who mis
 share of the low ones.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,8 +16,9 @@ from mmreview.checks.stars.adaptation import CLEAR_SIDE, Example
 
 # A cleaner export must not hide a blatant conflict, and beyond the highest rate the reader is the likelier
 # to be wrong.
-USUAL_RATE, HIGHEST_RATE = 0.005, 0.1
-_USUAL_REVIEWS = 100  # what the usual rate counts for
+USUAL_RATE, HIGHEST_RATE = 0.005, 0.2
+_USUAL_REVIEWS = 40  # what the usual rate counts for
+CAUTION = math.log(2)  # A false flag costs twice as much as a miss.
 _SHORT, _USUAL_SIZE, _LONG = 20, 50, 600  # bytes
 
 
