@@ -21,7 +21,7 @@ import mmreview
 from mmreview import Review
 from mmreview.checks.stars.adaptation import CLEAR_SIDE, Adaptation, Example
 from mmreview.checks.stars.fitted import FITTED_FILE, Fitted
-from mmreview.checks.stars.odds import CAUTION, HIGHEST_RATE, USUAL_RATE, flag_features, prior_odds
+from mmreview.checks.stars.odds import CAUTION, HIGHEST_RATE, LOWEST_RATE, flag_features, prior_odds
 from mmreview.checks.stars.sentiment import (
     Tone,
     blend_features,
@@ -197,7 +197,7 @@ def flag_weights(rows: pd.DataFrame) -> np.ndarray:
     known = rows.upheld.notna().to_numpy()
     features, signs = np.stack(rows.features)[known], 2 * rows.upheld[known].to_numpy() - 1
     rates = rows.groupby([rows.set, rows.side > 0]).upheld.transform("mean").to_numpy()
-    offsets = logit(rates.clip(USUAL_RATE, HIGHEST_RATE))
+    offsets = logit(rates.clip(LOWEST_RATE, HIGHEST_RATE))
 
     def loss(weights: np.ndarray) -> float:
         return 0.1 * weights @ weights - log_expit(signs * (features @ weights + offsets[known])).sum()

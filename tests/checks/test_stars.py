@@ -14,7 +14,7 @@ from mmreview.checks.stars import sentiment
 from mmreview.checks.stars.adaptation import Adaptation, Example
 from mmreview.checks.stars.check import StarsCheck
 from mmreview.checks.stars.fitted import shipped
-from mmreview.checks.stars.odds import HIGHEST_RATE, USUAL_RATE, flag_features, prior_odds
+from mmreview.checks.stars.odds import HIGHEST_RATE, LOWEST_RATE, flag_features, prior_odds
 from mmreview.checks.stars.sentiment import Tone
 from tests.checks.running import check_reviews
 
@@ -153,14 +153,14 @@ def test_two_and_four_stars_and_long_reviews_need_more_evidence():
     assert ratio(1) > ratio(0.5) + 1 and ratio(-1) > ratio(-0.5) + 1 and ratio(1) > ratio(1, size=1000) + 1
 
 
-@pytest.mark.parametrize(("rate", "found"), [(0, USUAL_RATE), (0.04, 0.04), (0.4, HIGHEST_RATE)])
+@pytest.mark.parametrize(("rate", "found"), [(0, LOWEST_RATE), (0.04, 0.04), (0.4, HIGHEST_RATE)])
 def test_each_side_of_an_export_shows_its_own_rate_of_conflicts(rate, found):
     random = np.random.default_rng(0)
     sides = random.choice([-1, 1], 8000)
     conflicts = (sides < 0) & (random.random(8000) < rate)
     ratios = random.normal(np.where(conflicts, 4.5, -4.5), 3)  # the true log likelihood ratios
     odds = prior_odds([Example(Tone(), side) for side in sides], ratios)
-    assert expit([odds[False], odds[True]]) == pytest.approx([found, USUAL_RATE], rel=0.2)
+    assert expit([odds[False], odds[True]]) == pytest.approx([found, LOWEST_RATE], rel=0.2)
 
 
 def test_plain_agreement_is_not_read_twice(statuses, monkeypatch):
@@ -169,7 +169,7 @@ def test_plain_agreement_is_not_read_twice(statuses, monkeypatch):
         sentiment, "classify", lambda texts, models: read.extend(texts) or classify(texts, models)
     )
     statuses((5, PRAISE), (1, COMPLAINT), (5, "Awful"))
-    assert set(read) == {"Awful"}
+    assert read == ["Awful"]
 
 
 @pytest.fixture

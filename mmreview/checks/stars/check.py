@@ -20,6 +20,7 @@ from mmreview.model.errors import InputError
 from mmreview.model.ratings import Rating, read_rating
 
 _ROWS_AT_ONCE = 1000
+_VECTOR_BAR = 1.3  # in log odds. The odds were fitted on words, and no one has judged flags on ready vectors.
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def _finding(row: int, reading: StarReading, scale: Scale, sentiment: float, odd
     side = _side(rating, scale)
     firm = min(1.0, max(0.0, 4 * abs(side) - 1))  # 0 around the middle, and 1 from two or four stars of five
     along, code = np.sign(side) * sentiment, "complaint" if side > 0 else "praise"
-    conflict = float(firm * expit(odds - CAUTION))
+    conflict = float(firm * expit(odds - CAUTION if tone.features is None else -along - _VECTOR_BAR))
     agree = float(firm * max(0.0, np.tanh(along / 2)) * (1 - conflict))
     if not (firm and along < 0):
         return Finding(row, agree, conflict, code=code)

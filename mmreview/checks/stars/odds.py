@@ -14,37 +14,26 @@ from scipy.special import log_expit, logit
 
 from mmreview.checks.stars.adaptation import CLEAR_SIDE, Example
 
-# A cleaner export must not hide a blatant conflict, and beyond the highest rate the reader is the likelier
-# to be wrong.
-USUAL_RATE, HIGHEST_RATE = 0.005, 0.2
-_USUAL_REVIEWS = 40  # what the usual rate counts for
+# A clean export must not hide a blatant conflict, and beyond the highest rate the reader is the likelier to
+# be wrong.
+LOWEST_RATE, HIGHEST_RATE = 0.005, 0.2
+_USUAL_RATE, _USUAL_REVIEWS = 0.015, 100  # what a small export is taken to have, and what that counts for
 CAUTION = math.log(2)  # A false flag costs twice as much as a miss.
 _SHORT, _USUAL_SIZE, _LONG = 20, 50, 600  # bytes
 
 
 def flag_features(examples: Sequence[Example], sentiments: np.ndarray) -> np.ndarray:
-    """``[N, 6]``, of which a weighted sum is the log likelihood ratio of a conflict.
+    """``[N, 7]``, of which a weighted sum is the log likelihood ratio of a conflict.
 
-    A long review has more on both sides than its sentiment shows, and so do two and four stars.
+    A long review has more on both sides than its sentiment shows. Two and four stars suit mixed words.
     """
-    sides, quick, familiar, sizes = (
-        np.array([(side, tone.quick, tone.familiar, tone.size) for tone, side, _ in examples])
-        .reshape(-1, 4)
-        .T
-    )
+    facts = [(side, tone.quick, tone.familiar, tone.mixed, tone.size) for tone, side, _ in examples]
+    sides, quick, familiar, mixed, sizes = np.array(facts).reshape(-1, 5).T
     against = 2 * np.arcsinh(-np.sign(sides) * sentiments / 2)  # The readers are too sure at their extremes.
-    length, inner = np.log(sizes.clip(_SHORT, _LONG) / _USUAL_SIZE), 2 * (1 - np.abs(sides))
+    lengthy = against.clip(0) * np.log(sizes.clip(_SHORT, _LONG) / _USUAL_SIZE)
     seconded = familiar * (-np.sign(sides) * quick).clip(0)  # where the head has little say in the sentiment
-    return np.column_stack(
-        [
-            against,
-            against.clip(0) * length,
-            seconded,
-            inner * (sides > 0),
-            inner * (sides < 0),
-            np.ones(len(sides)),
-        ]
-    )
+    inner = [2 * (1 - np.abs(sides)) * factor for factor in (sides > 0, sides < 0, mixed)]
+    return np.column_stack([against, lengthy, seconded, *inner, np.ones(len(sides))])
 
 
 def prior_odds(examples: Sequence[Example], ratios: np.ndarray) -> dict[bool, float]:
@@ -56,7 +45,7 @@ def prior_odds(examples: Sequence[Example], ratios: np.ndarray) -> dict[bool, fl
 def _likeliest(ratios: np.ndarray) -> float:
     def misfit(odds: float) -> float:
         conflict, honest = log_expit(odds), log_expit(-odds)
-        usual = _USUAL_REVIEWS * (USUAL_RATE * conflict + (1 - USUAL_RATE) * honest)
+        usual = _USUAL_REVIEWS * (_USUAL_RATE * conflict + (1 - _USUAL_RATE) * honest)
         return -np.logaddexp(conflict + ratios, honest).sum() - usual
 
-    return float(minimize_scalar(misfit, bounds=logit([USUAL_RATE, HIGHEST_RATE]), method="bounded").x)
+    return float(minimize_scalar(misfit, bounds=logit([LOWEST_RATE, HIGHEST_RATE]), method="bounded").x)

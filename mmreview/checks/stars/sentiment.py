@@ -7,12 +7,12 @@ boxes have a head of their own, since "the breakfast" and "nothing" mean what th
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from statistics import fmean
 
 import numpy as np
 from scipy.special import logsumexp
 
+from mmreview.checks.cleaning.pieces import clauses, words
 from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
 from mmreview.checks.stars.fitted import Fitted
@@ -21,9 +21,9 @@ from mmreview.model.errors import InputError
 from mmreview.model.matching.sentences import split_sentences
 
 _LANGUAGES = ("de", "en", "es", "fr", "it", "nl")  # that the default classifier was trained on
-# In log odds, how far the words must side with the stars for the head alone to do, and against them to be
-# worth a search for the sentence at fault. These save time, and decide no flag.
-_PLAIN, _SUSPECT = 1.2, 2.5
+# In log odds: how far words must side with their stars for the head alone to do, and how far they must go
+# against them for each clause to be read.
+_PLAIN, _SUSPECT = 1.2, 1.5
 _LOG_SIZE = 4  # of a usual box, so that it is on the scale of a unit embedding
 
 
@@ -35,6 +35,7 @@ class Tone:
         sentiment: The log odds that they are praise and not complaint.
         quick: Those of the heads alone.
         familiar: The probability that the classifier knows their language.
+        mixed: If they go against the stars, the share of their clauses that side with those.
         size: Their length in UTF-8, which is more alike between scripts than a count of characters.
         words, disliked: What the export's own stars are learnt from: all but the box for dislikes, and that.
         quote: Those that go most against the stars, if they do.
@@ -44,6 +45,7 @@ class Tone:
     sentiment: float = 0.0
     quick: float = 0.0
     familiar: float = 0.0
+    mixed: float = 0.0
     size: int = 0
     words: str = ""
     disliked: str = ""
@@ -63,7 +65,7 @@ def read_tones(
     for review, side, text, boxes in zip(
         reviews,
         sides,
-        _quoted(_read_texts(texts, sides, models, fitted), texts, sides, models, fitted),
+        _read_texts(texts, sides, models, fitted),
         _read_boxes(reviews, sides, models, fitted),
         strict=True,
     ):
@@ -141,26 +143,25 @@ def _read_texts(
         doubted.items(), classify([joined(texts[one]) for one in doubted], models), strict=True
     ):
         features = blend_features(*np.array([[tone.quick], [careful], [tone.familiar]]))
-        read[place] = replace(tone, sentiment=float(features[0] @ fitted.blend))
+        read[place] = tone = replace(tone, sentiment=float(features[0] @ fitted.blend))
+        if -np.sign(sides[place]) * tone.sentiment > _SUSPECT:
+            read[place] = _by_clause(tone, texts[place], sides[place], models, fitted)
     return read
 
 
-def _quoted(
-    read: list[_Read], texts: Sequence[Review], sides: Sequence[float], models: Models, fitted: Fitted
-) -> list[_Read]:
-    """A text that goes against its stars gets the sentence that does so most."""
-    suspects = {
-        place: (tone, split_sentences(texts[place].words))
-        for place, tone in enumerate(read)
-        if isinstance(tone, Tone) and -np.sign(sides[place]) * tone.sentiment > _SUSPECT
+def _by_clause(tone: Tone, text: Review, side: float, models: Models, fitted: Fitted) -> Tone:
+    """Of a text that goes against its stars: the sentence that does so most, and how much of it does not."""
+    pieces = [(one, clause.strip()) for one in split_sentences(text.words) for clause in clauses(one)]
+    vectors = embed_words([Review(clause) for _, clause in pieces], models)
+    along = {
+        piece: np.sign(side) * head_odds(vector, fitted.text, models)
+        for piece, vector in zip(pieces, vectors, strict=True)
+        if isinstance(vector, np.ndarray) and words(piece[1])
     }
-    flat = [(Review(one), sides[place]) for place, (_, some) in suspects.items() for one in some]
-    each = iter(_read_texts([one for one, _ in flat], [side for _, side in flat], models, fitted))
-    for place, (tone, sentences) in suspects.items():
-        own = islice(each, len(sentences))
-        along = [sides[place] * one.sentiment if isinstance(one, Tone) else np.inf for one in own]
-        read[place] = replace(tone, quote=sentences[np.argmin(along)])
-    return read
+    if not along:
+        return tone
+    sentence, _ = min(along, key=along.__getitem__)
+    return replace(tone, quote=sentence, mixed=fmean(odds > _PLAIN for odds in along.values()))
 
 
 def _read_boxes(
@@ -182,6 +183,7 @@ def _whole(review: Review, parts: Sequence[Tone], side: float) -> Tone:
         sentiment=fmean(part.sentiment for part in parts),
         quick=fmean(part.quick for part in parts),
         familiar=fmean(part.familiar for part in parts),
+        mixed=max(part.mixed for part in parts),
         size=len(review.words.encode()),
         words=ends(replace(review, cons=None).words),
         disliked=ends(review.cons or ""),

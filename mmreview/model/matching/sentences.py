@@ -14,6 +14,7 @@ MAX_SENTENCE_CHARACTERS = 400
 _BLOCKS = r"br|p|div|li|h[1-6r]|t[rdh]|blockquote|quote|\*"
 _INLINE = (
     "a|b|i|u|s|em|strong|span|ul|ol|o?list|img|video|table|tbody|font|color|size|url|spoiler|strike|code"
+    "|button|label|section|small|source"
 )
 _NO_WORDS = regex.compile(  # what is removed with all that it holds
     r"<(style|video)\b.{0,5000}?</\1>|<!--.{0,5000}?-->|\[img\][^\[]*+\[/img\]"
@@ -24,7 +25,7 @@ _BLOCK_TAG = regex.compile(  # of HTML or of BBCode
     rf"</?(?:{_BLOCKS})(?:\s[^<>]*+)?/?>|\[/?(?:{_BLOCKS})(?:=[^\[\]]*+)?\]", regex.IGNORECASE
 )
 _INLINE_TAG = regex.compile(
-    rf"<(?:{_INLINE})/?>|</[a-z]++>|<[a-z]++\s[^<>=]*+=[^<>]*+>|\[/?(?:{_INLINE})(?:=[^\[\]]*+)?\]",
+    rf"</?(?:{_INLINE})/?>|<[a-z]++\s[^<>=]*+=[^<>]*+>|\[/?(?:{_INLINE})(?:=[^\[\]]*+)?\]",
     regex.IGNORECASE,
 )
 # It may have been escaped twice. Without its semicolon, "&para" is the start of "&paratha".
