@@ -1,8 +1,7 @@
 """The odds that a moderator upholds a flag: one review's evidence, and its export's rate of conflicts.
 
-The rate is the likeliest one for the evidence of all the export's reviews (Saerens et al., 2002). High and
-low ratings each have their own: where nearly everyone is happy, the few who mistake the scale are a large
-share of the low ones.
+The rate is the likeliest one for the evidence of all the export's reviews. High and low ratings each have
+their own: where nearly everyone is happy, the few who mistake the scale are a large share of the low ones.
 """
 
 import math
