@@ -5,7 +5,6 @@ Each is fitted on what the earlier ones make of a language or a trade that they 
 """
 
 import json
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from sklearn.linear_model import LogisticRegression
 
 import mmreview
 from mmreview import Review
+from mmreview.checks.cleaning.examples import listed
 from mmreview.checks.stars.adaptation import CLEAR_SIDE, Adaptation, Example
 from mmreview.checks.stars.fitted import FITTED_FILE, Fitted
 from mmreview.checks.stars.odds import CAUTION, HIGHEST_RATE, LOWEST_RATE, flag_features, prior_odds
@@ -28,6 +28,7 @@ from mmreview.checks.stars.sentiment import (
     box_features,
     classify,
     familiarity,
+    head_odds,
     joined,
     read_tones,
 )
@@ -53,10 +54,6 @@ NOTHING = """
     I can't think of anything | There was none | Nichts | Keine | Rien | Aucun | Nada | Niente | Nimic | Niets
     Ничего | Нет | Yok | Hiçbir şey | Tidak ada | Không có | 没有 | 无 | 特になし | 없어요 | لا شيء
 """
-
-
-def listed(examples: str) -> tuple[str, ...]:
-    return tuple(re.split(r"\s*[|\n]\s*", examples.strip()))
 
 
 def exports(data: Path) -> pd.DataFrame:
@@ -120,7 +117,9 @@ def heads(features: np.ndarray, rows: pd.DataFrame, groups: set[str], penalty: f
 def with_lone_boxes(forms: pd.DataFrame, head: np.ndarray, models: mmreview.Models) -> pd.DataFrame:
     """More of the rare rows that have just dislikes, a complaint in the box for likes, or "nothing"."""
     some = forms[~forms.liked & forms.cons.str.contains(r"\w")]
-    odds = np.stack(embed_words(list(map(Review, some.cons)), models)) @ head[:-1] + head[-1]
+    odds = np.array(
+        [head_odds(one, head, models) for one in embed_words(list(map(Review, some.cons)), models)]
+    )
     alone, misplaced = some[some.cons.str.len() < CURT], some[odds < -PLAIN][::MISPLACED_EVERY]
     return pd.concat(
         [
@@ -147,7 +146,7 @@ def readers(data: Path, rows: pd.DataFrame, models: mmreview.Models) -> dict[str
     boxes = heads(np.stack(box_features(list(forms.review), models)), forms, {*forms.group}, 0.3)
 
     some = texts[texts.set.notna()].groupby(["group", "liked"]).head(READ_BY_BOTH)
-    quick = np.array([one.vector @ text[one.group][:-1] + text[one.group][-1] for one in some.itertuples()])
+    quick = np.array([head_odds(one.vector, text[one.group], models) for one in some.itertuples()])
     careful = classify([joined(review) for review in some.review], models)
     familiar = np.array([familiarity(review.words, models) for review in some.review])
     blend = regression(blend_features(quick, careful, familiar), some, 0.01, fit_intercept=False)[:-1]

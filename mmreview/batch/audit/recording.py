@@ -124,8 +124,6 @@ class _Run:
     def audit(self, models: Models, profile: Profile, spared: set[int]) -> Recorded:
         """The ``spared`` reviews keep their findings."""
         store, source, kept = self._store, self._source, self.kept
-        size = len(kept.reviews)
-        scale = profile.scale or (source.scale.known if source.scale else None)
         audits.tidy(store)
         keep_stock(store, source.stock | stock_of(store) if self._remember else source.stock)
         kept.arrive()
@@ -137,7 +135,8 @@ class _Run:
             read = sum(self._read(file, scorer, spared) for file in kept.files)
 
         _log.info("Comparing the reviews with one another.")
-        wording = {check.name: check.wording for check in source.checks}
+        size, wording = len(kept.reviews), {check.name: check.wording for check in source.checks}
+        scale = profile.scale or (source.scale.known if source.scale else None)
         choices = tuple(map(choices_of, source.tables))
         basis = Basis(__version__, wording, scorer.facts.weights, profile, scale, bool(spared), choices)
         audit, reopened = judge(kept, scorer.facts, basis, _ROOM + size if self._remember else None, spared)

@@ -1,5 +1,7 @@
 """Made-up examples, parted by bars. No review is searched for them: they teach a head on the encoder."""
 
+import re
+
 # What a platform says about a review.
 NOTICES = """
     This user did not write a review. | The customer left a rating but no comment. | No comment was given.
@@ -56,3 +58,7 @@ VERDICTS = """
     Нет | Всё отлично | Yok | Bagus | Barang tidak sesuai pesanan | Hàng đẹp | Không hài lòng | 没有 | 无
     好评 | 差评 | 质量很差 | 东西不错 | 特になし | 良かったです | 없음 | 좋아요 | 별로예요 | ดีมาก | ممتاز
 """
+
+
+def listed(examples: str) -> tuple[str, ...]:
+    return tuple(re.split(r"\s*[|\n]\s*", examples.strip()))

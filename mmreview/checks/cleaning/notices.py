@@ -3,13 +3,12 @@
 Repeats alone can't tell "This user wrote nothing" from "Terrible, do not buy", so the text model is asked.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from mmreview.checks.cleaning import examples
+from mmreview.checks.cleaning.examples import NOTICES, VERDICTS, listed
 from mmreview.checks.cleaning.pieces import key, sentences, words
 from mmreview.checks.models import Models
 from mmreview.checks.wording import unit_rows
@@ -40,9 +39,7 @@ def notices_among(texts: Mapping[int, str], models: Models) -> frozenset[int]:
         with models.lock:
             return unit_rows(np.array(models.texts(list(some))))
 
-    notices, verdicts = (
-        embed(re.split(r"\s*[|\n]\s*", listed.strip())) for listed in (examples.NOTICES, examples.VERDICTS)
-    )
+    notices, verdicts = embed(listed(NOTICES)), embed(listed(VERDICTS))
     head = LogisticRegression(C=_FREEDOM).fit(
         np.concatenate([notices, verdicts]), np.repeat([True, False], [len(notices), len(verdicts)])
     )

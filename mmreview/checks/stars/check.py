@@ -85,7 +85,7 @@ class StarsCheck(Check[StarReading]):
                 yield _finding(entry.row, entry.reading, scale, sentiment, own)
 
     def recall(self, readings: Readings[StarReading], history: History) -> Iterable[int]:
-        """A small export learns the shop's words and its scale from the latest reviews."""
+        """A small export learns the shop's words and its rate of conflicts from the latest reviews."""
         return [one.review for one in history.latest(max(0, min(history.room, MAX_EXAMPLES - len(readings))))]
 
 

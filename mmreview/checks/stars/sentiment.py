@@ -21,8 +21,8 @@ from mmreview.model.errors import InputError
 from mmreview.model.matching.sentences import split_sentences
 
 _LANGUAGES = ("de", "en", "es", "fr", "it", "nl")  # that the default classifier was trained on
-# In log odds: how far words must side with their stars for the head alone to do, and how far they must go
-# against them for each clause to be read.
+# In log odds: from where a text or a clause plainly sides with its stars, so that the head alone will do, and
+# how far a text must go against them for each clause to be read.
 _PLAIN, _SUSPECT = 1.2, 1.5
 _LOG_SIZE = 4  # of a usual box, so that it is on the scale of a unit embedding
 
