@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # Every check flags above this, so that their scores can be ranked together.
 THRESHOLD = 0.5
+_MAX_UNCERTAINTY = 0.5  # from which a check says "cannot tell"
 
 BODY = ("text", "pros", "cons")  # the fields that hold what was written below the title
 WORDS = ("title", *BODY)
@@ -120,12 +121,14 @@ class Finding:
             more likely than not to uphold. Below that, it still orders the reviews.
         reason: One true sentence. A threshold may be lowered, so give one wherever there is some conflict.
         code: The kind of conflict, if the check knows several. A decision holds for one code.
-        quote: The words at fault.
+        quote: The words at fault. Pages mark them in a flagged review, if they are one sentence.
         photos: The positions in ``Review.image`` of the photos at fault, worst first.
         fitting_photos: Those of the photos that were found to fit the review.
         others: The rows of other reviews that it involves.
         sources: If its ``photos`` are copies, for each the row and the position of the first that was posted.
         errors: Why parts of the review could not be used.
+        note: One true sentence for when it is no flag: what agrees, or why it cannot tell. The demo shows it,
+            and no store keeps it.
     """
 
     row: int
@@ -139,10 +142,15 @@ class Finding:
     others: tuple[int, ...] = ()
     sources: tuple[tuple[int, int], ...] = ()
     errors: tuple[str, ...] = ()
+    note: str | None = field(default=None, compare=False)
 
     @property
     def uncertainty(self) -> float:
         return max(0.0, 1 - self.agree - self.conflict)
+
+    @property
+    def tells(self) -> bool:
+        return self.uncertainty < _MAX_UNCERTAINTY
 
 
 @dataclass(frozen=True)

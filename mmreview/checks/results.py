@@ -8,7 +8,6 @@ from mmreview.checks.profile import Adjustment
 
 DECIMALS = 6
 _UNMOVED = Adjustment()
-_MAX_UNCERTAINTY = 0.5  # from which a check says "cannot tell"
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class CheckResult:
             return "conflictive"
         if any(one.finding.errors for one in self.findings):
             return "error"
-        return "consistent" if self.finding.uncertainty < _MAX_UNCERTAINTY else "unverified"
+        return "consistent" if self.finding.tells else "unverified"
 
 
 @dataclass(frozen=True)
@@ -80,8 +79,12 @@ class ReviewResult:
         return list(dict.fromkeys(one.check for one in self.flagged))
 
     @property
+    def reasons(self) -> list[str]:
+        return list(dict.fromkeys(one.reason for one in self.flagged))
+
+    @property
     def reason(self) -> str | None:
-        return " ".join(dict.fromkeys(one.reason for one in self.flagged)) or None
+        return " ".join(self.reasons) or None
 
     @property
     def nearest(self) -> str:

@@ -64,6 +64,22 @@ def test_what_cannot_be_told_is_not_flagged(statuses, pair):
     assert pair[0] in (1, 4) or statuses(pair) == ["unverified"]
 
 
+@pytest.mark.parametrize(
+    ("rating", "text", "why"),
+    [
+        (5, PRAISE, "the words fit it"),
+        (3, COMPLAINT, "near the middle"),
+        (3.6, PRAISE, "near the middle"),
+        (0, PRAISE, "stands for none"),
+        (5, "It is a kettle.", "neither clear praise nor a clear complaint"),
+        (4, "Pretty, but too boxy on me, so sadly it is going back.", "a complaint, but not clearly enough"),
+    ],
+)
+def test_a_review_that_is_not_flagged_is_told_why(text_models, rating, text, why):
+    [result] = check_reviews([Review(text, rating=rating)], [StarsCheck()], text_models)
+    assert not result.flags and why in result.checks["stars"].finding.note
+
+
 def test_a_long_review_is_read_whole_and_the_reason_quotes_it(text_models):
     journey = "We drove up on Friday after work, parked behind the station and walked to the hotel. " * 8
     middle = "The room was filthy, the staff were rude, and it was the worst stay of my life. "

@@ -34,6 +34,8 @@ _ROWS_AT_ONCE = 500
 _HIJACKED_BOOST = 1.3  # in a hijacked listing, evidence against a review counts this much more
 _SOME_EVIDENCE = -0.5  # from which a listing's reason counts a review
 _FEATURES_FLAG_EVIDENCE = -4.6  # one review in a hundred is a stray, and no background is there to ask
+_UNTOLD = "There is too little evidence of whether the review is about what is sold."
+_DOUBTED = "The review may be about something else, but there is too little evidence for a flag."
 
 
 @dataclass(frozen=True)
@@ -268,16 +270,17 @@ def _finding(fit: _Fit, odds: float, hijacked: float, sold: str, when: str) -> F
     evidence *= 1 + _HIJACKED_BOOST * hijacked * (evidence < 0)
     conflict = float(expit(odds - calibrated("review", evidence)))
     agree = (1 - conflict) * max(0.0, float(np.tanh(evidence / 2)))
+    finding = Finding(fit.row, agree, conflict, code="stray", errors=fit.errors)
     if evidence >= 0:
-        return Finding(fit.row, agree, conflict, code="stray", errors=fit.errors)
+        return replace(finding, note="The review fits what is sold." if finding.tells else _UNTOLD)
     seem = "seem to" if conflict > THRESHOLD else "may"
     if words < fit.photos:
         said = f"The words {quoted(fit.quote or '')} {seem} be about {_instead(fit.subject, sold)}"
+        finding = replace(finding, quote=fit.quote)
     else:
         said = f"The photos {seem} show {_instead(None, sold)}"
-    return Finding(
-        fit.row, agree, conflict, f"{said}{when if hijacked else ''}.", "stray", fit.quote, errors=fit.errors
-    )
+    note = _DOUBTED if conflict > THRESHOLD / 2 else _UNTOLD
+    return replace(finding, reason=f"{said}{when if hijacked else ''}.", note=note)
 
 
 def _listing_reason(fits: Sequence[_Fit], sold: str, when: str) -> str | None:

@@ -24,6 +24,7 @@ _LISTINGS_PHOTO = 0.75  # the belief that it is a fault: a customer may show it 
 _TEXTS_RECALLED, _PHOTOS_RECALLED = 12, 6  # for each of the export's; a photo costs more to compare
 _LOOKED_UP_AT_ONCE = 200
 _READERS = 2
+_ALONE = "No copy was found, but there is no other review to compare this one with."
 
 
 class ReuseCheck(Check[ReuseReading]):
@@ -66,7 +67,8 @@ class ReuseCheck(Check[ReuseReading]):
                     Finding(entry.row, 0, _LISTINGS_PHOTO, reason, "listing-photo", photos=(photo,))
                 )
             compared = not readings.is_alone and (found.words or any(found.photos))
-            for finding in findings or [Finding(entry.row, UNIQUE if compared else 0)]:
+            note = _ALONE if readings.is_alone else None
+            for finding in findings or [Finding(entry.row, UNIQUE if compared else 0, note=note)]:
                 yield replace(finding, errors=found.errors)
 
     def keys(self, reading: ReuseReading) -> Iterable[int]:

@@ -1,12 +1,12 @@
 """The stars check."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
 
-from mmreview.checks.interface import WORDS, Check, Finding, Review, Wording
+from mmreview.checks.interface import THRESHOLD, WORDS, Check, Finding, Review, Wording
 from mmreview.checks.models import Models
 from mmreview.checks.readings import Entry, History, Readings
 from mmreview.checks.stars.adaptation import MAX_EXAMPLES, Adaptation, Example
@@ -108,12 +108,25 @@ def _finding(row: int, reading: StarReading, scale: Scale, sentiment: float, odd
     along, code = np.sign(side) * sentiment, "complaint" if side > 0 else "praise"
     conflict = float(firm * expit(odds - CAUTION if tone.features is None else -along - _VECTOR_BAR))
     agree = float(firm * max(0.0, np.tanh(along / 2)) * (1 - conflict))
+    finding = Finding(row, agree, conflict, code=code)
+    rated = f"The rating is {scale.said(rating)}"
+    reads = f"the words read as {'praise' if sentiment > 0 else 'a complaint'}"
+    if scale.place(rating) is None:
+        note = "A rating of 0 stands for none."
+    elif finding.tells and along > 0:
+        note = f"{rated}, and the words fit it."
+    elif firm < 1:
+        note = f"{rated}, and praise and complaint both fit a rating near the middle."
+    elif np.tanh(-along / 2) > THRESHOLD:
+        note = f"{rated} and {reads}, but not clearly enough for a flag."
+    else:
+        note = f"{rated}, and the words read as neither clear praise nor a clear complaint."
     if not (firm and along < 0):
-        return Finding(row, agree, conflict, code=code)
+        return replace(finding, note=note)
     quote = tone.quote or tone.words or tone.disliked or None
-    reason = f"The rating is {scale.said(rating)}, but " + (
-        f"the words read as {'a complaint' if side > 0 else 'praise'}: {quoted(quote)}"
+    reason = f"{rated}, but " + (
+        f"{reads}: {quoted(quote)}"
         if quote
         else f"its features are like those of the export's {'low' if side > 0 else 'high'} ratings."
     )
-    return Finding(row, agree, conflict, reason, code, quote)
+    return replace(finding, reason=reason, quote=quote, note=note)
