@@ -1,8 +1,8 @@
 """What the report and the demo both show: a scored review, with its verdict and thumbnails, as HTML."""
 
 import base64
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib import resources
 from typing import Any
 
@@ -10,9 +10,13 @@ import jinja2
 
 from mmreview.batch.batches import Cells
 from mmreview.batch.summary import plural
+from mmreview.checks.interface import WORDS, Review
+from mmreview.checks.results import ReviewResult
 from mmreview.checks.verdict import explain
+from mmreview.data.columns.fields import BOXES
 from mmreview.model.context import LISTING
 from mmreview.model.errors import InputError
+from mmreview.model.matching.sentences import split_sentences
 from mmreview.store.reviews import jpeg
 
 # These bound the size of one review on a page, whatever the review holds.
@@ -21,7 +25,16 @@ PHOTOS_SHOWN = 4
 _TEXTS_SHOWN = 3
 _TEXT_CHARACTERS = 500
 
-ORIGINAL = "original"  # the view of another review's photo, from which one of this review's was copied
+_ORIGINAL = "original"  # the view of another review's photo, from which one of this review's was copied
+_LABELS = {"title": "Title", **BOXES}
+
+# What every page calls a status. Finding no conflict is no approval.
+STATUS_NAMES = {
+    "conflictive": "Conflictive",
+    "consistent": "No conflict found",
+    "unverified": "Cannot tell",
+    "error": "Error",
+}
 
 STYLE: str = (resources.files("mmreview.batch") / "templates" / "style.css").read_text(encoding="utf-8")
 
@@ -38,7 +51,7 @@ class Photo:
 
 @dataclass(frozen=True)
 class Quote:
-    """A text, split around the sentence that its opinion rests on. A form's box has a ``label``."""
+    """A text, split around any sentence that is marked. A title or a form's box has a ``label``."""
 
     before: str
     excerpt: str
@@ -48,15 +61,25 @@ class Quote:
 
 @dataclass(frozen=True)
 class Case:
-    """A scored review as a page shows it."""
+    """A scored review as a page shows it. Of several ``reasons``, the ``verdict`` is the headline."""
 
     status: str
     conflict: float
-    verdict: str
+    reasons: Sequence[str]
     quotes: list[Quote]
     photos: list[Photo]
     more_photos: int
     context: tuple[str, ...] = ()  # such as its stars, and what is sold
+
+    @property
+    def verdict(self) -> str:
+        if len(self.reasons) == 1:
+            return self.reasons[0]
+        found = {
+            "conflictive": f"{len(self.reasons)} conflicts were found.",
+            "unverified": "No check can tell.",
+        }
+        return found.get(self.status, "No check found a conflict.")
 
 
 def describe(
@@ -67,7 +90,7 @@ def describe(
     *,
     photos_shown: int = PHOTOS_SHOWN,
 ) -> Case:
-    """A review and its result, ready to be shown. Of many photos, those in most conflict are kept."""
+    """A review with a pipeline's result, to be shown. Of many photos, those in most conflict are kept."""
     entries = {(entry["name"], entry["index"]): entry for entry in result["views"]}
     # A trained model may have a view with the name of a listing's column.
     listing = [name for name in LISTING if name in review and (name, 0) not in entries]
@@ -83,12 +106,15 @@ def describe(
     return Case(
         status=result["status"],
         conflict=result["conflict"],
-        verdict="Part of this review could not be read."
-        if failed
-        else explain(result, modalities, review, threshold),
-        quotes=[
-            quote(review[name], entries.get((name, 0), {}).get("excerpt")) for name in texts[:_TEXTS_SHOWN]
+        reasons=[
+            "Part of this review could not be read."
+            if failed
+            else explain(result, modalities, review, threshold)
         ],
+        quotes=_quotes(
+            {name: review[name] for name in texts[:_TEXTS_SHOWN]},
+            [entry["excerpt"] for entry in result["views"] if entry["conflict"] > threshold],
+        ),
         photos=[
             Photo(name, index, thumbnail(review[name][index]), conflict > threshold)
             for (name, index), conflict in conflicts.items()
@@ -97,6 +123,56 @@ def describe(
         more_photos=len(conflicts) - len(shown),
         context=tuple(clip(review[name]) for name in listing if modalities[name] == "text"),
     )
+
+
+def describe_checked(
+    review: Review,
+    result: ReviewResult,
+    originals: Mapping[int, str | None],
+    *,
+    photos_shown: int = PHOTOS_SHOWN,
+) -> Case:
+    """The same for the checks' result. ``originals`` are thumbnails, by the position of their copy."""
+    photos = _photos(review, result.suspect_photos, originals, photos_shown)
+    context = {"Rating": review.rating, "Listing": review.item_title, "Category": review.item_category}
+    return Case(
+        status=result.status,
+        conflict=result.conflict,
+        reasons=result.reasons or [f"Not flagged; the {result.nearest} check came nearest."],
+        quotes=_quotes(
+            {name: text for name in WORDS if (text := getattr(review, name))},
+            [one.finding.quote for one in result.flagged],
+        ),
+        photos=photos,
+        more_photos=len(review.image) - sum(photo.view == "image" for photo in photos),
+        context=tuple(f"{name}: {value}" for name, value in context.items() if value is not None),
+    )
+
+
+def _photos(
+    review: Review, suspects: set[int], originals: Mapping[int, str | None], most: int
+) -> list[Photo]:
+    """There is room first for those at fault, then for their originals, the listing's and the others."""
+    own = [("image", place) for place in range(len(review.image))]
+    wanted = [one for one in own if one[1] in suspects] + [(_ORIGINAL, place) for place in sorted(originals)]
+    wanted += [("item_image", 0)] * bool(review.item_image) + own
+    chosen = list(dict.fromkeys(wanted))[:most]
+    chosen.sort(key=lambda one: (one[0] == "item_image", one[1], one[0] == _ORIGINAL))
+    return [
+        Photo(
+            view,
+            place,
+            originals[place] if view == _ORIGINAL else thumbnail(getattr(review, view)[place]),
+            view == "image" and place in suspects,
+        )
+        for view, place in chosen
+    ]
+
+
+def _quotes(texts: Mapping[str, str], blamed: Sequence[str | None]) -> list[Quote]:
+    """Only a single sentence of the ``blamed`` is marked, as a longer passage may hold innocent ones."""
+    sentences = [one for one in blamed if one and len(split_sentences(one)) == 1]
+    return [replace(quote(text, *sentences), label=_LABELS.get(name)) for name, text in texts.items()]
 
 
 def thumbnail(source: object) -> str | None:
@@ -112,14 +188,14 @@ def clip(value: object, length: int = 200) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 
 
-def quote(text: str, excerpt: str | None) -> Quote:
-    if not excerpt:
-        return Quote(clip(text, _TEXT_CHARACTERS), "", "")
-    before, found, after = " ".join(text.split()).partition(" ".join(excerpt.split()))
-    if not found:
-        before, found = "", excerpt
+def quote(text: str, *excerpts: str) -> Quote:
+    """Around the first of the excerpts that it holds, if any."""
     half = _TEXT_CHARACTERS // 2
-    return Quote(clip(before[::-1], half)[::-1], clip(found, _TEXT_CHARACTERS), clip(after, half))
+    for excerpt in filter(str.strip, excerpts):
+        before, found, after = " ".join(text.split()).partition(" ".join(excerpt.split()))
+        if found:
+            return Quote(clip(before[::-1], half)[::-1], clip(found, _TEXT_CHARACTERS), clip(after, half))
+    return Quote(clip(text, _TEXT_CHARACTERS), "", "")
 
 
 def templates(*packages: str) -> jinja2.Environment:
@@ -131,6 +207,7 @@ def templates(*packages: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["status_names"] = STATUS_NAMES
     environment.filters |= {
         "clip": clip,
         "count": "{:,}".format,

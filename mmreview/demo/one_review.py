@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import gradio as gr
 
 from mmreview.checks.models import Models
-from mmreview.demo.answers import MAX_PHOTOS, OTHER_FIELDS, answer
-from mmreview.demo.page import EXAMPLES, PRIVATE, add_labels_box, remember, render, runs_checks
+from mmreview.demo.answers import MAX_PHOTOS, OTHER_FIELDS, STARS, answer
+from mmreview.demo.page import EXAMPLES, PRIVATE, WAITS, add_labels_box, remember, render, runs_checks
 from mmreview.demo.uploads import MAX_FILE_BYTES
 from mmreview.model.encoders.preparers import Spec
 from mmreview.model.errors import InputError
@@ -47,7 +47,6 @@ _CHECK_EXAMPLES: dict[str, _Example] = {
         "item_image": ["cake"],
     },
 }
-_STARS: Spec = {"name": "rating", "modality": "rating", "encoder": {"scale": (1, 5)}}
 
 
 def add_tab(models: Models) -> None:
@@ -59,7 +58,7 @@ def add_tab(models: Models) -> None:
             labels = add_labels_box(models.pipeline)
             with gr.Row():
                 gr.ClearButton([*inputs, *others], min_width=80)
-                button = gr.Button("Check the review", variant="primary", scale=2)
+                button = gr.Button("Check the review", variant="primary", scale=2, elem_classes=WAITS)
             examples = _example_buttons(models)
         with gr.Column(scale=3, min_width=300):
             welcome = render("placeholder", "Write a review or pick an example", "The verdict appears here.")
@@ -143,7 +142,7 @@ def _other_inputs() -> tuple[list[_Input], gr.Accordion]:
     """In the order of `OTHER_FIELDS`."""
     with gr.Row():
         inputs = [
-            _input(_STARS),
+            _input(STARS),
             gr.Textbox(label="What is sold", placeholder="The listing's title", scale=3),
         ]
     with gr.Accordion("The review's title, and the listing's photo", open=False) as more:
@@ -166,8 +165,8 @@ def _example_buttons(models: Models) -> list[tuple[gr.Button, list[str | list[st
     filled = {view["modality"]: view for view in sorted(views, key=lambda v: v["name"] == v["modality"])}
     keys = [view["modality"] if view in filled.values() else "" for view in views]
     if runs_checks(models):
-        examples, keys = examples | _CHECK_EXAMPLES, [*keys, *OTHER_FIELDS]
-    scale = filled.get("rating", _STARS)["encoder"]["scale"]
+        examples, keys = examples | _CHECK_EXAMPLES, [*keys, *(one["name"] for one in OTHER_FIELDS)]
+    scale = filled.get("rating", STARS)["encoder"]["scale"]
     gr.HTML(render("caption", "Or try an example"), apply_default_css=False)
     with gr.Row(elem_classes="mm-examples"):
         return [

@@ -20,6 +20,7 @@ _FILES = resources.files("mmreview.demo") / "templates"
 STYLE: str = REPORT_STYLE + (_FILES / "demo.css").read_text(encoding="utf-8")
 SCRIPT = (_FILES / "demo.js").read_text(encoding="utf-8")
 PRIVATE = {"api_visibility": "private"}
+WAITS = "mm-waits"  # the class of a button that is disabled during an upload
 Updates: TypeAlias = dict[gr.blocks.Block, object]  # what an event handler returns: new values, by component
 _MAX_LABEL_CHARACTERS = 100
 
@@ -53,7 +54,8 @@ def add_labels_box(pipeline: ConflictivePipeline) -> gr.Textbox:
         return gr.Textbox(
             ", ".join(labels),
             label="Labels",
-            info=f"Up to {MAX_LABELS:,}, with commas between them, or a preset's name: {', '.join(PRESETS)}."
+            info=f"Up to {MAX_LABELS:,}, with commas between them, or a preset's name: {', '.join(PRESETS)}. "
+            "With labels of your own, the photo check's flag follows those labels."
             if editable
             else "This model was trained for these labels.",
             show_label=False,

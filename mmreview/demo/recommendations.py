@@ -10,7 +10,16 @@ import gradio as gr
 from mmreview.batch.audit.input import AuditInput
 from mmreview.checks.models import Models
 from mmreview.checks.stars.scales import Scale
-from mmreview.demo.page import EXAMPLES, PRIVATE, Updates, add_scale_box, chosen_scale, remember, render
+from mmreview.demo.page import (
+    EXAMPLES,
+    PRIVATE,
+    WAITS,
+    Updates,
+    add_scale_box,
+    chosen_scale,
+    remember,
+    render,
+)
 from mmreview.demo.uploads import KEPT_SECONDS, LIMITS, for_visitors, open_upload
 from mmreview.model.errors import InputError
 from mmreview.recommend.fitting import fit_recommender
@@ -43,9 +52,9 @@ def add_tab(models: Models, recommender: Recommender | str | Path | None = None)
             gr.HTML(render("caption", f"{_COLUMNS} {LIMITS}"), apply_default_css=False)
         with gr.Column(scale=2, min_width=300):
             scale = add_scale_box()
-            button = gr.Button("Fit a recommender", variant="primary")
+            button = gr.Button("Fit a recommender", variant="primary", elem_classes=WAITS)
             example = gr.Button("Try the example reviews", size="md")
-    welcome = render("placeholder", "Upload who rated what", "Reviews count as far as they can be trusted.")
+    welcome = render("placeholder", "Upload who rated what", "Reviews that are in doubt count for less.")
     summary = gr.HTML(
         _html("tiles", shared.counts) if shared else welcome, elem_id="fitted", apply_default_css=False
     )

@@ -33,8 +33,10 @@ _THEME = gr.themes.Default(
     block_radius="12px",
     block_info_text_color="*neutral_500",
     button_primary_background_fill="*primary_700",
+    button_primary_background_fill_dark="*primary_700",
     button_primary_background_fill_hover="*primary_800",
-    color_accent="*primary_600",
+    button_primary_background_fill_hover_dark="*primary_800",
+    color_accent="*primary_700",
 )
 
 

@@ -13,6 +13,7 @@ from mmreview.data.exports import EXPORTS
 from mmreview.demo.page import (
     EXAMPLES,
     PRIVATE,
+    WAITS,
     Updates,
     add_labels_box,
     add_scale_box,
@@ -60,7 +61,7 @@ def add_tab(models: Models, root: Path | None) -> None:
                     ["utf-8", "cp1252", "utf-16"], label="Encoding", allow_custom_value=True
                 )
             labels = add_labels_box(models.pipeline)
-            button = gr.Button("Scan the file", variant="primary")
+            button = gr.Button("Scan the file", variant="primary", elem_classes=WAITS)
             suits = {*config.view_names} <= {"text", "image", "rating"}
             example = gr.Button("Try the example file", size="md", visible=suits)
     welcome = render("placeholder", "Upload a table of reviews", "The worst rows appear here first.")

@@ -69,6 +69,11 @@ def test_the_wrong_photo_is_shown_among_many_and_the_excerpt_in_a_long_text(exam
     assert case.quotes[0].excerpt == "Bad pizza." and len(case.quotes[0].before) <= 250
 
 
+def test_a_sentence_in_no_conflict_is_not_marked():
+    views = [entry("text", 0.1, excerpt="Good."), entry("image", 0.9)]
+    assert not describe(result(0.9, views), {"text": "Good. Hot."}, MODALITIES, 0.5).quotes[0].excerpt
+
+
 def test_a_file_without_flags_says_so(tmp_path):
     page = report_of(records([0.2, 0.0], [{"user": "u1"}, {"user": "u2"}]), tmp_path)
     assert "0 of 2 reviews" in page and "Nearest to the threshold" in page and "&lt;m&gt;" in page

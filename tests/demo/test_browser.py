@@ -70,6 +70,13 @@ def decoded_widths(images):
     )
 
 
+def luminance(colour):
+    """As WCAG's contrast ratio takes it, with its 0.05 for flare."""
+    shares = (int(value) / 255 for value in re.findall(r"\d+", colour))
+    red, green, blue = (one / 12.92 if one <= 0.04045 else ((one + 0.055) / 1.055) ** 2.4 for one in shares)
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
+
+
 def test_the_default_model_tells_sauce_from_a_burger(serve, visit, default_pipeline, examples):
     page = visit(serve(default_pipeline).local_url)
     answer = check(page, "We came at noon. The sauce is too salty.", examples / "burger.png")
@@ -101,16 +108,13 @@ def test_empty_input_and_a_broken_photo_get_a_plain_message(demo, visit, tmp_pat
     expect(check(page, "Good", tmp_path / "broken.jpg")).to_contain_text("Photo 1: broken.jpg can't be read")
 
 
-def test_a_heic_photo_scores_as_in_the_pipeline_and_markup_stays_text(
-    demo, visit, tiny_pipeline, examples, tmp_path
-):
+def test_a_heic_photo_scores_as_in_an_audit_and_markup_stays_text(demo, visit, models, examples, tmp_path):
     pillow_heif.from_pillow(Image.open(examples / "pizza.png")).save(tmp_path / "IMG_1.HEIC")
     page = visit(demo.local_url, **PHONE)
     answer = check(page, MARKUP, tmp_path / "IMG_1.HEIC")
     expect(answer.locator("blockquote")).to_have_text(MARKUP)
-    expected = tiny_pipeline({"text": MARKUP, "image": tmp_path / "IMG_1.HEIC"})
-    figures = [f"{expected[key]:.2f}" for key in ("conflict", "conflictive_degree", "reliability")]
-    expect(answer.locator(".measures b")).to_have_text(figures)
+    [row] = mmreview.audit([{"text": MARKUP, "image": str(tmp_path / "IMG_1.HEIC")}], models=models)
+    expect(answer.locator(".score b")).to_have_text(f"{row['conflict']:.2f}")
     assert decoded_widths(answer.locator("img"))[0] > 0
     assert page.title() == "mmreview" and fits_the_screen(page)
 
@@ -163,6 +167,9 @@ def test_on_a_phone_a_verdict_is_in_view_for_as_long_as_it_is_true(demo, visit, 
         expect(remove).to_have_count(2)
 
     expect(remove).to_have_css("opacity", "1")
+    add, clear = (photos.get_by_label(name).bounding_box() for name in ("Click to upload or drop", "Clear"))
+    assert min(box[side] for box in (add, clear, remove.bounding_box()) for side in ("width", "height")) >= 44
+    assert clear["x"] - add["x"] - add["width"] >= 8
     for change in (
         lambda: page.get_by_label("Review", exact=True).fill("Bad"),
         add_a_photo,
@@ -175,6 +182,35 @@ def test_on_a_phone_a_verdict_is_in_view_for_as_long_as_it_is_true(demo, visit, 
     expect(answer.locator("img")).to_have_count(1)
     page.get_by_role("button", name="Clear", exact=True).last.tap()
     expect(answer).to_contain_text("The verdict appears here.")
+
+
+def test_a_review_cannot_be_checked_until_its_upload_has_ended(demo, visit, examples):
+    page, held = visit(demo.local_url), []
+    page.route(re.compile(r"/upload\b"), lambda route: held.append(route))
+    button = page.get_by_role("button", name="Check the review")
+    page.get_by_label("Review", exact=True).fill("Good")
+    for name, end, photos in (("cake", "continue_", 1), ("room", "continue_", 2), ("salad", "abort", 2)):
+        page.locator(".mm-photos input[type=file]").set_input_files(examples / f"{name}.png")
+        until(lambda: settle(button) and held)
+        expect(button).to_be_disabled()
+        getattr(held.pop(), end)()
+        button.click()
+        expect(page.locator("#answer img")).to_have_count(photos)
+
+
+def test_every_buttons_words_have_contrast_in_light_and_dark(demo, visit):
+    page = visit(demo.local_url)
+    colours = """buttons => buttons.filter(one => one.innerText.trim()).map(one => {
+        let under = one;
+        while (getComputedStyle(under).backgroundColor.startsWith("rgba")) under = under.parentElement;
+        return [one.innerText, getComputedStyle(one).color, getComputedStyle(under).backgroundColor];
+    })"""
+    page.add_style_tag(content="* { transition: none !important; }")
+    for dark in (False, True):
+        page.evaluate("dark => document.body.classList.toggle('dark', dark)", dark)
+        found = page.locator("button:visible").evaluate_all(colours)
+        ratios = {words: max(map(luminance, pair)) / min(map(luminance, pair)) for words, *pair in found}
+        assert "Check the review" in ratios and min(ratios.values()) >= 4.5, ratios
 
 
 def test_the_form_outlasts_a_dropped_connection(demo, visit, examples):
@@ -278,6 +314,8 @@ def test_an_audits_report_shows_copies_side_by_side_and_the_files_numbers(visit,
     expect(page.locator("h1")).to_have_text("2 of 4 reviews have a conflict")
     expect(page.locator("[data-check=reuse] .figure")).to_have_text(["2", "1", "0", "1"])
     expect(page.locator("#checks")).to_contain_text("Photo needs a column text")
+    for names in (page.locator(".tiles .badge"), page.locator("#checks th.figure")):
+        expect(names).to_have_text(["Conflictive", "No conflict found", "Cannot tell", "Error"])
     expect(page.locator("#items")).to_contain_text("No listing has clearly more flags")
     expect(page.locator("#worst")).to_contain_text("Id r-u2")
     expect(page.locator("[data-status=error] b")).to_have_text("1")
@@ -294,9 +332,9 @@ def test_a_recommenders_folder_gives_a_stars_box_and_its_own_tab(serve, visit, t
     page = visit(serve(folder).local_url)
     page.get_by_label("Stars").fill("4/5")
     answer = check(page, "")
-    expect(answer.locator(".opinion").nth(1)).to_contain_text(re.compile(r"Rating\s+positive"))
+    expect(answer.locator(".opinion").nth(1)).to_contain_text(re.compile(r"4-star rating\s+positive"))
     expect(page.locator(".mm-photos")).to_have_count(0)
     page.get_by_label("Stars").fill("7")
-    expect(check(page, "Good")).to_contain_text("not on the scale of 1 to 5")
+    expect(check(page, "Good")).to_contain_text('from 1 to 5, not "7"')
     page.get_by_role("tab", name="Recommend").click()
     expect(page.get_by_label("User", exact=True)).to_have_value("u1")

@@ -7,15 +7,27 @@ from gradio_client import Client, handle_file
 from PIL import Image
 
 import mmreview
+from mmreview.batch.pages import describe_checked
+from mmreview.checks.interface import Finding, Review
+from mmreview.checks.results import combine
 from mmreview.cli import main
 from mmreview.demo.answers import answer
-from mmreview.demo.page import chosen_labels
+from mmreview.demo.page import chosen_labels, render
 from mmreview.demo.server import build_demo
 from mmreview.model.matching.presets import PRESETS
 
 
 def figures(page):
     return re.findall(r"width: ([\d.]+)%", page)
+
+
+def listed(page):
+    return [html.unescape(one) for one in re.findall("<li>(.*?)</li>", page)]
+
+
+def card(**findings):
+    result = combine(1, {name: [one] for name, one in findings.items()}, {})
+    return render("verdict", describe_checked(Review("It came on time. It broke.", "Awful"), result, {}), 0.5)
 
 
 def test_rotated_and_transparent_uploads_score_like_their_plain_twins(
@@ -97,4 +109,75 @@ def test_each_check_gives_the_score_that_it_gives_in_an_audit(models, examples):
     assert shown == {
         name: f"{row[f'{name}_conflict']:.2f}" for name in ("photo", "stars", "listing", "reuse")
     }
-    assert row["reason"] in html.unescape(page)
+    assert re.findall(r"Conflict</span> <b>([\d.]+)", page) == [f"{row['conflict']:.2f}"]
+    assert set(re.findall(r"left: ([\d.]+)%", page)) == {"50.00"}
+    assert " ".join(listed(page) or re.findall("<h2>(.*)</h2>", html.unescape(page))) == row["reason"]
+
+
+@pytest.mark.parametrize("typed", ["11", "0", "5.5", "-1", "8/10", "80%", "yes", "many"])
+def test_stars_beyond_one_to_five_are_refused(models, typed):
+    with pytest.raises(mmreview.InputError, match=f'from 1 to 5, not "{typed}"'):
+        answer(models, ["Good", None, typed], "")
+
+
+@pytest.mark.parametrize("typed", ["3", " 3,0 ", "3/5"])
+def test_a_long_review_with_three_stars_cannot_be_told_because_of_its_stars(models, typed):
+    page = answer(models, ["The kettle boils fast, but its lid is stiff. " * 9, None, typed], "")
+    assert re.search("Cannot tell</span>\\s*<h2>The rating is 3 out of 5, .* near the middle", page)
+    assert "Needs a photo" in page and "opinion" not in page and "reliability" not in page
+
+
+def test_words_alone_are_told_what_each_check_needs(models):
+    page = answer(models, ["Good", None], "")
+    assert "No check has all that it needs." in page and page.count("Needs ") == 4
+
+
+def test_a_platforms_notice_is_named_as_the_reason_why_words_are_lacking(models):
+    page = html.unescape(answer(models, ["The media could not be loaded.", None, "5"], ""))
+    assert "Needs stars and words" in page and "only markup or a platform's notice" in page
+
+
+def test_an_unsure_opinion_shows_its_trade_and_no_label(models, examples, monkeypatch):
+    def unsure(self, reviews, score=mmreview.Models.score):
+        results, errors = score(self, reviews)
+        for view, trade in zip(results[0]["views"], (None, "clothing"), strict=True):
+            view.update(label="skirt", score=0.98, uncertainty=0.01, subject=None, trade=trade)
+        results[0].update(label="skirt", score=0.98, reliability=0.98)
+        return results, errors
+
+    monkeypatch.setattr(mmreview.Models, "score", unsure)
+    page = answer(models, ["Good", [(str(examples / "cake.png"), None)]], "")
+    assert re.findall(r'"unsure">.*?</span> (.*)</span>', page) == [
+        "unsure",
+        "clothing, unsure which",
+        "unsure",
+    ]
+    assert "skirt" not in page and "reliability" not in page
+
+
+@pytest.mark.parametrize(
+    ("blamed", "conflict", "marked"),
+    [
+        ("It broke.", 0.9, ["It broke."]),
+        ("Awful", 0.9, ["Awful"]),
+        ("It broke.", 0.4, []),
+        ("It came on time. It broke.", 0.9, []),
+        ("Words that cleaning changed.", 0.9, []),
+    ],
+)
+def test_title_and_text_show_once_and_only_a_flags_sentence_is_marked(blamed, conflict, marked):
+    page = card(
+        photo=Finding(1, 0.9, 0.1, quote="It came on time."), stars=Finding(1, 0, conflict, quote=blamed)
+    )
+    assert re.findall("<mark>(.*?)</mark>", page) == marked
+    assert [page.count(words) for words in ("Awful", "It came on time.", "It broke.")] == [1, 1, 1]
+
+
+def test_several_flags_are_a_short_headline_and_a_list_of_text():
+    page = card(stars=Finding(1, 0, 0.6, "The <stars>."), reuse=Finding(1, 0, 0.9, "A copy."))
+    assert "<h2>2 conflicts were found.</h2>" in page and "<stars>" not in page
+    assert listed(page) == ["A copy.", "The <stars>."]
+
+
+def test_a_flag_is_never_rounded_down_to_the_threshold():
+    assert "<b>0.503000</b>" in card(stars=Finding(1, 0, 0.503))

@@ -22,7 +22,7 @@ def test_a_fitted_folder_checks_stars_and_recommends(serve, visit, examples, tmp
     reveal(page.get_by_role("tab", name="Recommend"), page.get_by_label("User", exact=True))
     expect(page.locator("#for-user")).to_contain_text("Because of")
     choose(page, "User", "liar")
-    expect(page.locator("#for-user tr", has_text="unreliable")).to_contain_text(MARKUP)
+    expect(page.locator("#for-user tr", has_text="in doubt")).to_contain_text(MARKUP)
     choose(page, "User", "a stranger")
     expect(page.locator("#for-user .badge").first).to_have_text("popular")
     choose(page, "Item", "nothing")

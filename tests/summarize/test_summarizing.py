@@ -99,7 +99,7 @@ def test_a_review_with_no_usable_rating_or_no_item_is_still_counted(tmp_path, ca
     found = summarize_reviews(rows, tmp_path / "page.html")
     assert (found.items["h"].complaints[0].rows, found.items["h"].rating) == ((49, 50, 51), 5)
     assert found.items["(no item)"].reviews == 1
-    assert "From 53 reliable reviews of 53" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "From 53 of 53 reviews" in (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "count as none: 2, the first in row 50" in caplog.text
 
 

@@ -9,13 +9,12 @@ from mmreview.batch.audit.copies import Copies
 from mmreview.batch.audit.input import AuditInput, review_of
 from mmreview.batch.audit.summary import Audit
 from mmreview.batch.overview import Names, ReportRow, gather
-from mmreview.batch.pages import ORIGINAL, PHOTOS_SHOWN, Case, Photo, quote, thumbnail
+from mmreview.batch.pages import Case, describe_checked
 from mmreview.batch.rates import Standouts, Tally
 from mmreview.batch.report import REVIEWS_SHOWN, AuditSections, write_report
 from mmreview.batch.trends.summary import Trends, trends_of
-from mmreview.checks.interface import THRESHOLD, WORDS, Review
+from mmreview.checks.interface import THRESHOLD
 from mmreview.checks.results import ReviewResult
-from mmreview.data.columns.fields import BOXES
 from mmreview.store.records import Records
 from mmreview.store.timeline import Posted, item_title, timeline
 
@@ -68,7 +67,7 @@ def report_row(
     names = Names.of(cells | {"item": result.item})
 
     def case() -> Case:
-        return _case(review_of(cells).apart(), result, (originals or {}).get(result.row, {}))
+        return describe_checked(review_of(cells).apart(), result, (originals or {}).get(result.row, {}))
 
     return ReportRow(result.row, result.status, result.conflict, result.error, names, case, (*result.flags,))
 
@@ -82,39 +81,3 @@ def _trends_and_accounts(
 
     with contextlib.closing(Tally()) as tally:
         return trends_of(map(tallied, reviews), scale), tally.standouts()
-
-
-def _case(review: Review, result: ReviewResult, originals: Mapping[int, str | None]) -> Case:
-    photos = _photos(review, result.suspect_photos, originals)
-    context = {"Rating": review.rating, "Listing": review.item_title, "Category": review.item_category}
-    return Case(
-        status=result.status,
-        conflict=result.conflict,
-        verdict=result.reason or f"Not flagged; the {result.nearest} check came nearest.",
-        quotes=[
-            dataclasses.replace(quote(text, None), label=BOXES.get(name))
-            for name in WORDS
-            if (text := getattr(review, name))
-        ],
-        photos=photos,
-        more_photos=len(review.image) - sum(photo.view == "image" for photo in photos),
-        context=tuple(f"{name}: {value}" for name, value in context.items() if value is not None),
-    )
-
-
-def _photos(review: Review, suspects: set[int], originals: Mapping[int, str | None]) -> list[Photo]:
-    """There is room first for those at fault, then for their originals, the listing's and the others."""
-    own = [("image", place) for place in range(len(review.image))]
-    wanted = [one for one in own if one[1] in suspects] + [(ORIGINAL, place) for place in sorted(originals)]
-    wanted += [("item_image", 0)] * bool(review.item_image) + own
-    chosen = list(dict.fromkeys(wanted))[:PHOTOS_SHOWN]
-    chosen.sort(key=lambda one: (one[0] == "item_image", one[1], one[0] == ORIGINAL))
-    return [
-        Photo(
-            view,
-            place,
-            originals[place] if view == ORIGINAL else thumbnail(getattr(review, view)[place]),
-            view == "image" and place in suspects,
-        )
-        for view, place in chosen
-    ]

@@ -36,6 +36,25 @@ addEventListener("pagehide", () => {
   for (const [name, values] of Object.entries(mm.forms)) sessionStorage.setItem(`mmreview ${name}`, JSON.stringify(values));
 });
 
+// Until an upload ends, the form is without its file. Gradio has an event only for the end of one that succeeds.
+{
+  const send = fetch;
+  let uploads = 0;
+  const count = (change) => {
+    uploads += change;
+    for (const button of document.querySelectorAll(".mm-waits")) button.disabled = uploads > 0;
+  };
+  window.fetch = (address, options) => {
+    const sent = send(address, options);
+    if (options?.body instanceof FormData) {
+      count(1);
+      const read = sent.then((response) => response.clone().text()).catch(() => {});
+      read.then(() => requestAnimationFrame(() => requestAnimationFrame(() => count(-1))));
+    }
+    return sent;
+  };
+}
+
 // Gradio hides a gallery's buttons while a thumbnail is selected, and only a preview could deselect it.
 addEventListener("click", (event) => event.target.closest?.(".mm-gallery .thumbnail-item") && event.stopPropagation(), true);
 
