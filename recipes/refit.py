@@ -9,12 +9,10 @@ from importlib import import_module
 from pathlib import Path
 
 import mmreview
+from mmreview.model.pinned import PHOTO_MODEL
 
 # Each after those whose files it needs.
-PARTS = {
-    name: import_module(f"fit.{name}")
-    for name in ("tagger", "presets", "match", "trades", "stars", "listing")
-}
+PARTS = {name: import_module(f"fit.{name}") for name in ("tagger", "photos", "stars", "listing")}
 
 
 def main() -> None:
@@ -26,10 +24,19 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of evaluation sets")
     parser.add_argument("--only", nargs="+", choices=list(PARTS), default=list(PARTS), metavar="PART")
     parser.add_argument("--dtype", help="the encoders' precision, such as bfloat16")
+    parser.add_argument(
+        "--model", help="another SigLIP 2: fits the photos alone, and leaves the package as it is"
+    )
     arguments = parser.parse_args()
     if not arguments.data.is_dir():
         parser.error(f"{arguments.data} is no folder; docs/train/evaluation-sets.md says how to make one")
 
+    if arguments.model not in (None, PHOTO_MODEL):
+        PARTS["photos"].fit(
+            arguments.data, mmreview.Models(arguments.model, device="cpu", dtype=arguments.dtype)
+        )
+        print(f"Wrote {PARTS['photos'].RESULTS / 'model'}", file=sys.stderr)
+        return
     for name, part in PARTS.items():
         if name in arguments.only:
             # New models for each, which load what the parts before it wrote.

@@ -1,5 +1,6 @@
 """Tiny real architectures, the real default model, and the bundled examples."""
 
+import json
 import os
 import string
 import uuid
@@ -10,11 +11,13 @@ import sqlalchemy
 import torch
 import transformers
 from hypothesis import settings
+from safetensors import safe_open
 
 import mmreview
 from mmreview.checks.catalog import CHECKS
 from mmreview.model.encoders.networks import TextEncoder, VisionEncoder, describe_network
 from mmreview.model.encoders.preparers import PhotoPreparer, TextPreparer
+from mmreview.model.matching import zero_shot
 from tests.shouting import Shouting
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # a core each, for the workers and for the programs that they start
@@ -164,21 +167,39 @@ def tiny_siglip(tmp_path_factory, tiny_tokenizer):
 
 
 @pytest.fixture(scope="session")
-def tiny_zero_shot(tmp_path_factory, tiny_siglip, tiny_tokenizer):
+def tiny_tagger(tiny_tokenizer):
+    """Stands in for `load_tagger_network`."""
+    sizes = {**TINY, "hidden_size": 384, "num_hidden_layers": 1}  # as wide as the shipped classifier
+    config = transformers.BertConfig(vocab_size=len(tiny_tokenizer), **sizes)
+    return lambda dtype, local_files_only: (transformers.BertModel(config), tiny_tokenizer)
+
+
+@pytest.fixture(scope="session")
+def tiny_zero_shot(tmp_path_factory, tiny_siglip, tiny_tagger):
     """The folder of a saved zero-shot model with random encoders and three labels."""
-
-    def tiny_tagger(dtype, local_files_only):
-        sizes = {**TINY, "hidden_size": 384, "num_hidden_layers": 1}  # as wide as the shipped classifier
-        return transformers.BertModel(
-            transformers.BertConfig(vocab_size=len(tiny_tokenizer), **sizes)
-        ), tiny_tokenizer
-
     folder = tmp_path_factory.mktemp("zero-shot")
     torch.manual_seed(0)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mmreview.model.matching.zero_shot.load_tagger_network", tiny_tagger)
-        mmreview.load_pipeline(tiny_siglip, labels=["sauce", "burger", "pizza"]).save_pretrained(folder)
+        patch.setattr(zero_shot, "load_tagger_network", tiny_tagger)
+        siglip = (
+            kind.from_pretrained(tiny_siglip) for kind in (transformers.AutoModel, transformers.AutoProcessor)
+        )
+        *encoders, processor = zero_shot.siglip_views(*siglip)
+    model = zero_shot.assemble(encoders, processor, *tiny_detector(16), ["sauce", "burger", "pizza"])
+    mmreview.ConflictivePipeline(model, processor).save_pretrained(folder)
     return folder
+
+
+def tiny_detector(width):
+    """The settings and weights of the shipped heads, on the catalogue's things with random phrases."""
+    with safe_open(zero_shot.WEIGHTS, "pt") as file:
+        spec = json.loads(file.metadata()["detector"])
+        weights = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118
+    spec["space"] |= {"width": width, "rank": width}
+    phrases = torch.nn.functional.normalize(torch.randn(spec["space"]["phrases"], width))
+    space = {"phrases": phrases, "focus": torch.eye(width), "lengths": torch.ones(len(phrases))}
+    space |= {"mean_photo": torch.zeros(width), "mean_dish": torch.zeros(width)}
+    return spec, weights | {f"space.{name}": tensor for name, tensor in space.items()}
 
 
 @pytest.fixture(scope="session")

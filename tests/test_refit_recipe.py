@@ -7,9 +7,12 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+import pytest
+import torch
+
 import mmreview
-from mmreview.model.matching import labelling, zero_shot
-from mmreview.model.matching.trades import Descriptions
+from mmreview.model.matching.labelling import PhraseEmbedder
+from mmreview.model.matching.space import SCENE
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 PACKAGE = Path(mmreview.__file__).parent
@@ -25,16 +28,29 @@ def test_every_fitted_file_has_one_part_which_is_imported_without_it(tmp_path):
     assert sorted(map(Path, written.splitlines())) == sorted(shipped)
 
 
-def test_detectors_are_built_without_the_files_that_are_fitted_for_them(tiny_siglip, tmp_path, monkeypatch):
+@pytest.fixture
+def space(monkeypatch):
     monkeypatch.syspath_prepend(RECIPES)
-    siglip, match, trades = (import_module(f"fit.{name}") for name in ("siglip", "match", "trades"))
-    monkeypatch.setattr(labelling, "PRESET_EMBEDDINGS", tmp_path / "absent")
-    for name in ("MATCH_WEIGHTS", "TRADE_WEIGHTS"):
-        monkeypatch.setattr(zero_shot, name, tmp_path / "absent")
-    towers = siglip.Towers(name=str(tiny_siglip))
-    dishes = match.unfitted_detector(towers)
-    assert dishes.text.subjects.any(-1).all() and not dishes.typical_photo.any()
+    return import_module("fit.space")
 
-    fitted = {"food": {"weights": [0] * 6, "bias": 0}, "typical_photo": dishes.typical_photo.tolist()}
-    detector = trades.unfitted_detector(towers, Descriptions.read(), fitted)
-    assert detector.trades.phrases.any(-1).all() and not detector.trades.mean_photo.any()
+
+def test_the_fitted_file_is_of_todays_catalogue(space, default_pipeline):
+    """If not, run `recipes/refit.py DATA --only photos`."""
+    shipped, phrases = default_pipeline.model.detector.space, space.phrases()
+    _, detector = space.unfitted_detector(lambda texts, prompted=True: torch.ones(len(texts), 4))
+    for name in ("kind", "owner", "trade", "is_part", "is_place", "together", "scenes"):
+        assert getattr(shipped, name).cpu().equal(getattr(detector.space, name)), name
+    embed = PhraseEmbedder(default_pipeline.model.encoders[0], default_pipeline.processor.preparers["text"])
+    for (text, kind, _), embedding in zip(phrases[::400], shipped.phrases[::400].cpu(), strict=True):
+        assert embed([text], prompted=kind <= SCENE)[0] @ embedding > 0.995
+
+
+def test_a_model_is_saved_for_another_backbone(space, tiny_siglip, tiny_tagger, tmp_path, monkeypatch):
+    photos = import_module("fit.photos")
+    monkeypatch.setattr(photos, "RESULTS", tmp_path)
+    monkeypatch.setattr("mmreview.model.matching.zero_shot.load_tagger_network", tiny_tagger)
+    towers = photos.Towers(name=str(tiny_siglip))
+    spec, detector = space.unfitted_detector(towers.embed)
+    photos.save(detector, spec, towers)
+    saved = mmreview.load_pipeline(tmp_path / "model").model
+    assert saved.detector.space.phrases.equal(detector.space.phrases) and "jacket" in saved.config.labels

@@ -7,7 +7,6 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, BatchEncoding
 
 from mmreview.checks.token_tables import keep_tables_on_disk
-from mmreview.checks.weights import weights_of
 from mmreview.model.devices import checked_device, checked_dtype
 from mmreview.model.encoders.padding import like_lengths
 from mmreview.model.errors import InputError
@@ -16,6 +15,7 @@ from mmreview.model.fast.stand_ins import with_reduced_layers
 from mmreview.model.fast.threads import side_by_side
 from mmreview.model.pinned import REVISIONS
 from mmreview.model.quiet import no_progress_bars
+from mmreview.model.signatures import weights_of
 
 _WINDOW = 256
 _NAMED_LABELS = {"very negative": 0, "negative": 1, "neutral": 2, "positive": 3, "very positive": 4}

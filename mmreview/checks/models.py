@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypedDict, TypeVar, Unp
 import numpy as np
 
 from mmreview.checks.features import RecentFeatures
-from mmreview.checks.weights import DEFAULT_WEIGHTS, Role, photo_weights, weights_of
+from mmreview.checks.weights import DEFAULT_WEIGHTS, Role, photo_weights
 from mmreview.model.encoders.store import FeatureStore
 from mmreview.model.errors import InputError
 from mmreview.model.pinned import PHOTO_MODEL, STARS_MODEL, TEXT_MODEL
+from mmreview.model.signatures import weights_of
 
 if TYPE_CHECKING:
     from mmreview.checks.classifier import StarClassifier

@@ -33,6 +33,7 @@ class PhotoCheck(Check[Finding]):
     reads = (*_VIEWS, *CONTEXT, "pros", "cons")
     reading = Finding
     uses = ("photo",)
+    version = 2
 
     def read(self, reviews: Sequence[Review], models: Models) -> list[Finding | None]:
         readings = [_refused(one) if one.image and not any_opened(one.image) else None for one in reviews]
@@ -68,7 +69,7 @@ def _refused(review: Review) -> Finding:
 
 
 def _finding(result: "Result", review: dict[str, object], threshold: float) -> Finding:
-    """The conflict is moved so that the model's threshold falls on one half."""
+    """The conflict is the pipeline's, moved only where a model's threshold is not one half."""
     conflict, verified = recentred(result["conflict"], threshold), result["status"] != "unverified"
     photos = [voice for voice in voices(result, _VIEWS, review) if voice.modality == "image"]
     photos.sort(key=lambda voice: -voice.entry["conflict"])
@@ -80,7 +81,10 @@ def _finding(result: "Result", review: dict[str, object], threshold: float) -> F
         conflict=conflict,
         reason=explain({**result, "status": "conflictive"}, _VIEWS, review, threshold),
         code="wrong-photo",
-        quote=next((view["excerpt"] for view in result["views"] if view["excerpt"]), None),
+        quote=next(
+            (view["excerpt"] for view in result["views"] if view["excerpt"] and view["conflict"] > threshold),
+            None,
+        ),
         photos=tuple(voice.entry["index"] for voice in wrong or photos[:1]),
         fitting_photos=tuple(voice.entry["index"] for voice in fitting),
     )

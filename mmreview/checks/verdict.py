@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 from mmreview.model.context import LISTING
+from mmreview.model.matching.catalogue import things
 from mmreview.model.matching.presets import SENTIMENTS
 
 _NAMES_LISTED = 4
@@ -35,7 +37,7 @@ class Voice:
 
     @property
     def verb(self) -> str:
-        return {"image": "shows", "text": "is about"}.get(self.modality, "points to")
+        return {"image": "shows", "text": "is about", "listing": "is for"}.get(self.modality, "points to")
 
     @property
     def claim(self) -> str:
@@ -66,7 +68,19 @@ def voices(
         else:
             subject = f"the view {name}" if modality == "vector" else f"the {name}"
         named.append(Voice(entry, modality, subject))
-    return named
+    listing = result.get("listing") or _unnamed_listing(result, review or {})
+    return [*named, Voice(listing, "listing", "the listing")] if listing else named
+
+
+def _unnamed_listing(result: Mapping[str, Any], review: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """Where a result has no opinion of a listing that was read, its say shows in how little the text had."""
+    views = result["views"]
+    if not (views and "subject" in views[0] and any(review.get(name) for name in LISTING)):
+        return None
+    worst = max(view["conflict"] for view in views)
+    decided = all(view["conflict"] < _TEXT_SHARE * worst for view in views if view["name"] == "text")
+    silent = {"label": "", "score": 0.0, "uncertainty": 1.0, "subject": None, "trade": None}
+    return {"name": "listing", "index": 0, "conflict": worst * decided, **silent}
 
 
 def explain(
@@ -86,27 +100,22 @@ def explain(
     views = voices(result, modalities, review)
     if not views:
         return "The review has nothing that could be read."
-    listed = "subject" in views[0].entry and any((review or {}).get(name) for name in LISTING)
     if result["status"] == "conflictive":
-        sentence = _conflict(views, threshold, listed)
+        sentence = _conflict(views, threshold)
     elif result["status"] == "consistent":
-        sentence = _agreement(views, listed)
+        sentence = _agreement(views)
     else:
-        sentence = _silence(views)
+        sentence = _doubt(views) if "subject" in views[0].entry else _silence(views)
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def _conflict(views: Sequence[Voice], threshold: float, listed: bool) -> str:
-    """``listed`` says that the photos were also compared with a listing."""
+def _conflict(views: Sequence[Voice], threshold: float) -> str:
     # A photo is blamed before a text that is in equal conflict, since there may be several photos.
     worst = max(views, key=lambda view: (view.entry["conflict"], view.modality == "image"))
     others = [view for view in views if view.entry["name"] != worst.entry["name"]]
     wrong = [
         view for view in views if view is worst or (view not in others and view.entry["conflict"] > threshold)
     ]
-    if listed and all(view.entry["conflict"] < _TEXT_SHARE * worst.entry["conflict"] for view in others):
-        shown = f" {worst.verb} {worst.topic}, and" if len(wrong) == 1 and worst.topic else ""
-        return f"{_listed(wrong, None)}{shown} {_do_not(wrong)} match the listing"
     if not others:
         return _silence(views)
 
@@ -142,11 +151,7 @@ def _differ(first: Voice, second: Voice) -> bool:
     return len(trades - {None}) == 2
 
 
-def _do_not(views: Sequence[Voice]) -> str:
-    return "does not" if len(views) == 1 else "do not"
-
-
-def _agreement(views: Sequence[Voice], listed: bool) -> str:
+def _agreement(views: Sequence[Voice]) -> str:
     sure = [view for view in views if view.sure]
     for label in dict.fromkeys(view.entry["label"] for view in sure):
         agreeing = [view for view in sure if view.entry["label"] == label]
@@ -156,9 +161,28 @@ def _agreement(views: Sequence[Voice], listed: bool) -> str:
             about = "" if label.lower() in SENTIMENTS else "about "
             each = "both" if len(agreeing) == 2 else "all"
             return f"{_listed(agreeing)} are {each} {about}{_with_article(label)}"
-    return "no conflict was found " + (
-        "with the listing" if listed and len(views) == 1 else f"between {_listed(views)}"
-    )
+    return f"no conflict was found between {_listed(views)}"
+
+
+def _doubt(views: Sequence[Voice]) -> str:
+    """Why a zero-shot model has found neither a conflict nor agreement."""
+    photos = [view for view in views if view.modality == "image"]
+    others = [view for view in views if view not in photos]
+    if not photos:
+        return f"there is no photo to check {_listed(others)} against"
+    if not others:
+        return f"there is no text or listing to check {_listed(photos)} against"
+    worst = max(photos, key=lambda view: view.entry["conflict"])
+    for first, second in [*((other, worst) for other in others), *combinations(others, 2)]:
+        if _differ(first, second):
+            return f"{first.claim} and {second.claim}, which is not enough for a flag"
+    if not any(view.topic for view in others):
+        shown = f"{worst.claim}, but " if worst.topic else ""
+        return f"{shown}it is unclear from {_listed(others)} what is reviewed"
+    said = max(others, key=lambda view: (view.sure, bool(view.topic)))
+    if not worst.topic:
+        return f"{said.claim}, but it is unclear what {worst.subject} shows"
+    return f"{said.claim} and {worst.claim}, which is not enough to say that they agree"
 
 
 def _silence(views: Sequence[Voice]) -> str:
@@ -183,20 +207,10 @@ def _joined(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
-# Labels are free text, and "shows a rice" is worse than "shows taco": only these nouns get an article.
+# Labels are free text, and "shows a rice" is worse than "shows taco": only the nouns that the catalogue
+# writes with an article get one.
 _COUNTED = frozenset(
-    """
-    amplifier backpack bag bagel ball battery bed belt bicycle blanket blender boat book bottle bowl
-    bracelet brownie burger burrito cable cake camera candle car case chair charger cheeseburger cleaner
-    clock cocktail computer controller cookie crepe croissant cupcake dog doll donut doughnut dress drill
-    dryer dumbbell fan guitar hamburger handbag hat helmet hose jacket kettle keyboard knife lamp laptop
-    machine maker mat mattress menu microphone microwave milkshake mirror monitor mouse muffin mug necklace
-    notebook omelette painting pan pancake part pedal pen phone piano pie pillow pizza plant plate popsicle
-    print printer quesadilla razor receipt refrigerator ring room router rug salad sandwich saxophone scarf
-    scone shelf shirt skirt smartphone smoothie sofa speaker steak stroller suitcase sweater swimsuit
-    t-shirt table tablet taco tart television tent toaster tool toothbrush towel toy tyre umbrella violin
-    waffle wallet watch wrap
-    """.split()  # noqa: SIM905
+    name.split()[-1] for thing in things() for name in thing.written if name.startswith(("a ", "an "))
 )
 
 

@@ -60,7 +60,14 @@ class ConflictiveConfig(PreTrainedConfig):
     @property
     def is_zero_shot(self) -> bool:
         """Whether the model can be given other labels."""
-        return self.detector["kind"] in ("match", "review-match")
+        return self.detector["kind"] in ("catalogue", "match", "review-match")
+
+    @property
+    def trades(self) -> list[str]:
+        """How reasons call the trades of a detector that knows some."""
+        return (
+            self.detector["space"]["trades"] if "space" in self.detector else self.detector["trades"]["names"]
+        )
 
     @property
     def view_names(self) -> list[str]:

@@ -9,4 +9,4 @@ LISTING = ("item_title", "item_category", "item_image")
 
 def context_of(detector: Mapping[str, object]) -> Mapping[str, str]:
     """The further keys that a model with these detector settings reads."""
-    return CONTEXT if detector.get("kind") == "review-match" else {}
+    return CONTEXT if detector.get("kind") in ("catalogue", "review-match") else {}

@@ -11,7 +11,7 @@ from transformers.pipelines import PIPELINE_REGISTRY
 from .configuration import TASK, ConflictiveConfig
 from .devices import checked_device, checked_dtype
 from .errors import InputError, check_hub_reached
-from .matching.presets import Labels, resolve_labels
+from .matching.presets import PRESETS, Labels, resolve_labels
 from .matching.zero_shot import check_model_type
 from .modeling import ConflictiveModel
 from .pinned import PHOTO_MODEL, REVISIONS
@@ -52,7 +52,7 @@ def load_pipeline(
     """``transformers.pipeline`` for this task, with one-line errors and no progress bars for loading.
 
     Args:
-        model: A saved folder, a Hub id, or a SigLIP 2 to use zero-shot. ``default`` is the same as none.
+        model: A saved folder, a Hub id, or the default SigLIP 2. ``default`` is the same as none.
         labels: For a zero-shot model: a preset's name, a comma-separated list, a file or a list.
         fast: Trade a little accuracy for speed.
         device: Such as ``cpu``, ``cuda`` or ``mps``. By default, the first accelerator.
@@ -61,7 +61,8 @@ def load_pipeline(
     name = None if model in (None, "default") else str(model)
     revision = REVISIONS.get(name) if name else None
     options = {"device": checked_device(device), "dtype": checked_dtype(dtype), "fast": fast}
-    labels = None if labels is None else resolve_labels(labels)
+    if labels is not None and not (isinstance(labels, str) and labels in PRESETS):
+        labels = resolve_labels(labels)  # before anything is loaded
     try:
         if name is not None:
             finish_swap(name)

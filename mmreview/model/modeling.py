@@ -35,6 +35,7 @@ class ConflictiveOutput(ModelOutput):
         evidence: ``[B, V, K]``, each view's evidence; the mean, for several photos.
         present: ``[B, V]``, false for a missing view.
         parts: By view, ``evidence`` and the fields of `Finding` for each part that came in.
+        listing: The same for each review's listing, from a model that gives it an opinion. It is fused too.
     """
 
     probabilities: Tensor
@@ -46,6 +47,7 @@ class ConflictiveOutput(ModelOutput):
     evidence: Tensor | None = None
     present: Tensor | None = None
     parts: dict[str, dict[str, Tensor]] | None = None
+    listing: dict[str, Tensor] | None = None
 
 
 class ConflictiveModel(Serializable, PreTrainedModel):
@@ -94,6 +96,10 @@ class ConflictiveModel(Serializable, PreTrainedModel):
             self._weigh(position, views.get(name)) for position, name in enumerate(self.config.view_names)
         ]
         findings: list[Finding] = self.detector(parts)
+        count = len(parts)
+        for listing in findings[count:]:
+            blank = listing.conflict[:, None][:, :0]
+            parts.append(Parts(torch.arange(blank.shape[0], device=blank.device), blank, blank))
         parts = [
             view if finding.evidence is None else replace(view, evidence=finding.evidence)
             for view, finding in zip(parts, findings, strict=True)
@@ -110,20 +116,31 @@ class ConflictiveModel(Serializable, PreTrainedModel):
             for view, finding in zip(parts, findings, strict=True)
             for side in ([view.own] if view.listing is None else [view.own, view.listing])
         ]
+        # Opinions that believe only in something broader than a label can conflict too.
+        broad = [
+            replace(view, evidence=one.broad)[one.stands]
+            for view, one in zip(parts, findings, strict=True)
+            if one.broad is not None
+        ]
+        degrees = torch.stack(
+            [torch.cat(worst_conflicts(level, conflictive_degree)) for level in (standing, broad) if level]
+        )
+        found = [
+            {key: tensor for key, tensor in vars(finding).items() if tensor is not None}
+            | {"evidence": view.evidence}
+            for view, finding in zip(parts, findings, strict=True)
+        ]
         return ConflictiveOutput(
             probabilities=fused.probability,
             uncertainty=fused.uncertainty,
             conflict=conflict,
-            conflictive_degree=largest(torch.cat(worst_conflicts(standing, conflictive_degree)), rows, size),
+            conflictive_degree=largest(degrees.amax(0), rows, size),
             reliability=(1 - fused.uncertainty) * (1 - conflict),
             verified=torch.stack(speaking).sum(0) >= 2,
-            evidence=evidence,
-            present=present,
-            parts={
-                name: {key: tensor for key, tensor in vars(finding).items() if tensor is not None}
-                | {"evidence": view.evidence}
-                for name, view, finding in zip(self.config.view_names, parts, findings, strict=True)
-            },
+            evidence=evidence[:, :count],
+            present=present[:, :count],
+            parts=dict(zip(self.config.view_names, found, strict=False)),
+            listing=found[count] if found[count:] else None,
         )
 
     def _weigh(self, position: int, inputs: Mapping[str, Tensor] | None) -> Parts:

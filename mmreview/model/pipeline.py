@@ -15,11 +15,10 @@ from .configuration import ConflictiveConfig
 from .devices import checked_device
 from .errors import InputError, checked_threshold
 from .extraction import Extraction, Extractor, Store, fingerprint
-from .fast.cascade import Cascade
+from .fast.cascade import Cascade, Staged
 from .fast.stand_ins import glancing, speed_up
 from .matching.labelling import with_labels
 from .matching.presets import Labels, resolve_labels
-from .matching.review_match import ReviewDetector
 from .matching.zero_shot import wrap_siglip
 from .modeling import ConflictiveOutput
 from .processing import Part, Review
@@ -84,7 +83,7 @@ class ConflictivePipeline(Pipeline):
         processor, encoders = (
             speed_up(self.processor, model.encoders) if fast else (self.processor, model.encoders)
         )
-        if not isinstance(model.detector, ReviewDetector):
+        if not isinstance(model.detector, Staged):
             return Extractor(processor, encoders, self.device)
         if fast and (settings := model.config.detector.get("glance")):
             first_look, encoders = [encoders[0], glancing(encoders[1], **settings)], model.encoders
@@ -162,7 +161,9 @@ class ConflictivePipeline(Pipeline):
         model = self.model
         if candidate_labels is not None:
             with self.extractor.lock:
-                model = self._relabelled(tuple(resolve_labels(candidate_labels)))
+                model = self._relabelled(
+                    tuple(resolve_labels(candidate_labels, model.config.detector.get("presets")))
+                )
         views = self._ensure_tensor_on_device(extraction.views, self.device)
         return _Judged(model(views, len(extraction.errors)), extraction.parts, model.config)
 

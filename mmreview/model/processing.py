@@ -45,12 +45,15 @@ class ConflictiveProcessor(ProcessorMixin):
     """Holds one preparer for each view, by the view's name and in the model's order.
 
     With ``context``, a review's ``title`` is read as the start of its ``text``, and a review with a photo
-    also has its listing's parts: ``item_title`` and ``item_category`` as text, and ``item_image``.
+    also has its listing's parts: ``item_title`` and ``item_category`` as text, and ``item_image``. With
+    ``always_listed``, a review without a photo has the first two as well.
     """
 
-    def __init__(self, preparers: Mapping[str, Preparer], context: bool = False) -> None:
+    def __init__(
+        self, preparers: Mapping[str, Preparer], context: bool = False, always_listed: bool = False
+    ) -> None:
         self.preparers = dict(preparers)
-        self.context = context
+        self.context, self.always_listed = context, always_listed
 
     def __call__(self, reviews: Review | Sequence[Review]) -> dict[str, Any]:
         """The arguments of `ConflictiveModel.forward` for one review or several."""
@@ -87,7 +90,8 @@ class ConflictiveProcessor(ProcessorMixin):
     def keys(self, review: Review, name: str) -> list[str]:
         """The keys that a view's parts come from: its own name, and then the listing's."""
         photos = review.get("image")
-        if not self.context or is_missing(photos) or (isinstance(photos, list | tuple) and not photos):
+        no_photo = is_missing(photos) or (isinstance(photos, list | tuple) and not photos)
+        if not self.context or (no_photo and not (self.always_listed and name == "text")):
             return [name]
         return [name, *(key for key in LISTING if CONTEXT[key] == name)]
 
@@ -107,6 +111,7 @@ class ConflictiveProcessor(ProcessorMixin):
             "auto_map": {"AutoProcessor": "processing.ConflictiveProcessor"},
             "views": [{"name": name, "preparer": preparer.spec} for name, preparer in self.preparers.items()],
             "context": self.context,
+            "always_listed": self.always_listed,
         }
 
     def __repr__(self) -> str:
@@ -135,4 +140,4 @@ class ConflictiveProcessor(ProcessorMixin):
         for position, view in enumerate(settings["views"]):
             spec = view["preparer"]
             preparers[view["name"]] = look_up(PREPARERS, spec).from_folder(spec, folder / f"view_{position}")
-        return cls(preparers, settings.get("context", False))
+        return cls(preparers, settings.get("context", False), settings.get("always_listed", False))

@@ -12,10 +12,11 @@ from .encoders.torchvision_encoder import TorchvisionEncoder
 from .errors import InputError
 from .evidence.detectors import DegreeDetector, OddOneOutDetector
 from .evidence.heads import KernelHead, LinearHead
+from .matching.detector import CatalogueDetector, NoHead
+from .matching.earlier.prototypes import MatchDetector, PrototypeHead
+from .matching.earlier.review_match import ReviewDetector
 from .matching.mentions import MentionEncoder, SentencePreparer
 from .matching.passages import PassageEncoder, PassagePreparer
-from .matching.prototypes import MatchDetector, PrototypeHead
-from .matching.review_match import ReviewDetector
 from .stars import OppositionDetector, RatingHead, RatingPreparer, TextEndsPreparer, VerdictHead
 
 PREPARERS: dict[str, type[Preparer]] = {
@@ -42,11 +43,13 @@ ENCODERS: dict[str, type[Encoder]] = {
 HEADS: dict[str, type[nn.Module]] = {
     "kernel": KernelHead,
     "linear": LinearHead,
+    "none": NoHead,
     "prototypes": PrototypeHead,
     "rating": RatingHead,
     "verdict": VerdictHead,
 }
 DETECTORS: dict[str, type[nn.Module]] = {
+    "catalogue": CatalogueDetector,
     "degree": DegreeDetector,
     "match": MatchDetector,
     "odd-one-out": OddOneOutDetector,

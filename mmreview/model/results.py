@@ -39,6 +39,7 @@ class Result(TypedDict):
     reliability: float
     status: Status
     views: list[ViewResult]
+    listing: NotRequired[ViewResult | None]
 
 
 def status_of(conflict: float, verified: bool, threshold: float) -> Status:
@@ -64,6 +65,11 @@ def build_results(
         for row, entry in _entries(name, view, parts[name], name in quoted, config):
             entries[row].append(entry)
 
+    listings: dict[int, ViewResult] = {}
+    if output.listing is not None:
+        each = [Part(row, 0, None) for row in range(len(entries))]
+        listings = dict(_entries("listing", output.listing, each, False, config))
+
     keys = ("probabilities", "uncertainty", "conflictive_degree", "conflict", "reliability", "verified")
     results = []
     for views, probabilities, uncertainty, degree, conflict, reliability, verified in zip(
@@ -83,6 +89,8 @@ def build_results(
                 views=views,
             )
         )
+        if output.listing is not None:
+            results[-1]["listing"] = listings.get(len(results) - 1)
     return results
 
 
@@ -102,10 +110,10 @@ def _entries(
             score=scores[place],
             uncertainty=uncertainties[place],
             conflict=conflicts[place],
-            excerpt=str(part.value) if quoted else None,
+            excerpt=str(part.value) if quoted and view.get("quoted", view["stands"])[place] else None,
         )
         if "subject" in view:
             subject, trade = int(view["subject"][place]), int(view["trade"][place])
             entry["subject"] = labels[subject] if subject >= 0 else None
-            entry["trade"] = config.detector["trades"]["names"][trade] if trade >= 0 else None
+            entry["trade"] = config.trades[trade] if trade >= 0 else None
         yield part.row, entry

@@ -18,22 +18,23 @@ Model = ConflictivePipeline | str | os.PathLike[str] | None
 Views = Mapping[str, Mapping[str, Tensor]]
 
 _CHUNK = 1024
-_KEPT = ("evidence", "present", "conflict")
 
 
 @dataclass(frozen=True)
 class Judged:
     """What fusion starts from, for N rows: ``evidence`` ``[N, V, K]``, ``present`` and ``conflict``.
 
-    The conflict does not depend on the fusion rule, so any rule can be tried on it.
+    ``listing`` ``[N, K]`` is the evidence of one more source, or zeros. The conflict does not depend on the
+    fusion rule, so any rule can be tried on it.
     """
 
     evidence: Tensor
     present: Tensor
     conflict: Tensor
+    listing: Tensor
 
     def __getitem__(self, rows: Tensor) -> "Judged":
-        return Judged(self.evidence[rows], self.present[rows], self.conflict[rows])
+        return Judged(self.evidence[rows], self.present[rows], self.conflict[rows], self.listing[rows])
 
     @property
     def comparable(self) -> Tensor:
@@ -41,7 +42,9 @@ class Judged:
         return self.present.sum(1) >= 2
 
     def fused(self, rule: str) -> Opinion:
-        return Opinion.from_evidence(fuse(self.evidence, self.present, rule=rule))
+        evidence = torch.cat([self.evidence, self.listing[:, None]], 1)
+        present = torch.cat([self.present, self.listing.any(1, keepdim=True)], 1)
+        return Opinion.from_evidence(fuse(evidence, present, rule=rule))
 
     def reliability(self, rule: str) -> Tensor:
         return (1 - self.fused(rule).uncertainty) * (1 - self.conflict)
@@ -68,5 +71,8 @@ def judge(pipeline: ConflictivePipeline, views: Views, size: int) -> Judged:
             tensors["rows"] -= start
             chunk[name] = {key: tensor.to(pipeline.device) for key, tensor in tensors.items()}
         output = pipeline.model(chunk, min(_CHUNK, size - start))
-        outputs.append({key: output[key].cpu() for key in _KEPT})
-    return Judged(**{key: torch.cat([output[key] for output in outputs]) for key in _KEPT})
+        listing = torch.zeros_like(output.probabilities)
+        if output.listing is not None:
+            listing[: len(output.listing["evidence"])] = output.listing["evidence"]
+        outputs.append([one.cpu() for one in (output.evidence, output.present, output.conflict, listing)])
+    return Judged(*map(torch.cat, zip(*outputs, strict=True)))

@@ -12,6 +12,7 @@ from mmreview.model.matching.labelling import PhraseEmbedder
 from mmreview.model.matching.zero_shot import siglip_views
 from mmreview.model.pinned import PHOTO_MODEL, REVISIONS
 from mmreview.model.processing import Review
+from mmreview.model.signatures import weights_of
 
 _BATCH = 256  # reviews, whose features an interrupted run keeps
 
@@ -22,15 +23,14 @@ class Towers:
     def __init__(self, dtype: str | None = None, name: str = PHOTO_MODEL) -> None:
         siglip = AutoModel.from_pretrained(name, revision=REVISIONS.get(name), dtype=checked_dtype(dtype))
         processor = AutoProcessor.from_pretrained(name, revision=REVISIONS.get(name))
-        self.text, self.photo, processor = siglip_views(siglip, processor)
-        self.embed = PhraseEmbedder(self.text, processor.preparers["text"])
-        self._extractor = Extractor(processor, [self.text, self.photo])
+        self.name, self.backbone = name, weights_of(siglip)
+        self.text, self.photo, self.processor = siglip_views(siglip, processor)
+        self.embed = PhraseEmbedder(self.text, self.processor.preparers["text"])
+        self._extractor = Extractor(self.processor, [self.text, self.photo])
 
     def read(self, reviews: Sequence[Review], store: Store) -> list[Parts]:
         """The texts' parts and the photos', as a detector takes them."""
         for start in tqdm(range(0, len(reviews), _BATCH), desc="Encoding"):
             self._extractor(reviews[start : start + _BATCH], store)
         views = self._extractor(reviews, store).views.values()
-        return [
-            Parts(view["rows"], view["features"], view["features"], view.get("listing")) for view in views
-        ]
+        return [Parts(view["rows"], view["features"], view["features"][:, :0]) for view in views]

@@ -12,6 +12,7 @@ import torch
 from safetensors.torch import save_file
 
 import mmreview
+from mmreview.model.matching.catalogue import trades
 from mmreview.model.matching.mentions import (
     FOOD,
     FOREIGN,
@@ -146,9 +147,8 @@ def fit(data: Path, models: mmreview.Models) -> None:
 
     words = as_lists(tomllib.loads((CORPUS / "english.toml").read_text("utf-8")))
     words["foods"] += PRESETS["food"] * 4  # the commonest names, often enough to be sure of them
-    words["things"] += [
-        name for name in PRESETS["products"] if name not in ("coffee maker", "snack", "drink")
-    ]
+    goods = (trade for trade in trades() if not trade.place and trade.key != "groceries")
+    words["things"] += [thing.label for trade in goods for thing in trade.things if " " not in thing.label]
     words["plain_sentences"] *= 2
     english = generate(words, 5600, rng)
     tables = tomllib.loads((CORPUS / "languages.toml").read_text("utf-8")).values()

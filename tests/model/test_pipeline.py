@@ -43,6 +43,7 @@ def test_every_result_has_the_same_plain_json_shape(classify):
     assert json.loads(json.dumps(results, allow_nan=False)) == results
     keys = "label score scores uncertainty conflictive_degree conflict reliability status views"
     view_keys = ["name", "index", "label", "score", "uncertainty", "conflict", "excerpt"]
+    keys += " listing" if classify.model.config.is_zero_shot else ""
     view_keys += ["subject", "trade"] if classify.model.config.is_zero_shot else []
     for result in results:
         assert list(result) == keys.split()

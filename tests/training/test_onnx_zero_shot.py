@@ -30,7 +30,7 @@ REVIEWS = [
 
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
-    model, folder = FORMATS / "1/review-match", tmp_path_factory.mktemp("zero-shot-onnx")
+    model, folder = FORMATS / "1/catalogue", tmp_path_factory.mktemp("zero-shot-onnx")
     assert main(["export", str(model), "-o", str(folder)]) == 0
     return folder, mmreview.load_pipeline(model)
 

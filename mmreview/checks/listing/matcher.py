@@ -14,7 +14,7 @@ from scipy.special import expit, logsumexp, softmax
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
 from mmreview.checks.listing.odds import CLEAR_EVIDENCE
-from mmreview.checks.listing.subjects import Description, Words, background
+from mmreview.checks.listing.subjects import REMARKS, SUBJECTS, Description, Words
 from mmreview.checks.wording import unit_rows
 
 # Of the evidence, in this order: subject, spellings, like listings' reviews, and its own.
@@ -112,7 +112,7 @@ class Matcher:
 
     def __init__(self, listings: Sequence[Listing], words: Sequence[Words]) -> None:
         titles = [one.description.text for one in listings if one.description]
-        texts = [*(one.text for one in words), *titles, *background("subjects"), *background("remarks")]
+        texts = [*(one.text for one in words), *titles, *SUBJECTS, *REMARKS]
         self._rarity = TfidfTransformer(sublinear_tf=True).fit(_GRAMS.transform(texts))
         vectors = np.array([one.vector for one in words], np.float32)
         self._centres = vectors.sum(0) / np.linalg.norm(vectors, axis=2, keepdims=True).sum(0).clip(1e-6)
@@ -120,7 +120,7 @@ class Matcher:
         # A novel's title may suggest anything, but in a bookshop no review of a novel is out of place.
         shares = [self._rows(one.reviews).subjects for one in listings]
         typical = np.median([one.sum(0) / one.sum() for one in shares], 0) if len(shares) > 2 else 0
-        self._trade = np.zeros(len(background("subjects"))) + np.clip(typical - _TRADE_SHARE, 0, None)
+        self._trade = np.zeros(len(SUBJECTS)) + np.clip(typical - _TRADE_SHARE, 0, None)
 
         self._compared = [self.profile(one) for one in listings]
         self._titles = np.array([one.title for one in self._compared]).reshape(-1, self._centres.size)

@@ -1,12 +1,12 @@
 """What words are about, measured against a fixed background, which a single review can be judged by.
 
-``subjects.txt`` names what gets reviewed, with what is said of each, and places last. ``remarks.txt`` holds
-what is said of anything; the directions of those remarks are removed from the embeddings.
+The subjects are the catalogue's things, with what is said of each. ``remarks.txt`` holds what is said of
+anything; the directions of those remarks are removed from the embeddings.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from importlib import resources
 
 import numpy as np
@@ -17,6 +17,7 @@ from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
 from mmreview.checks.wording import embed_words, ends, languages, unit_rows
 from mmreview.model.errors import InputError
+from mmreview.model.matching.catalogue import trades
 from mmreview.model.pinned import ENGLISH_MODEL
 
 _ENGLISH_SHARE = 0.75
@@ -27,15 +28,14 @@ _REMARK_DIRECTIONS = 10
 _HALF_WEIGHT_BYTES = 50  # of distinct words; bytes, as a Chinese character says more than a letter
 _VAGUE_TITLE, _CLEAR_TITLE = 0.25, 0.45  # cosines with the nearest subject
 _CATEGORY_WEIGHT = 0.7
-_PLACES, _PLACE_SHARE = 14, 0.02  # of the subjects; that each has at least, under what may be a name
+_PLACE_SHARE = 0.02  # that each place has at least, under what may be a name
 _REMARK_COSINES, _REMARK_WEIGHTS = (0.5, 0.62), (1, 0.5)
 _NAMED_COSINE, _NAMED_LEAD = 0.35, 0.12  # below these, the nearest subject is often wrong
 
-
-@cache
-def background(name: str) -> list[str]:
-    """The lines of ``subjects`` or ``remarks``."""
-    return (resources.files(__package__) / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+_DESCRIBED = [(trade, thing) for trade in trades() for thing in (*trade.things, *trade.broad) if thing.said]
+SUBJECTS = [thing.description for _, thing in _DESCRIBED]
+REMARKS = (resources.files(__package__) / "remarks.txt").read_text(encoding="utf-8").splitlines()
+_PLACES = np.array([trade.place for trade, _ in _DESCRIBED])
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def named(words: Words, description: Description | None) -> str | None:
     clear = words.subjects[best] >= max(_NAMED_COSINE, words.subjects[second] + _NAMED_LEAD)
     if not clear or (description and description.subjects.argmax() == best):
         return None
-    return background("subjects")[best].partition(":")[0]
+    return _DESCRIBED[best][1].label
 
 
 def _category_words(category: str) -> str:
@@ -95,7 +95,7 @@ class _Space:
     def __init__(self, models: Models, encoder: str | None = None) -> None:
         self.encoder = encoder
         subjects, self.remarks = (
-            unit_rows(np.array(models.texts(background(name), encoder))) for name in ("subjects", "remarks")
+            unit_rows(np.array(models.texts(texts, encoder))) for texts in (SUBJECTS, REMARKS)
         )
         self._generic = np.linalg.svd(self.remarks, full_matrices=False)[2][:_REMARK_DIRECTIONS]
         self._centre = subjects.mean(0)
@@ -218,7 +218,7 @@ class Subjects:
         sharpness = _TITLE_SHARPNESS * np.array([[part.sharpness] for part in parts])
         subjects = np.average(softmax(sharpness * cosines, 1), 0, weights)
         if not category and _may_be_name(title):
-            subjects[-_PLACES:] = subjects[-_PLACES:].clip(_PLACE_SHARE)
+            subjects[_PLACES] = subjects[_PLACES].clip(_PLACE_SHARE)
         vector = np.average([self._vector(part) for part in parts], 0, weights)
         vector /= max(float(np.linalg.norm(vector)), 1e-6)
         return Description(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -47,8 +48,10 @@ class Finding:
         conflict: In [0, 1]. A review's conflict is the largest among its standing parts.
         speaks: Whether the part has something to say.
         stands: Whether the part's opinion is the view's. Every photo's is, but only one sentence's.
-        evidence: ``[N, K]``, in place of the head's, where the whole review casts doubt on a part.
+        evidence: ``[N, K]``, in place of the head's, where it rests on more than the part.
+        broad: ``[N, R]``, its evidence on something broader than the labels.
         subject, trade: The label and the trade that the part is surely about, or -1.
+        quoted: Whether a sentence that stands is one to quote. By default it is.
     """
 
     conflict: Tensor
@@ -57,6 +60,8 @@ class Finding:
     evidence: Tensor | None = None
     subject: Tensor | None = None
     trade: Tensor | None = None
+    broad: Tensor | None = None
+    quoted: Tensor | None = None
 
 
 def pair_up(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
@@ -70,6 +75,24 @@ def pair_up(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
 def largest(values: Tensor, groups: Tensor, size: int) -> Tensor:
     """``[size]``: each group's largest value, or 0 where that is more."""
     return values.new_zeros(size).scatter_reduce(0, groups, values, "amax")
+
+
+def count_reviews(views: Sequence[Parts]) -> int:
+    """One more than the last review that has a part."""
+    last = torch.cat([*(view.rows for view in views), views[0].rows.new_zeros(1)]).max()
+    return cast(int, last.item()) + 1  # `int()` would fix the number in an exported graph
+
+
+def first_best(values: Tensor, groups: Tensor, size: int) -> Tensor:
+    """``[N]``: true for the first of each group's largest values, which must not be negative."""
+    countdown = torch.arange(values.shape[0], 0, -1, device=values.device).float()
+    best = countdown * (values == largest(values, groups, size)[groups])
+    return countdown == largest(best, groups, size)[groups]
+
+
+def spread(values: Tensor, places: Tensor) -> Tensor:
+    """``[N, ...]``: the rows of ``values`` at the true ``places``, and zeros between them."""
+    return values.new_zeros(places.shape[0], *values.shape[1:]).index_put((places.nonzero()[:, 0],), values)
 
 
 def mean_by_review(rows: Tensor, values: Tensor, size: int) -> tuple[Tensor, Tensor]:

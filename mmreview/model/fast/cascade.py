@@ -8,6 +8,7 @@
 """
 
 from collections.abc import Callable, Sequence
+from typing import Protocol, runtime_checkable
 
 import torch
 from torch import Tensor
@@ -15,13 +16,19 @@ from torch import Tensor
 from ..encoders.networks import Encoder
 from ..evidence.detectors import Parts
 from ..extraction import Extraction, Extractor, Store
-from ..matching.passages import opening, skimmed
-from ..matching.review_match import ReviewDetector, Triage
+from ..matching.passages import Triage, opening, skimmed
 from ..processing import ConflictiveProcessor, Review
 
-_DOUBT, _DOUBT_OF_A_MEAL = 0.25, 0.1  # in conflict, which is flagged from 0.6
+_DOUBT, _DOUBT_OF_A_MEAL = 0.25, 0.1  # in conflict, which is flagged above one half
 _CLOSE_CALL = 0.35
 _MAY_BE_DINING, _MAY_SHOW_A_MEAL = 0.1, 0.03
+
+
+@runtime_checkable
+class Staged(Protocol):
+    """A detector that can say which reviews need more reading."""
+
+    def triage(self, views: Sequence[Parts], size: int) -> Triage: ...
 
 
 def _in_doubt(found: Triage) -> Tensor:
@@ -45,7 +52,7 @@ class Cascade(Extractor):
         processor: ConflictiveProcessor,
         encoders: Sequence[Encoder],
         device: torch.device,
-        detector: ReviewDetector,
+        detector: Staged,
         first_look: Sequence[Encoder] | None = None,
     ) -> None:
         super().__init__(processor, encoders, device)

@@ -38,7 +38,7 @@ def speed_up(
             preparers[name] = _with_settings(preparers[name], min_side=2 * settings["image_size"])
     if quick == list(encoders):
         raise InputError("Fast mode speeds up SigLIP encoders, and this model has none; leave it off.")
-    return ConflictiveProcessor(preparers, processor.context), quick
+    return ConflictiveProcessor(preparers, processor.context, processor.always_listed), quick
 
 
 def glancing(quick: Encoder, side: int, registers: Sequence[int]) -> Encoder:

@@ -1,42 +1,34 @@
-"""Gives a zero-shot model its labels. They name its opinions, and leave its encoders as they are."""
+"""Gives a zero-shot model its labels. They leave its encoders as they are."""
 
 import contextlib
 import copy
 import hashlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import cast
 
 import numpy as np
 import torch
-from safetensors.numpy import load_file
 from torch import Tensor
 
 from ..configuration import ConflictiveConfig
 from ..encoders.networks import Encoder
-from ..encoders.preparers import Spec
 from ..encoders.store import FeatureStore
 from ..errors import InputError
 from ..extraction import fingerprint
 from ..fast.onednn import WideLinears
 from ..modeling import ConflictiveModel
 from ..processing import ConflictiveProcessor
-from .mentions import FOOD, TAGGER_INPUTS, THING, MentionEncoder, SentencePreparer
-from .presets import PRESETS, TOPICS, Labels, resolve_labels
+from .earlier.labelling import relabel
+from .mentions import MentionEncoder, SentencePreparer
+from .own_labels import covering
+from .presets import Labels, resolve_labels
 from .sentences import normalise
-
-PRESET_EMBEDDINGS = Path(__file__).with_name("presets.safetensors")  # from recipes/fit/presets.py
-
-_SAME_PHRASE = 0.96  # the similarity from which two phrases name the same thing
-_HEAD = {"kind": "prototypes", "max_belief": 0.98, "coverage": {"shortfall": 0.65, "sharpness": 12}}
+from .space import Space
 
 
 class PhraseEmbedder:
-    """Embeds whole phrases with a text view, through the feature store where that can be written.
-
-    The default tower's embeddings of the presets are shipped, which spares a first run most of a minute.
-    """
+    """Embeds whole phrases with a text view, through the feature store where that can be written."""
 
     def __init__(self, encoder: MentionEncoder, preparer: SentencePreparer) -> None:
         self.encoder, self.preparer = encoder, preparer
@@ -45,23 +37,16 @@ class PhraseEmbedder:
     def _tower(self) -> str:
         return fingerprint(self.encoder.network, self.encoder.spec["prompt"])
 
-    def keyed(self, phrases: Sequence[str], prompted: bool = True) -> list[tuple[bytes, tuple[int, ...]]]:
-        """Each phrase's tokens, after a key that also depends on the tower's weights."""
+    @torch.no_grad()
+    def __call__(self, phrases: Sequence[str], prompted: bool = True) -> Tensor:
         texts = [normalise(self.preparer.read(phrase)) if prompted else phrase.lower() for phrase in phrases]
         tokens = self.preparer.tokenizers["tower"](texts, add_special_tokens=False)["input_ids"]
         tower = self._tower if prompted else f"{self._tower} alone"
-        return [(hashlib.sha256(f"{tower} {ids}".encode()).digest(), tuple(ids)) for ids in tokens]
-
-    @torch.no_grad()
-    def __call__(self, phrases: Sequence[str], prompted: bool = True) -> Tensor:
-        keyed = self.keyed(phrases, prompted)
-        keys = [key for key, _ in keyed]
+        keys = [hashlib.sha256(f"{tower} {ids}".encode()).digest() for ids in tokens]
         known: dict[bytes, np.ndarray] = {}
-        with contextlib.suppress(OSError):  # a saved model's code comes without the file
-            known = {bytes.fromhex(key): vector for key, vector in load_file(PRESET_EMBEDDINGS).items()}
         with contextlib.suppress(OSError):
-            known |= FeatureStore().get_many(keys)
-        if missing := {key: ids for key, ids in keyed if key not in known}:
+            known = FeatureStore().get_many(keys)
+        if missing := {key: tuple(ids) for key, ids in zip(keys, tokens, strict=True) if key not in known}:
             with WideLinears():
                 embeddings = self.encoder.embed(list(missing.values()), prompted)
             new = dict(zip(missing, embeddings.numpy(), strict=True))
@@ -78,12 +63,9 @@ def with_labels(model: ConflictiveModel, processor: ConflictiveProcessor, labels
             f"This model was trained for the labels {', '.join(model.config.labels)} and takes no others; "
             "leave the labels out, or use the zero-shot model."
         )
-    encoders = cast(Sequence[Encoder], model.encoders)
-    embed = PhraseEmbedder(
-        cast(MentionEncoder, encoders[0]), cast(SentencePreparer, processor.preparers["text"])
-    )
+    own = {name: one.cpu() for name, one in model.state_dict().items() if not name.startswith("encoders.")}
     return labelled(
-        copy.deepcopy(model.config), encoders, embed, resolve_labels(labels), model.detector.state_dict()
+        copy.deepcopy(model.config), cast(Sequence[Encoder], model.encoders), processor, labels, own
     )
 
 
@@ -91,55 +73,45 @@ def with_labels(model: ConflictiveModel, processor: ConflictiveProcessor, labels
 def labelled(
     config: ConflictiveConfig,
     encoders: Sequence[Encoder],
-    embed: PhraseEmbedder,
-    labels: list[str],
-    detector: Mapping[str, Tensor],
+    processor: ConflictiveProcessor,
+    labels: Labels,
+    weights: Mapping[str, Tensor],
 ) -> ConflictiveModel:
-    """Complete a config and a detector's weights with what depends on the labels, and build the model."""
-    by_topic = config.detector["kind"] == "match"
-    spec, anchors = topic_anchors(_topic_of(labels, embed) if by_topic else "any", labels, embed)
-    config.detector |= spec if by_topic else {"labels": len(labels)}
-    for view, side in zip(config.views, ("text", "photo"), strict=True):
-        view["head"] = _HEAD | spec[side]
-    config.id2label = dict(enumerate(labels))
-    config.label2id = {label: index for index, label in enumerate(labels)}
-
+    """Build a model from a config and all ``weights`` but the encoders', with what depends on the labels."""
+    text, state = cast(MentionEncoder, encoders[0]), dict(weights)
+    names = resolve_labels(labels, config.detector.get("presets"))
+    embed = PhraseEmbedder(text, cast(SentencePreparer, processor.preparers["text"]))
+    if config.detector["kind"] == "catalogue":
+        _map_labels(config, state, names, embed)
+    else:
+        relabel(config, state, embed(names))
+    config.id2label = dict(enumerate(names))
+    config.label2id = {label: index for index, label in enumerate(names)}
     model = ConflictiveModel(config, encoders)
-    model.detector.load_state_dict(
-        {**detector, **(anchors if by_topic else {"labels": anchors["text.labels"]})}
-    )
-    for head in model.heads:
-        head.load_state_dict({name: anchors[f"text.{name}"] for name in head.state_dict()})
-    return model.to(embed.encoder.network.device).eval()
+    for name in ("heads", "detector"):
+        getattr(model, name).load_state_dict(_within(state, name))
+    return model.to(text.network.device).eval()
 
 
-def topic_anchors(name: str, labels: Sequence[str], embed: PhraseEmbedder) -> tuple[Spec, dict[str, Tensor]]:
-    """The settings and the buffers of a ``text`` and a ``photo`` side, each an `Anchors`."""
-    topic = TOPICS[name]
-    anchors = {"labels": embed(labels), "subjects": embed(topic.subjects)}
-    # What the user names as a label is no background. Two stay in any case, for the gate to compare with.
-    backgrounds = embed(topic.backgrounds)
-    closeness = (backgrounds @ anchors["labels"].T).amax(-1)
-    anchors["backdrops"] = backgrounds[closeness <= closeness.kthvalue(2)[0].clamp_min(_SAME_PHRASE)]
+def _map_labels(
+    config: ConflictiveConfig, state: dict[str, Tensor], labels: list[str], embed: PhraseEmbedder
+) -> None:
+    """A preset's labels are things of the catalogue. Any others are the user's own."""
+    spec, own = config.detector["space"], set(labels) not in map(set, config.detector["presets"].values())
+    config.detector["labels"] = {"count": len(labels), "own": own}
+    state.pop("detector.labels.embeddings", None)
+    if own:
+        space = Space(spec)
+        space.load_state_dict(_within(state, "detector.space"))
+        state["detector.labels.embeddings"] = embeddings = embed(labels)
+        state["detector.labels.covers"] = covering(space, embeddings)
+    else:
+        state["detector.labels.covers"] = torch.tensor(
+            [[thing == one for one in labels] for thing in spec["things"]]
+        )
 
-    shape = {"width": backgrounds.shape[1], "counts": {key: len(rows) for key, rows in anchors.items()}}
-    gate = {"margin": topic.margin, "tags": list(topic.tags), "bias": topic.bias}
-    sides = {
-        "text": {"sharpness": 80, "gate": gate | {"label_similarity": _SAME_PHRASE, "label_sharpness": 150}},
-        "photo": {"sharpness": 100, "gate": {"margin": 150, "bias": 0.3}},
+
+def _within(state: Mapping[str, Tensor], module: str) -> dict[str, Tensor]:
+    return {
+        name.removeprefix(f"{module}."): one for name, one in state.items() if name.startswith(f"{module}.")
     }
-    spec = {"topic": name, **{side: shape | settings for side, settings in sides.items()}}
-    return spec, {f"{side}.{key}": rows for side in sides for key, rows in anchors.items()}
-
-
-def _topic_of(labels: list[str], embed: PhraseEmbedder) -> str:
-    """For the kind ``match``: ``food`` if the tagger takes most labels for food, and else ``products``."""
-    for topic in ("food", "products"):
-        if tuple(labels) == PRESETS[topic]:
-            return topic
-    inputs = embed.preparer.collate([embed.preparer.read(label) for label in labels[:100]])
-    tags = embed.encoder.tagger(
-        **{key: inputs[key].to(embed.encoder.network.device) for key in TAGGER_INPUTS}
-    )
-    food, thing = (tags[..., tag].amax(-1).mean() for tag in (FOOD, THING))
-    return "food" if food > thing else "products"

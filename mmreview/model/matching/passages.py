@@ -1,6 +1,7 @@
 """The default text view: the whole text in passages that fit SigLIP, beside the phrases that it names."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import torch
@@ -13,6 +14,21 @@ from .sentences import clean_text, detach_particles, split_sentences
 
 _PASSAGE_END = "\n"  # which no sentence has
 _TOKENS = {"add_special_tokens": False, "split_special_tokens": True}
+
+
+@dataclass(frozen=True)
+class Triage:
+    """What decides whether a review is read further, each ``[B]``.
+
+    Attributes:
+        dining: How far its text may be of a meal, and so may name a dish anywhere.
+        meal: How far both the text and a photo are of one.
+    """
+
+    conflict: Tensor
+    dining: Tensor
+    meal: Tensor
+    has_photo: Tensor
 
 
 def is_passage(features: Tensor) -> Tensor:

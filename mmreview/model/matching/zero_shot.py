@@ -1,8 +1,8 @@
 """Builds the zero-shot model from a pretrained SigLIP 2."""
 
 import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import cast
 
 import torch
 from safetensors import safe_open
@@ -18,24 +18,22 @@ from transformers import (
 )
 
 from ..configuration import ConflictiveConfig
-from ..encoders.networks import VisionEncoder, describe_network
+from ..encoders.networks import Encoder, VisionEncoder, describe_network
 from ..encoders.preparers import PhotoPreparer, Spec
 from ..errors import InputError
 from ..modeling import ConflictiveModel
-from ..pinned import REVISIONS, TEXT_MODEL
+from ..pinned import PHOTO_MODEL, REVISIONS, TEXT_MODEL
 from ..processing import ConflictiveProcessor
 from ..quiet import no_progress_bars
-from .labelling import PhraseEmbedder, labelled, topic_anchors
+from ..signatures import weights_of
+from .labelling import labelled
 from .mentions import TAG_FEATURES
 from .passages import PassageEncoder, PassagePreparer
-from .presets import PRESETS, Labels, resolve_labels
-from .trades import REVIEW, Descriptions
+from .presets import Labels
 
 TAGGER_LAYERS, TAGGER_HIDDEN = 6, 128
 TAGGER_WEIGHTS = Path(__file__).with_name("tagger.safetensors")  # from recipes/fit/tagger.py
-MATCH_WEIGHTS = Path(__file__).with_name("match.json")  # from recipes/fit/match.py
-TRADE_WEIGHTS = Path(__file__).with_name("trades.safetensors")  # from recipes/fit/trades.py
-THRESHOLD = 0.6
+WEIGHTS = Path(__file__).with_name("catalogue.safetensors")  # from recipes/fit/photos.py
 
 _PROMPT = "a photo of"
 # For `GlancingVisionTower`. The default checkpoint's registers are the positions whose embeddings are
@@ -66,20 +64,38 @@ def check_model_type(config: PreTrainedConfig) -> None:
 def wrap_siglip(
     siglip: PreTrainedModel, siglip_processor: ProcessorMixin, labels: Labels, local_files_only: bool
 ) -> tuple[ConflictiveModel, ConflictiveProcessor]:
-    """A zero-shot model and its processor, around the two towers of a loaded SigLIP 2."""
+    """The default model and its processor, around the two towers of its loaded SigLIP 2."""
     check_model_type(siglip.config)
-    labels = resolve_labels(labels)
-    text, photo, processor = siglip_views(siglip, siglip_processor, local_files_only)
-    embed = PhraseEmbedder(text, cast(PassagePreparer, processor.preparers["text"]))
-    detector, weights = _detector(embed, signature(siglip.vision_model))
-    encoders = {"text": text, "image": photo}
+    with safe_open(WEIGHTS, "pt") as file:
+        weights, fitted = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
+    if weights_of(siglip) != fitted["backbone"]:
+        raise InputError(
+            f"The zero-shot weights were fitted for {PHOTO_MODEL}, and {siglip.name_or_path} has others; "
+            "use the default, or fit a model for this one with `recipes/refit.py DATA --model NAME`."
+        )
+    *encoders, processor = siglip_views(siglip, siglip_processor, local_files_only)
+    detector = json.loads(fitted["detector"]) | {"glance": _GLANCE}
+    return assemble(encoders, processor, detector, weights, labels), processor
+
+
+def assemble(
+    encoders: Sequence[Encoder],
+    processor: ConflictiveProcessor,
+    detector: Spec,
+    weights: Mapping[str, Tensor],
+    labels: Labels = "any",
+) -> ConflictiveModel:
+    """A zero-shot model from `siglip_views`, and the settings and weights of a detector fitted for them."""
+    views = [
+        {"name": name, "modality": name, "encoder": encoder.spec, "head": {"kind": "none"}}
+        for name, encoder in zip(processor.preparers, encoders, strict=True)
+    ]
+    sources = [encoders[0].spec["source"]] if "source" in encoders[0].spec else []
     config = ConflictiveConfig(
-        views=[{"name": view, "modality": view, "encoder": part.spec} for view, part in encoders.items()],
-        detector=detector,
-        threshold=THRESHOLD,
-        provenance={"base_models": [*_source(siglip).values(), TEXT_MODEL]},
+        views=views, detector=detector, provenance={"base_models": [*sources, TEXT_MODEL]}
     )
-    return labelled(config, list(encoders.values()), embed, labels, weights), processor
+    state = {f"detector.{name}": tensor.float() for name, tensor in weights.items()}
+    return labelled(config, encoders, processor, labels, state)
 
 
 def siglip_views(
@@ -90,7 +106,8 @@ def siglip_views(
     if not getattr(tokenizer, "is_fast", False):
         raise InputError(f"The tokenizer of {siglip.name_or_path} gives no offsets; use a SigLIP 2 model.")
     tokenizer.init_kwargs.pop("dtype", None)  # `pipeline()` leaves it there, and it can't be saved
-    source, width = _source(siglip), siglip.config.vision_config.hidden_size
+    source = {} if Path(siglip.name_or_path).is_dir() else {"source": siglip.name_or_path}
+    width = siglip.config.vision_config.hidden_size
     network, tagger_tokenizer = load_tagger_network(siglip.dtype, local_files_only)
     before = tokenizer(_PROMPT, add_special_tokens=False)["input_ids"]
     text_spec = {
@@ -109,71 +126,5 @@ def siglip_views(
     room = siglip.config.text_config.max_position_embeddings - 1
     preparer = PassagePreparer({"kind": "passages", "length": room}, tagger_tokenizer, tokenizer)
     photos = PhotoPreparer({"kind": "photo"}, siglip_processor.image_processor)
-    processor = ConflictiveProcessor({"text": preparer, "image": photos}, context=True)
+    processor = ConflictiveProcessor({"text": preparer, "image": photos}, context=True, always_listed=True)
     return text.eval(), VisionEncoder(photo_spec | source, siglip.vision_model), processor
-
-
-def _source(siglip: PreTrainedModel) -> dict[str, str]:
-    return {} if Path(siglip.name_or_path).is_dir() else {"source": siglip.name_or_path}
-
-
-def signature(vision_tower: PreTrainedModel) -> Tensor:
-    """A few weights, by which a checkpoint is known under any name and in any precision."""
-    return vision_tower.post_layernorm.weight.detach()[:8].float().cpu()
-
-
-def _detector(embed: PhraseEmbedder, checkpoint: Tensor) -> tuple[Spec, dict[str, Tensor]]:
-    """The detector's settings and weights, but for those that depend on the labels."""
-    fitted, descriptions = json.loads(MATCH_WEIGHTS.read_bytes()), Descriptions.read()
-    with safe_open(TRADE_WEIGHTS, "pt") as file:
-        shipped = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118
-        is_current = file.metadata()["descriptions"] == descriptions.digest
-    # What was measured on photos lies in one checkpoint's space. Others get weights that do without it.
-    is_default = torch.allclose(checkpoint, torch.tensor(fitted["signature"]), rtol=0.01)
-    phrases = shipped["phrases"] if is_default and is_current else embed_descriptions(descriptions, embed)
-    trades = descriptions.buffers(phrases)
-    if is_default:
-        trades |= {name: shipped[name] for name in ("mean_photo", "focus")}
-    spec, weights = review_detector(embed, descriptions, trades, fitted, is_default)
-    prefix = "default." if is_default else "other."
-    odds = {name.replace(prefix, "odds."): shipped[name] for name in shipped if name.startswith(prefix)}
-    return spec, weights | odds
-
-
-def review_detector(
-    embed: PhraseEmbedder,
-    descriptions: Descriptions,
-    trades: dict[str, Tensor],
-    match: Spec,
-    is_default: bool,
-) -> tuple[Spec, dict[str, Tensor]]:
-    """The same without the odds, from the state of `Trades` and the contents of ``match.json``."""
-    dishes, anchors = dish_detector(embed)
-    dishes["fitted"] = {"food": match["food" if is_default else "products"]}
-    count, width = trades["phrases"].shape
-    weights = {
-        **{f"trades.{name}": tensor for name, tensor in trades.items()},
-        **{f"dishes.{name}": tensor for name, tensor in anchors.items()},
-        "dishes.typical_photo": torch.tensor(match["typical_photo"]) if is_default else torch.zeros(width),
-    }
-    shape = {"phrases": count, "width": width, "rank": trades["focus"].shape[1]}
-    names = {"keys": descriptions.keys, "names": descriptions.names}
-    spec = {"kind": "review-match", "trades": names | shape, "dishes": dishes}
-    return spec | ({"glance": _GLANCE} if is_default else {}), weights
-
-
-def dish_detector(embed: PhraseEmbedder) -> tuple[Spec, dict[str, Tensor]]:
-    """The settings and weights of a `MatchDetector` for food, but for those that are fitted."""
-    spec, anchors = topic_anchors("food", PRESETS["food"], embed)
-    return spec | {"related_sharpness": 25, "translation": {"candidates": 3, "sharpness": 200}}, anchors
-
-
-def embed_descriptions(descriptions: Descriptions, embed: PhraseEmbedder) -> Tensor:
-    """``[phrases, width]``. What is sold or shown follows "a photo of", and what is said stands alone."""
-    texts, _, kinds = zip(*descriptions.phrases, strict=True)
-    said = torch.tensor(kinds) == REVIEW
-    shown = embed([text for text, kind in zip(texts, kinds, strict=True) if kind != REVIEW])
-    embeddings = shown.new_zeros(len(texts), shown.shape[1])
-    embeddings[~said] = shown
-    embeddings[said] = embed([text for text, kind in zip(texts, kinds, strict=True) if kind == REVIEW], False)
-    return embeddings

@@ -35,10 +35,12 @@ def test_the_processor_and_the_model_give_what_the_pipeline_gives(classify):
     assert output.conflict.tolist() == pytest.approx([r["conflict"] for r in classify(REVIEWS)], abs=1e-4)
 
 
-def test_a_listing_moves_the_conflict_and_is_no_view(classify):
+def test_a_listing_has_an_opinion_of_its_own_beside_the_views(classify):
     results = classify(REVIEWS)
     views = [[view["name"] for view in result["views"]] for result in results]
     assert views == [["text", "image", "image"], ["text"], ["image"], [], []]
+    assert [bool(result["listing"]) for result in results] == [True, True, True, False, False]
+    assert results[1]["scores"] != classify({"text": "Cold pizza."})["scores"]
     assert results[2]["conflict"] > classify({"image": PHOTOS[0]})["conflict"] == 0
 
 

@@ -3,12 +3,10 @@
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
 
 import mmreview
-from mmreview.model.matching.labelling import PRESET_EMBEDDINGS, PhraseEmbedder
 from mmreview.model.matching.mentions import TAG_FEATURES, MentionEncoder
-from mmreview.model.matching.presets import PRESETS, TOPICS
+from mmreview.model.matching.presets import PRESETS
 from tests.test_formats import FORMATS, STRIPES
 
 NOISE = np.random.default_rng(0).integers(0, 256, (256, 256, 3), dtype="uint8")
@@ -63,7 +61,7 @@ def test_a_photo_that_shows_no_dish_is_uncertain(judge, photo):
 @pytest.mark.parametrize("text", ["We had pizza, a salad and cake.", "Good pizza. Limp salad. Dry cake."])
 def test_a_review_of_several_dishes_agrees_with_any_of_them_and_no_other(judge, text, dish):
     result = judge(text, dish)
-    assert (result["status"], result["views"][0]["label"]) == ("consistent", dish)
+    assert (result["status"], result["label"]) == ("consistent", dish)
     assert judge(text, "coffee")["status"] == "conflictive"
 
 
@@ -180,7 +178,7 @@ def test_a_threshold_holds_for_any_labels_and_for_its_own_pipeline_only(tiny_zer
     base = mmreview.load_pipeline(FORMATS / saved if saved else tiny_zero_shot)
     review = {"text": "The sauce is too salty.", "image": [STRIPES, 255 - STRIPES]}
     lax, strict = (mmreview.ConflictivePipeline(base.model, base.processor, threshold=t) for t in (1, 0))
-    assert [each.model.config.threshold for each in (base, lax, strict)] == [0.6, 1, 0]
+    assert [each.model.config.threshold for each in (base, lax, strict)] == [0.6 if saved else 0.5, 1, 0]
     statuses = [each(review, candidate_labels="sauce,burger,pizza")["status"] for each in (lax, strict)]
     assert statuses[0] != "conflictive" == statuses[1]
     for labels in ("food", "products"):
@@ -197,15 +195,3 @@ def test_fast_mode_gives_a_flag_the_same_conflict_and_other_reviews_nearly_so(ju
             assert quick["conflict"] == pytest.approx(full["conflict"], abs=1e-5)
         else:
             assert 0 < abs(quick["conflict"] - full["conflict"]) < 0.15
-
-
-def test_the_presets_embeddings_are_shipped_and_are_the_towers(default_pipeline):
-    embed = PhraseEmbedder(default_pipeline.model.encoders[0], default_pipeline.processor.preparers["text"])
-    keyed = embed.keyed([one for topic in TOPICS.values() for one in topic.subjects + topic.backgrounds])
-    shipped = load_file(PRESET_EMBEDDINGS)
-    assert shipped.keys() == {key.hex() for key, _ in keyed}, "run `recipes/refit.py --only presets`"
-    with torch.no_grad():
-        for key, tokens in keyed[::100]:
-            torch.testing.assert_close(
-                shipped[key.hex()], embed.encoder.embed([tokens])[0], atol=1e-5, rtol=0
-            )

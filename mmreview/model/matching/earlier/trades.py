@@ -1,10 +1,6 @@
-"""Which trade a text or a photo belongs to, by its likeness to the descriptions in ``trades.toml``."""
+"""Which trade a text or a photo belongs to, by its likeness to descriptions of the trades."""
 
-import hashlib
-import re
-import tomllib
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypedDict
 
 import torch
@@ -12,53 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 SUBJECT, SCENE, REVIEW = range(3)
-_FIELDS = ("subjects", "scenes", "reviews")
-_RANK = 192
 _NEARLY_AS_WELL = 0.015  # in cosine
-_RELATED = 0.5  # how far a photo of a related trade is at home, beside one of the text's own
-
-
-@dataclass(frozen=True)
-class Descriptions:
-    """The contents of ``trades.toml``. Trade 0 is what is said and shown in every trade.
-
-    Attributes:
-        keys, names: Each trade's table, and how a reason calls it.
-        phrases: Each phrase with its trade and its kind: `SUBJECT`, `SCENE` or `REVIEW`.
-        related: ``[K, K]``, how far a photo of the column's trade is at home in a review of the row's.
-    """
-
-    keys: list[str]
-    names: list[str]
-    phrases: list[tuple[str, int, int]]
-    related: Tensor
-
-    @classmethod
-    def read(cls) -> "Descriptions":
-        tables = tomllib.loads(Path(__file__).with_name("trades.toml").read_text(encoding="utf-8"))
-        keys, related, phrases = list(tables), torch.eye(len(tables)), []
-        for trade, table in enumerate(tables.values()):
-            items = {key: re.findall(r"[^|\n]+", text) for key, text in table.items()}
-            related[trade, [keys.index(key) for key in items.get("related", [])]] = _RELATED
-            phrases += [(text, trade, kind) for kind, key in enumerate(_FIELDS) for text in items[key]]
-        return cls(keys, [table["name"] for table in tables.values()], phrases, related)
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(ascii(self.phrases).encode()).hexdigest()
-
-    def buffers(self, embeddings: Tensor, photos: Tensor | None = None) -> dict[str, Tensor]:
-        """The state of `Trades`, from the phrases' embeddings and, if there are any, a sample of photos'."""
-        trade, kind = torch.tensor([numbers for _, *numbers in self.phrases]).float().T
-        samples = [(0.5, embeddings[kind != REVIEW]), *([] if photos is None else [(1.0, photos)])]
-        return {
-            "phrases": embeddings,
-            "trade": trade,
-            "kind": kind,
-            "related": self.related,
-            "mean_photo": torch.zeros(embeddings.shape[1]) if photos is None else photos.mean(0),
-            "focus": _focus(samples),
-        }
 
 
 @dataclass(frozen=True)
@@ -91,7 +41,8 @@ class Trades(nn.Module):
     """Nearest-neighbour classifiers over the embedded descriptions.
 
     Attributes:
-        phrases, trade, kind, related: As in `Descriptions`.
+        phrases, trade, kind: Each description, its trade and its kind. Trade 0 stands for all.
+        related: ``[K, K]``, how far a photo of the column's trade is at home in a review of the row's.
         mean_photo: The mean of many photos of several trades.
         focus: ``[width, rank]``, the directions in which photos differ. Texts are compared in these alone,
             so that two texts are alike if they would have the same photo, whatever their tone.
@@ -173,12 +124,3 @@ class Trades(nn.Module):
 
 def _specific(trades: Tensor) -> Tensor:
     return nn.functional.pad(normalize(trades[:, 1:], p=1, dim=-1, eps=0), (1, 0))
-
-
-def _focus(samples: list[tuple[float, Tensor]]) -> Tensor:
-    """``[width, rank]``: the main axes of a weighted mix of embeddings, the weaker ones scaled down."""
-    covariances = [(weight, embeddings.double().T.cov()) for weight, embeddings in samples]
-    mixed = torch.stack([weight * each / each.trace() for weight, each in covariances]).sum(0)
-    variances, axes = torch.linalg.eigh(mixed)
-    variances = variances.clamp_min(0)
-    return (axes * (variances / (variances + 30 * variances.mean())).sqrt())[:, -_RANK:].float()

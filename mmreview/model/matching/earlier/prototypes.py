@@ -1,17 +1,16 @@
 """Zero-shot evidence and conflict, from similarity in SigLIP's joint space.
 
-The numbers that turn similarities into probabilities are in the specs; `zero_shot.py` sets them.
+The numbers that turn similarities into probabilities are in the specs.
 """
 
 from collections.abc import Sequence
-from typing import cast
 
 import torch
 from torch import Tensor, nn
 
-from ..encoders.preparers import Spec
-from ..evidence.detectors import Finding, Parts, largest, pair_up
-from .mentions import FOOD, FOREIGN, PASSING
+from ...encoders.preparers import Spec
+from ...evidence.detectors import Finding, Parts, count_reviews, first_best, largest, pair_up
+from ..mentions import FOOD, FOREIGN, PASSING
 
 
 class Anchors(nn.Module):
@@ -151,16 +150,3 @@ class MatchDetector(nn.Module):
             Finding(largest(conflict, photos.rows, size)[text.rows], named > 0.5, stands),
             Finding(conflict, shown > 0.5, torch.ones_like(worst)),
         ]
-
-
-def count_reviews(views: Sequence[Parts]) -> int:
-    """One more than the last review that has a part."""
-    last = torch.cat([*(view.rows for view in views), views[0].rows.new_zeros(1)]).max()
-    return cast(int, last.item()) + 1  # `int()` would fix the number in an exported graph
-
-
-def first_best(values: Tensor, groups: Tensor, size: int) -> Tensor:
-    """``[N]``: true for the first of each group's largest values, which must not be negative."""
-    countdown = torch.arange(values.shape[0], 0, -1, device=values.device).float()
-    best = countdown * (values == largest(values, groups, size)[groups])
-    return countdown == largest(best, groups, size)[groups]

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ..evidence.detectors import Parts
-from .mentions import TAG_FEATURES
+from ...evidence.detectors import Parts
+from ..mentions import TAG_FEATURES
 from .trades import REVIEW, SUBJECT, Placed, Trades
 
 _SURE_TRADE = 0.75

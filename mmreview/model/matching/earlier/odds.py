@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
-from ..evidence.detectors import largest
+from ...evidence.detectors import largest
 
 WORDS, LISTING_TEXT, LISTING_PHOTO = range(3)  # the sources that say what a photo should show
 COSINES, MEASURES = 5, 7  # the measures are cosines, and then the overlap of trades and its log

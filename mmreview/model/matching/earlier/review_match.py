@@ -1,4 +1,4 @@
-"""The default detector: each photo against the review's words and against what is sold."""
+"""The detector of the kind ``review-match``: each photo against the words and what is sold."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,13 +7,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from ..encoders.preparers import Spec
-from ..evidence.detectors import Finding, Parts, largest, mean_by_review, pair_up
-from .mentions import TAG_FEATURES
+from ...encoders.preparers import Spec
+from ...evidence.detectors import (
+    Finding,
+    Parts,
+    count_reviews,
+    first_best,
+    largest,
+    mean_by_review,
+    pair_up,
+    spread,
+)
+from ..mentions import TAG_FEATURES
+from ..passages import Triage, is_passage
 from .naming import name_mentions, name_photos, sure_trade, trusted
 from .odds import LISTING_PHOTO, LISTING_TEXT, WORDS, Comparison, Odds, Verdicts
-from .passages import is_passage
-from .prototypes import MatchDetector, count_reviews, first_best
+from .prototypes import MatchDetector
 from .trades import Placed, Trades
 
 _DINING = ("food", "groceries", "venues")
@@ -27,21 +36,6 @@ class _Reading:
     photos: Placed
     comparison: Comparison
     dishes: list[Finding]
-
-
-@dataclass(frozen=True)
-class Triage:
-    """What decides whether a review is read further, each ``[B]``.
-
-    Attributes:
-        dining: How far its text may be of a meal, and so may name a dish anywhere.
-        meal: How far both the text and a photo are of one.
-    """
-
-    conflict: Tensor
-    dining: Tensor
-    meal: Tensor
-    has_photo: Tensor
 
 
 class ReviewDetector(nn.Module):
@@ -58,10 +52,6 @@ class ReviewDetector(nn.Module):
         self.trades, self.dishes, self.odds = Trades(spec["trades"]), MatchDetector(spec["dishes"]), Odds()
         self.register_buffer("labels", torch.zeros(spec["labels"], spec["trades"]["width"]))
         self.dining = [spec["trades"]["keys"].index(key) for key in _DINING]
-
-    def compare(self, views: Sequence[Parts]) -> Comparison:
-        """What `Odds` is fitted on."""
-        return self._read(views).comparison
 
     def triage(self, views: Sequence[Parts], size: int) -> Triage:
         """For ``size`` reviews. It reads no evidence, so the labels have no say."""
@@ -108,11 +98,11 @@ class ReviewDetector(nn.Module):
                 sure_trade(self.trades, words[text.rows], labels, said),
             ),
             Finding(
-                _spread(conflict, images.own, 0),
-                _spread(shown, images.own, False) | (heard[LISTING_PHOTO][images.rows] & ~images.own),
+                spread(conflict, images.own),
+                spread(shown, images.own) | (heard[LISTING_PHOTO][images.rows] & ~images.own),
                 images.own,
-                subject=_spread(seen, images.own, -1),
-                trade=_spread(sure_trade(self.trades, reading.photos, labels, seen), images.own, -1),
+                subject=spread(seen, images.own),
+                trade=spread(sure_trade(self.trades, reading.photos, labels, seen), images.own),
             ),
         ]
 
@@ -201,8 +191,3 @@ def _embeddings(parts: Parts, width: int | None = None) -> Tensor:
 
 def _speaks(evidence: Tensor) -> Tensor:
     return evidence.mean(-1) > 1  # an uncertainty below one half
-
-
-def _spread(values: Tensor, places: Tensor, other: float) -> Tensor:
-    """``values`` at the true ``places``, and ``other`` between them."""
-    return torch.full_like(places, other, dtype=values.dtype).masked_scatter(places, values)

@@ -1,0 +1,190 @@
+"""The default model's detector: opinions on the catalogue's things, and the verdict that they carry."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from ..evidence.detectors import Finding, Parts, count_reviews, first_best, largest, mean_by_review, spread
+from .conflicts import ConflictHead, Reading
+from .heads import Masses, PhotoHead, TextHead, Words, belief, evidence, read_mentions
+from .own_labels import LabelMap, LabelsSpec
+from .passages import Triage
+from .space import Space, SpaceSpec
+
+_SURE = 0.7  # the belief from which a reason names a label or a trade
+_AGREEING = 0.25  # the probability of like things from which a photo agrees: a review may name several
+_OPPOSED = 4  # the power that puts one half at a joint belief of 0.84, as of two beliefs of 0.92
+_DOUBT = 0.25  # the conflict from which a photo leaves its review in doubt
+
+
+class CatalogueSpec(TypedDict):
+    space: SpaceSpec
+    labels: LabelsSpec
+    presets: dict[str, list[str]]
+
+
+class NoHead(nn.Module):
+    """For a view whose head is in the detector, since it reads a whole text and shares the catalogue."""
+
+    def __init__(self, spec: object, dim: int, classes: int) -> None:
+        super().__init__()
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features[:, :0]
+
+
+class CatalogueDetector(nn.Module):
+    """For a text view of passages and mentions, and a photo view, either of which may have listing parts.
+
+    After a finding for each view it gives one for the listing, which has a part for each review.
+    """
+
+    def __init__(self, spec: CatalogueSpec) -> None:
+        super().__init__()
+        self.space = Space(spec["space"])
+        self.words, self.title, self.photo, self.conflict = (
+            TextHead(),
+            TextHead(),
+            PhotoHead(),
+            ConflictHead(),
+        )
+        self.labels = LabelMap(spec["labels"], self.space)
+
+    def read(self, views: Sequence[Parts], size: int) -> Reading:
+        (text, images), space = views, self.space
+        words, title = Words.of(space, text[text.own], size), Words.of(space, text[~text.own], size)
+        posted, others = images[images.own], images[~images.own]
+        photos = normalize(posted.features, dim=-1)
+        listed = normalize(mean_by_review(others.rows, normalize(others.features, dim=-1), size)[0], dim=-1)
+        said = self.words(space, *TextHead.measure(space, words))
+        sold = self.title(space, *TextHead.measure(space, title))
+        seen, shown = (self.photo(space, *PhotoHead.measure(space, some)) for some in (listed, photos))
+        return Reading((words, title), listed, (said, sold, seen), photos, posted.rows, shown)
+
+    def triage(self, views: Sequence[Parts], size: int) -> Triage:
+        reading, space = self.read(views, size), self.space
+        rows, said = reading.rows, reading.sources[0]
+        dining = (said.trades(space) @ space.is_food + 1 - said.speaks).clamp_max(1)
+        return Triage(
+            conflict=largest(self._conflicts(reading, *self._beliefs(reading)), rows, size),
+            dining=dining,
+            meal=largest(dining[rows] * (reading.shown.trades(space) @ space.is_food), rows, size),
+            has_photo=torch.bincount(rows, minlength=size) > 0,
+        )
+
+    def forward(self, views: Sequence[Parts]) -> list[Finding]:
+        (text, images), space, size = views, self.space, count_reviews(views)
+        reading = self.read(views, size)
+        rows, shares, (said, sold, seen) = reading.rows, reading.shares(space), reading.sources
+        by_words, by_listing, by_photos = beliefs = self._beliefs(reading)
+        conflict = self._conflicts(reading, *beliefs)
+        worst = largest(conflict, rows, size)
+        agrees = self._agreeing(reading, *beliefs) & (worst < _DOUBT)[rows]
+        verified = largest(agrees.float(), rows, size) > 0
+
+        # A source is in conflict as far as it had the say.
+        say = torch.stack([shares[0], shares[1:].sum(0)])
+        of_words, of_listing = worst * say / say.amax(0)
+        trades = _either(*(belief(source.trades(space)) for source in (sold, seen)))
+        listed = (reading.texts[1].length > 0) | reading.listed.any(-1)
+        stands, quoted = self._standing(text, said, size)
+        words = _finding(of_words, verified, by_words, belief(said.trades(space)), said.trades(space))
+        # A scene, such as a dining room, is no photo of its trade's things.
+        photos = _finding(
+            conflict,
+            agrees,
+            by_photos,
+            belief(reading.shown.trades(space)),
+            reading.shown.things @ space.members,
+        )
+        return [
+            Finding(
+                **{name: value[text.rows] for name, value in words.items()}, stands=stands, quoted=quoted
+            ),
+            Finding(**{name: spread(value, images.own) for name, value in photos.items()}, stands=images.own),
+            Finding(**_finding(of_listing, verified & listed, by_listing, trades, trades), stands=listed),
+        ]
+
+    def _beliefs(self, reading: Reading) -> tuple[Tensor, Tensor, Tensor]:
+        """On the labels: of the words and of the listing, ``[B, K]``, and of the photos, ``[P, K]``."""
+        space, labels, (words, title), (said, sold, seen) = (
+            self.space,
+            self.labels,
+            reading.texts,
+            reading.sources,
+        )
+        listing = _either(
+            self.title.calibration(labels.of_text(space, sold, title)),
+            self.photo.calibration(labels.of_photos(space, seen, reading.listed)),
+        )
+        photos = self.photo.calibration(labels.of_photos(space, reading.shown, reading.photos))
+        return self.words.calibration(labels.of_text(space, said, words)), listing, photos
+
+    def _conflicts(self, reading: Reading, words: Tensor, listing: Tensor, photos: Tensor) -> Tensor:
+        """``[P]``. Sure opinions that are opposed are a conflict, whatever else the head has measured.
+
+        A user's own labels decide as far as both sides believe in one, and the head only beyond that.
+        """
+        space, covers, rows = self.space, self.labels.covers, reading.rows
+        conflict = self.conflict(self.conflict.measure(space, reading)).sigmoid() * reading.compared
+        expected, named = _either(words, listing)[rows], reading.named[rows]
+        if self.labels.own:
+            opposed = _opposed(expected, expected, named @ covers, photos)
+            return opposed + (1 - expected.sum(-1) * photos.sum(-1)) * conflict
+        together = space.together @ covers
+        opposed = _opposed(expected, expected @ covers.T @ together, named @ together, photos)
+        return torch.maximum(conflict, opposed**_OPPOSED)
+
+    def _agreeing(self, reading: Reading, words: Tensor, listing: Tensor, photos: Tensor) -> Tensor:
+        """``[P]``: whether a photo shows what is expected or its like, and no two opinions differ."""
+        space, rows, size = self.space, reading.rows, words.shape[0]
+        expected = (reading.expected(space) + reading.named) @ (space.together * space.together.T)
+        by_things = (expected.clamp_max(1)[rows] * reading.shown.things).sum(-1)
+        by_labels = (_either(words, listing)[rows] * photos).sum(-1)
+        named = (reading.named[rows] * reading.shown.things).sum(-1, keepdim=True)  # among several things
+        differ = _differ(words[rows] * (1 - named / 2), photos) | _differ(listing[rows], photos) | _differ(words, listing)[rows]
+        at_odds = largest(differ.float(), rows, size)[rows] > 0
+        return (torch.maximum(by_things, by_labels) > _AGREEING) & ~at_odds & reading.compared
+
+    def _standing(self, text: Parts, said: Masses, size: int) -> tuple[Tensor, Tensor]:
+        """``[N]`` each: the part that stands for its text, and whether it names what the text is about."""
+        _, weights, nearest = read_mentions(self.space, text.features)
+        support = (nearest * said.things[text.rows]).sum(-1) * weights.sum(-1)
+        stands = first_best(text.own * (1 + support), text.rows, size) & text.own
+        return stands, support > _AGREEING
+
+
+def _finding(
+    conflict: Tensor, speaks: Tensor, labels: Tensor, trades: Tensor, named: Tensor
+) -> dict[str, Tensor]:
+    """From beliefs in the labels and the trades. A reason may name a trade that has enough of ``named``."""
+    found = {"conflict": conflict, "speaks": speaks, "evidence": evidence(labels), "broad": evidence(trades)}
+    return found | {"subject": _sure(labels), "trade": _sure(belief(named))}
+
+
+def _opposed(expected: Tensor, at_home: Tensor, named: Tensor, photos: Tensor) -> Tensor:
+    """``[P]``: the joint belief in one thing expected and another shown, which is Dempster's conflict.
+
+    What a text also names is nothing else.
+    """
+    others = expected.sum(-1, keepdim=True) - at_home
+    return (others * (1 - named).clamp_min(0) * photos).sum(-1)
+
+
+def _sure(beliefs: Tensor) -> Tensor:
+    most, place = beliefs.max(-1)
+    return place.where(most > _SURE, -1)
+
+
+def _differ(first: Tensor, second: Tensor) -> Tensor:
+    """``[N]``: whether each of two is more sure than not, and of another label."""
+    return (first.amax(-1) > 0.5) & (second.amax(-1) > 0.5) & (first.argmax(-1) != second.argmax(-1))
+
+
+def _either(first: Tensor, second: Tensor) -> Tensor:
+    """The beliefs of two opinions whose evidence is added, so that one without any changes nothing."""
+    total = evidence(first) + evidence(second)
+    return total / (total.sum(-1, keepdim=True) + total.shape[-1])
