@@ -144,8 +144,8 @@ def _opinions(models: Models, result: Result, fields: Cells) -> _Opinions:
         )
         for one in voices(result, config.view_modalities, fields)
     ]
-    seconded = any(one.label == result["label"] for one in each)
-    sure = seconded and min(result["score"], result["reliability"]) > THRESHOLD
+    unanimous = {one.label for one in each} - {None} == {result["label"]}
+    sure = unanimous and min(result["score"], result["reliability"]) > THRESHOLD
     return _Opinions([*each, opinion("Fused", result, sure, False)], result["reliability"])
 
 

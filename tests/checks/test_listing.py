@@ -111,7 +111,7 @@ def test_a_subject_is_named_only_if_one_stands_out(check):
 
 def test_a_review_that_is_not_flagged_is_told_whether_it_fits(check):
     fitting, vague = (check(listing([text], "Running shoes"))[0] for text in (SHOES[0], "Lovely. Thanks!"))
-    assert fitting.checks["listing"].finding.note == "The review fits what is sold."
+    assert fitting.checks["listing"].finding.note == "The words fit what is sold."
     assert vague.status == "unverified" and "too little evidence" in vague.checks["listing"].finding.note
 
 

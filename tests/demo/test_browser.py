@@ -85,7 +85,7 @@ def test_the_default_model_tells_sauce_from_a_burger(serve, visit, default_pipel
 
     for example, verdict in {
         "A review that agrees": "The text and the photo are both about a pizza.",
-        "A vague review": "The photo shows a cake, but the text says too little to check that.",
+        "A vague review": "The photo shows a cake, but it is unclear from the text what is reviewed.",
         "One wrong photo": "The text is about a burger, but photo 2 shows ice cream.",
         "Sauce against burger": "The text is about sauce, but the photo shows a burger.",
     }.items():
@@ -95,7 +95,7 @@ def test_the_default_model_tells_sauce_from_a_burger(serve, visit, default_pipel
     labels = reveal(page.get_by_role("button", name="Labels"), page.get_by_role("textbox", name="Labels"))
     labels.fill("Products")
     page.get_by_role("button", name="Check the review").click()
-    expect(answer.locator("h2")).to_have_text("The photo does not match the text.")
+    expect(answer.locator("h2")).to_contain_text("food or drink")
     labels.fill("sauce, burger, tea")
     page.get_by_role("button", name="Check the review").click()
     expect(answer.locator("h2")).to_contain_text("shows a burger")

@@ -137,22 +137,28 @@ def test_a_platforms_notice_is_named_as_the_reason_why_words_are_lacking(models)
     assert "Needs stars and words" in page and "only markup or a platform's notice" in page
 
 
-def test_an_unsure_opinion_shows_its_trade_and_no_label(models, examples, monkeypatch):
-    def unsure(self, reviews, score=mmreview.Models.score):
+@pytest.mark.parametrize(
+    ("views", "shown"),
+    [
+        ([(None, None), (None, "clothing")], ["unsure", "clothing, unsure which", "unsure"]),
+        ([("skirt", "clothing"), (None, None)], ["<b>skirt</b>", "unsure", "<b>skirt</b>"]),
+        ([("skirt", "clothing"), ("hat", "clothing")], ["<b>skirt</b>", "<b>hat</b>", "unsure"]),
+    ],
+)
+def test_only_a_sure_opinion_shows_a_label_and_the_fused_one_only_if_none_differs(
+    models, examples, monkeypatch, views, shown
+):
+    def staged(self, reviews, score=mmreview.Models.score):
         results, errors = score(self, reviews)
-        for view, trade in zip(results[0]["views"], (None, "clothing"), strict=True):
-            view.update(label="skirt", score=0.98, uncertainty=0.01, subject=None, trade=trade)
+        for view, (subject, trade) in zip(results[0]["views"], views, strict=True):
+            view.update(label=subject or "skirt", score=0.98, uncertainty=0.01, subject=subject, trade=trade)
         results[0].update(label="skirt", score=0.98, reliability=0.98)
         return results, errors
 
-    monkeypatch.setattr(mmreview.Models, "score", unsure)
+    monkeypatch.setattr(mmreview.Models, "score", staged)
     page = answer(models, ["Good", [(str(examples / "cake.png"), None)]], "")
-    assert re.findall(r'"unsure">.*?</span> (.*)</span>', page) == [
-        "unsure",
-        "clothing, unsure which",
-        "unsure",
-    ]
-    assert "skirt" not in page and "reliability" not in page
+    assert re.findall(r">(?:Text|Photo|Fused)</span> (.*)</span>", page) == shown
+    assert ("reliability is 0.98" in page) == (shown[-1] != "unsure")
 
 
 @pytest.mark.parametrize(

@@ -272,7 +272,8 @@ def _finding(fit: _Fit, odds: float, hijacked: float, sold: str, when: str) -> F
     agree = (1 - conflict) * max(0.0, float(np.tanh(evidence / 2)))
     finding = Finding(fit.row, agree, conflict, code="stray", errors=fit.errors)
     if evidence >= 0:
-        return replace(finding, note="The review fits what is sold." if finding.tells else _UNTOLD)
+        fits = "The words fit" if words >= fit.photos else "A photo fits"
+        return replace(finding, note=f"{fits} what is sold." if finding.tells else _UNTOLD)
     seem = "seem to" if conflict > THRESHOLD else "may"
     if words < fit.photos:
         said = f"The words {quoted(fit.quote or '')} {seem} be about {_instead(fit.subject, sold)}"
