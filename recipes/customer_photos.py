@@ -46,13 +46,16 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder with test.csv")
     parser.add_argument("--split", default="test", choices=["test", "tune"])
     parser.add_argument("--fast", action="store_true", help="score with fast mode")
+    parser.add_argument("--dtype", help="the encoders' precision, such as bfloat16")
     parser.add_argument("--cosine-dtype", default="float32", help="the baseline's precision")
     parser.add_argument("-o", "--output", type=Path, default=Path("results/customer-photos"))
     arguments = parser.parse_args()
     source, scores = arguments.data / f"{arguments.split}.csv", arguments.output / "scores.csv"
     arguments.output.mkdir(parents=True, exist_ok=True)
 
-    mmreview.scan_file(source, scores, fast=arguments.fast, report=arguments.output / "report.html")
+    mmreview.scan_file(
+        source, scores, fast=arguments.fast, dtype=arguments.dtype, report=arguments.output / "report.html"
+    )
     print(f"Peak memory of the scan: {gigabytes(resource.getrusage(resource.RUSAGE_SELF)):.1f} GB")
     rows = pd.read_csv(scores)
     rows["cosine"] = worst_cosines(rows, arguments.data, arguments.cosine_dtype)

@@ -26,7 +26,7 @@ def gigabytes(usage: resource.struct_rusage) -> float:
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
-def recall_at_false_flags(mismatch: pd.Series, scores: pd.Series, rate: float = 0.05) -> float:
+def recall_at_false_flags(mismatch: pd.Series, scores: pd.Series, rate: float = 0.01) -> float:
     false_flags, caught, _ = roc_curve(mismatch, scores)
     return caught[false_flags <= rate].max()
 
@@ -35,7 +35,7 @@ def measure(rows: pd.DataFrame, column: str, flagged: pd.Series) -> dict[str, st
     main, near = rows[rows.kind != "near-swap"], rows[rows.kind.isin(["title", "near-swap"])]
     figures = {
         "AUROC": f"{roc_auc_score(main.mismatch, main[column]):.3f}",
-        "Mismatches caught at 5% false flags": f"{recall_at_false_flags(main.mismatch, main[column]):.1%}",
+        "Mismatches caught at 1% false flags": f"{recall_at_false_flags(main.mismatch, main[column]):.1%}",
         "Honest rows flagged": f"{flagged[main.index[main.mismatch == 0]].mean():.1%}",
         "Mismatches caught": f"{flagged[main.index[main.mismatch == 1]].mean():.1%}",
     }
@@ -72,13 +72,14 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder with test.csv")
     parser.add_argument("--split", default="test", choices=["test", "tune"])
     parser.add_argument("--fast", action="store_true", help="score with fast mode")
+    parser.add_argument("--dtype", help="the encoders' precision, such as bfloat16")
     parser.add_argument("--cosine-dtype", default="float32", help="the baseline's precision")
     parser.add_argument("-o", "--output", type=Path, default=Path("results/dishes"))
     arguments = parser.parse_args()
     arguments.output.mkdir(parents=True, exist_ok=True)
     source, scores = arguments.data / f"{arguments.split}.csv", arguments.output / "scores.csv"
 
-    mmreview.scan_file(source, scores, fast=arguments.fast)
+    mmreview.scan_file(source, scores, fast=arguments.fast, dtype=arguments.dtype)
     peak = gigabytes(resource.getrusage(resource.RUSAGE_SELF))
     rows = pd.read_csv(scores)
     photos = [arguments.data / image for image in rows.image]

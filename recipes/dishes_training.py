@@ -66,7 +66,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds dishes/")
     parser.add_argument("--output", type=Path, default=Path("results/dishes-training"))
     parser.add_argument("--seeds", type=int, default=3, help="how often 4 and 16 rows a class are drawn")
-    parser.add_argument("--dtype", default="float32", help="of the trained models' encoders")
+    parser.add_argument("--dtype", default="float32", help="the encoders' precision")
     arguments = parser.parse_args()
 
     folder = arguments.data / "dishes"
@@ -77,7 +77,9 @@ def main() -> None:
             rows = mmreview.read_table(draw_rows(training, size, seed), image_folder=folder)
             runs[name].append(measure(mmreview.train(rows, seed=seed, dtype=arguments.dtype), test, folder))
             print(f"{name} rows a class, seed {seed}: {runs[name][-1]}", file=sys.stderr)
-    runs["zero-shot"].append(measure(mmreview.load_pipeline(labels=str(folder / "labels.txt")), test, folder))
+    runs["zero-shot"].append(
+        measure(mmreview.load_pipeline(labels=folder / "labels.txt", dtype=arguments.dtype), test, folder)
+    )
 
     means = {name: {key: mean(run[key] for run in some) for key in COLUMNS} for name, some in runs.items()}
     lines = [

@@ -38,7 +38,7 @@ def test_the_fitted_file_is_of_todays_catalogue(space, default_pipeline):
     """If not, run `recipes/refit.py DATA --only photos`."""
     shipped, phrases = default_pipeline.model.detector.space, space.phrases()
     _, detector = space.unfitted_detector(lambda texts, prompted=True: torch.ones(len(texts), 4))
-    for name in ("kind", "owner", "trade", "is_part", "is_place", "together", "scenes"):
+    for name in ("kind", "owner", "trade", "is_part", "together", "scenes"):
         assert getattr(shipped, name).cpu().equal(getattr(detector.space, name)), name
     embed = PhraseEmbedder(default_pipeline.model.encoders[0], default_pipeline.processor.preparers["text"])
     for (text, kind, _), embedding in zip(phrases[::400], shipped.phrases[::400].cpu(), strict=True):

@@ -42,7 +42,7 @@ class Voice:
     @property
     def claim(self) -> str:
         """What the view says, such as "photo 2 shows a burger"."""
-        label = self.entry["label"]
+        label = self.entry["label"] if self.sure else ""
         if label.lower() in SENTIMENTS:
             verb = "looks" if self.modality == "image" else "is"
         else:
@@ -119,9 +119,11 @@ def _conflict(views: Sequence[Voice], threshold: float) -> str:
     if not others:
         return _silence(views)
 
-    def opposition(view: Voice) -> tuple[bool, bool, float]:
-        differs = view.sure and view.entry["label"] != worst.entry["label"]
-        return view.entry["conflict"] >= worst.entry["conflict"], differs, view.entry["conflict"]
+    def opposition(view: Voice) -> tuple[bool, bool, bool, float]:
+        """The review's own words come before its listing, if they are in conflict too."""
+        conflict, differs = view.entry["conflict"], view.sure and view.entry["label"] != worst.entry["label"]
+        is_party = conflict >= worst.entry["conflict"] or (conflict > threshold and "subject" in view.entry)
+        return is_party, differs, view.modality != "listing", conflict
 
     rival = max(others, key=opposition)
     if len(wrong) > 1:

@@ -97,7 +97,7 @@ class ConflictiveModel(Serializable, PreTrainedModel):
         ]
         findings: list[Finding] = self.detector(parts)
         count = len(parts)
-        for listing in findings[count:]:
+        for listing in findings[count:]:  # it has one part a review, without features
             blank = listing.conflict[:, None][:, :0]
             parts.append(Parts(torch.arange(blank.shape[0], device=blank.device), blank, blank))
         parts = [

@@ -66,9 +66,9 @@ def build_results(
             entries[row].append(entry)
 
     listings: dict[int, ViewResult] = {}
-    if output.listing is not None:
+    if "listing" in output:
         each = [Part(row, 0, None) for row in range(len(entries))]
-        listings = dict(_entries("listing", output.listing, each, False, config))
+        listings = dict(_entries("listing", output["listing"], each, False, config))
 
     keys = ("probabilities", "uncertainty", "conflictive_degree", "conflict", "reliability", "verified")
     results = []
@@ -89,7 +89,7 @@ def build_results(
                 views=views,
             )
         )
-        if output.listing is not None:
+        if "listing" in output:
             results[-1]["listing"] = listings.get(len(results) - 1)
     return results
 

@@ -48,8 +48,8 @@ After `import mmreview`, leave out `trust_remote_code`. Any view may be missing 
 | Status | Meaning |
 |---|---|
 | `conflictive` | `conflict` is above the threshold, {threshold:.4g}. |
-| `consistent` | At least two views had something to say, and they do not conflict. |
-| `unverified` | Fewer than two views had something to say. |
+| `consistent` | The views were compared, and no conflict was found. |
+| `unverified` | It cannot tell. |
 
 ## Views
 
@@ -83,12 +83,12 @@ _MISSED_BY_STARS = (
 
 # The encoder and threshold that recipes/customer_photos.py measured.
 # A test keeps the figures equal to the manual's.
-_MEASURED_ENCODER, _MEASURED_THRESHOLD = "google/siglip2-base-patch16-224", 0.6
+_MEASURED_ENCODER, _MEASURED_THRESHOLD = "google/siglip2-base-patch16-224", 0.5
 _ZERO_SHOT_RESULTS = f"""\
 mmreview's default model, with the threshold {_MEASURED_THRESHOLD}, was measured on 330 English reviews of
 musical instruments with their authors' photos (`own`), with one photo exchanged for another trade's
 (`foreign`), and with another review's (`same-shop`). The sources and method are in mmreview's
-`docs/use/zero-shot.md`.
+`docs/use/results.md`.
 
 | Measure | Value |
 | --- | --- |
@@ -160,11 +160,11 @@ def _example(view: Spec) -> str:
 
 def _zero_shot_results(config: ConflictiveConfig) -> str | None:
     bases = config.provenance.get("base_models", [])
-    if config.detector["kind"] != "review-match" or _MEASURED_ENCODER not in bases:
+    if config.detector["kind"] != "catalogue" or _MEASURED_ENCODER not in bases:
         return None
-    if config.threshold == _MEASURED_THRESHOLD:  # labels name its opinions, and don't move its conflict
+    if config.threshold == _MEASURED_THRESHOLD and config.labels == config.detector["presets"]["any"]:
         return _ZERO_SHOT_RESULTS
-    caveat = "**This model was not measured**: it is the default one with another threshold."
+    caveat = "**This model was not measured**: it is the default one with another threshold or other labels."
     return f"{caveat}\n\n{_ZERO_SHOT_RESULTS}"
 
 

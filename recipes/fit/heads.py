@@ -1,5 +1,6 @@
 """Fitting the default model's heads, each by maximum likelihood on what it measures."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 
 import torch
@@ -11,6 +12,7 @@ from mmreview.model.matching.heads import PhotoHead, TextHead
 from mmreview.model.matching.space import Space
 
 PENALTY = 1.5e-4  # on the weights of standardised measures
+COMMON, RANKING = 20, 0.5
 
 
 def minimise(parameters: Iterable[Tensor], loss: Callable[[], Tensor], steps: int = 150) -> None:
@@ -95,7 +97,11 @@ def fit_conflicts(
 
     def loss() -> Tensor:
         odds = torch.func.functional_call(head, {"ways.weight": weight()}, standard)
-        return binary_cross_entropy_with_logits(odds, wrong, weights, reduction="sum")
+        # Scored again as if wrong photos were far more common, which orders the reviews that aren't flagged.
+        common = binary_cross_entropy_with_logits(
+            odds + math.log(COMMON), wrong, weights * COMMON**wrong, reduction="sum"
+        )
+        return binary_cross_entropy_with_logits(odds, wrong, weights, reduction="sum") + RANKING * common
 
     minimise([roots, head.ways.bias], loss, steps=300)
     head.ways.weight.copy_(weight())

@@ -55,7 +55,10 @@ class _Maker:
             yield Pair(row.set, self.rng.choice([None, self.rng.choice(self.vague)]), row.Index, photos)
             return
         yield Pair(row.set, row.Index, None, photos)
-        if (row.set, row.kind) == ("plain", "") or row.things == "trade:any":  # they are few, so each is tried with more photos
+        if (row.set, row.kind) == (
+            "plain",
+            "",
+        ) or row.things == "trade:any":  # they are few, so each is tried with more photos
             yield from (Pair(row.set, row.Index, None, self._photos(row)) for _ in range(4))
         titles = self.titles.get((row.set, row.item)) or self.titles_alike.get(row.things)
         if row.set == "dishes" and self.rng.random() < 0.3:

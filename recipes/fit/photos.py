@@ -7,6 +7,7 @@ goes to ``results/photos``, and so does the model for another SigLIP 2 than the 
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -35,18 +36,18 @@ OUTPUT, RESULTS = WEIGHTS, Path("results/photos")
 SHARES = {
     "words": {"written": 2, "dishes": 1.5, "customer-photos": 1.5, "plain": 0.7, "vague": 0.5}
     | dict.fromkeys(["hotels", "perfume", "marketplace", "restaurants"], 0.3),
-    "listing": {"written": 2, "vague": 1.5, "fashion": 0.1, "customer-photos": 0},
+    "listing": {"written": 2, "vague": 2, "plain": 0.7, "fashion": 0.3, "customer-photos": 0},
     "photo": {"customer-photos": 1.5, "vague": 0.25},
 }
 # For the conflict: how much each set's honest reviews count, and the odds of a wrong photo in it of the same
 # set and of another. A false flag is the costliest mistake, and these are what put the threshold at one half.
 ODDS = {
-    "customer-photos": (5, 0.04, 0.18),
+    "customer-photos": (9, 0.02, 0.22),
     "dishes": (6, 0.2, 0.1),
-    "fashion": (2, 0.025, 0.025),
+    "fashion": (3, 0.01, 0.012),
     "listings": (1, 0.03, 0.04),
     "written": (2, 0.02, 0.05),
-    "restaurants": (1, 0, 0.04),
+    "restaurants": (1.5, 0, 0.04),
     "plain": (0.7, 0.4, 0.4),
     "goods": (0.3, 0.1, 0.1),
 }
@@ -164,7 +165,11 @@ def fit(data: Path, models: mmreview.Models) -> None:
     tuning = Tuning(data, towers, models)
     tuning.fit_opinions()
     measures = tuning.measures()
-    columns = {"Opinions alone": tuning.fit_conflicts(measures, used=list(MEASURES)[:14])}
+    columns = {
+        "Opinions alone": tuning.fit_conflicts(
+            measures, used=list(takewhile(lambda name: name != "whole texts", MEASURES))
+        )
+    }
     columns["Fitted"] = tuning.fit_conflicts(measures)
     save(tuning.detector, tuning.spec, towers)
 

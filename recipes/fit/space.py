@@ -84,7 +84,6 @@ def _describe(space: Space, embeddings: Tensor) -> None:
     space.kind, space.owner = torch.tensor([numbers for _, *numbers in phrases()]).float().T.contiguous()
     space.trade = torch.tensor([float(owner) for owner, trade in enumerate(trades()) for _ in trade.things])
     space.is_part = covered([name for trade in trades() for name in trade.parts])
-    space.is_place = torch.tensor([float(trade.place) for trade in trades()])
     space.is_food = torch.tensor([float(key == "food") for key in keys])
     groups = torch.stack([covered(line) for trade in trades() for line in trade.together])
     shown = torch.stack(

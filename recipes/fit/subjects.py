@@ -9,6 +9,8 @@ import pandas as pd
 from exports import real
 from PIL import Image
 
+from mmreview.model.matching import catalogue
+
 # What a set's own classes are in the catalogue.
 GARMENTS = {
     "dress": ["Dresses", "dress"],
@@ -53,6 +55,16 @@ MEALS = [
     "The {} was excellent. My husband's {} came cold.",
     "Ordered {} and {}.",
 ]
+IN_PASSING = {
+    "trade:any": (
+        ["It works well with my {}.", "I bought this for my {}.", "Good. I keep it next to the {}."],
+        ["phone", "guitar", "laptop", "car", "bike", "sofa", "camera", "dog"],
+    ),
+    "trade:food": (
+        ["They were out of {} again.", "A friendly little {} place.", "We never got to try the {}."],
+        ["pizza", "steak", "cake", "sushi", "fish"],
+    ),
+}
 WHOLE_SETS = {
     "hotels": "trade:hotels",
     "perfume": "perfume",
@@ -193,19 +205,31 @@ def _fashion(data: Path) -> list[pd.DataFrame]:
 
 
 def _plain() -> list[pd.DataFrame]:
-    """Short reviews that just name their thing or their dishes, for the classes of the sets that have photos."""
+    """Short reviews that just name a thing that has photos, several dishes, or something in passing.
+
+    And titles that are a bare name.
+    """
     classes = [things for things in (*DISHES.values(), *PLAIN_DISHES, *GARMENTS) if ":" not in things]
     rows = [
         {"things": things, "role": "words", "text": template.format(things.partition("|")[0])}
         for things in classes
         for template in PLAIN
     ]
+    rows += [
+        {"things": things, "role": "words", "kind": "vague", "text": template.format(name)}
+        for things, (templates, names) in IN_PASSING.items()
+        for template in templates
+        for name in names
+    ]
     rng, dishes = random.Random(0), [things for things in classes if things not in GARMENTS]
     for template in MEALS * 12:
         served = rng.sample(dishes, template.count("{}"))
         text = template.format(*(things.partition("|")[0] for things in served))
         rows += [{"things": things, "role": "words", "kind": "meal", "text": text} for things in served]
-    return [pd.DataFrame(rows)]
+    names = [
+        {"things": one.label, "role": "listing", "text": one.names[-1]} for one in catalogue.things()[::2]
+    ]
+    return [pd.DataFrame(rows + names)]
 
 
 def _tweets(data: Path) -> list[pd.DataFrame]:

@@ -117,7 +117,8 @@ def test_saving_and_reloading_gives_the_same_outputs(classify, tmp_path):
 def test_half_precision_encoders_leave_the_opinions_in_float32(folder):
     model = (half := transformers.pipeline(TASK, model=folder, dtype="bfloat16", device="cpu")).model
     assert next(model.encoders.parameters()).dtype == torch.bfloat16
-    assert {tensor.dtype for tensor in model.heads.state_dict().values()} == {torch.float32}
+    weights = [*model.heads.state_dict().values(), *model.detector.state_dict().values()]
+    assert {tensor.dtype for tensor in weights} == {torch.float32}
     assert all(sum(result["scores"].values()) == pytest.approx(1, abs=1e-5) for result in half(REVIEWS))
 
 

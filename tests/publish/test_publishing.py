@@ -141,7 +141,7 @@ def results_of(config):
 
 
 def test_the_default_models_card_has_the_manuals_figures(default_pipeline):
-    manual = (Path(__file__).parents[2] / "docs" / "use" / "zero-shot.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "use" / "results.md").read_text(encoding="utf-8")
     results = results_of(default_pipeline.model.config)
     rows = re.findall(r"^\| .* \| [\d.]+%? \|$", results, re.MULTILINE)
     assert len(rows) == 4 and all(row in manual for row in rows)
@@ -152,10 +152,12 @@ def test_a_card_claims_those_figures_for_no_other_model(tiny_zero_shot):
     config = transformers.AutoConfig.from_pretrained(tiny_zero_shot)
     assert "Nothing was measured" in results_of(config)
     config.provenance["base_models"] = [PHOTO_MODEL]
+    assert "This model was not measured" in results_of(config)
+    config.id2label = dict(enumerate(config.detector["presets"]["any"]))
     assert "AUROC" in results_of(config) and "not measured" not in results_of(config)
     config.threshold = 0.4
     assert "This model was not measured" in results_of(config)
-    config.threshold, config.detector["kind"] = 0.6, "match"
+    config.threshold, config.detector["kind"] = 0.5, "review-match"
     assert "Nothing was measured" in results_of(config)
 
 

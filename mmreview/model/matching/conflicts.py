@@ -21,6 +21,7 @@ MEASURES = {
     "same thing": -1,
     "at home": -1,
     "not at home": 1,
+    "at home for one source": -1,
     "named": -1,
     "things opposed": 1,
     "trades opposed": 1,
@@ -108,23 +109,28 @@ class ConflictHead(nn.Module):
         rows, shown, words = reading.rows, reading.shown, reading.texts[0]
         thing = reading.expected(space)[rows]
         trade, likeliest, seen = thing @ space.members, thing.amax(-1), shown.trades(space)
-        home = (thing @ space.together * shown.things).sum(-1) + (thing @ space.scenes * shown.broad).sum(-1)
         named = (reading.named @ space.together).clamp_max(1)[rows]
         related = (normalize(space.members.T, p=1, dim=1) @ space.together @ space.members).clamp_max(1)
         probabilities = {
             "same thing": (thing * shown.things).sum(-1),
-            "at home": home + shown.broad[:, 0],
+            "at home": _at_home(space, thing, shown) + shown.broad[:, 0],
             "named": (named * shown.things).sum(-1),
             "thing expected": likeliest,
             "trade expected": trade.amax(-1),
             "thing shown": shown.things.amax(-1),
         }
         fits = (probabilities["at home"] / likeliest).clamp_max(1)
+        alone = []  # a listing may be misread, as "The Boathouse" is, where the words are not
+        for source in reading.sources[:2]:
+            its = source.probability(space)[rows]
+            fit = (_at_home(space, its, shown) / its.amax(-1)).clamp_max(1)
+            alone.append(fit * source.trades(space).amax(-1)[rows])
         photo, other = pair_up(rows, rows)
         alike = ((reading.photos[photo] * reading.photos[other]).sum(-1) - _STRANGERS) * (photo != other)
         listed = (reading.photos * reading.listed[rows]).sum(-1) - _STRANGERS
         found = {name: (value + _FLOOR).log() for name, value in probabilities.items()} | {
             "not at home": 1 - fits,
+            "at home for one source": torch.stack(alone).amax(0),
             "things opposed": (belief(thing) @ (1 - space.together) * (1 - named) * belief(shown.things)).sum(
                 -1
             ),
@@ -143,6 +149,11 @@ class ConflictHead(nn.Module):
     def forward(self, measures: Tensor) -> Tensor:
         """``[P]`` log odds."""
         return pooled(self.ways(measures), measures.new_ones(_WAYS, 1))[:, 0]
+
+
+def _at_home(space: Space, thing: Tensor, shown: Masses) -> Tensor:
+    """``[P]``: the probability that a photo shows the ``thing``, what goes with it or one of its scenes."""
+    return (thing @ space.together * shown.things).sum(-1) + (thing @ space.scenes * shown.broad).sum(-1)
 
 
 def _cosines(space: Space, reading: Reading, thing: Tensor, seen: Tensor) -> dict[str, Tensor]:

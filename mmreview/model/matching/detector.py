@@ -16,7 +16,8 @@ from .space import Space, SpaceSpec
 
 _SURE = 0.7  # the belief from which a reason names a label or a trade
 _AGREEING = 0.25  # the probability of like things from which a photo agrees: a review may name several
-_OPPOSED = 4  # the power that puts one half at a joint belief of 0.84, as of two beliefs of 0.92
+# Powers of a joint belief, which put one half at two beliefs of 0.92, and of 0.89 in a user's own labels.
+_POWER, _OWN_POWER = 4, 3
 _DOUBT = 0.25  # the conflict from which a photo leaves its review in doubt
 
 
@@ -45,12 +46,8 @@ class CatalogueDetector(nn.Module):
     def __init__(self, spec: CatalogueSpec) -> None:
         super().__init__()
         self.space = Space(spec["space"])
-        self.words, self.title, self.photo, self.conflict = (
-            TextHead(),
-            TextHead(),
-            PhotoHead(),
-            ConflictHead(),
-        )
+        self.words, self.title, self.photo = TextHead(), TextHead(), PhotoHead()
+        self.conflict = ConflictHead()
         self.labels = LabelMap(spec["labels"], self.space)
 
     def read(self, views: Sequence[Parts], size: int) -> Reading:
@@ -91,31 +88,23 @@ class CatalogueDetector(nn.Module):
         trades = _either(*(belief(source.trades(space)) for source in (sold, seen)))
         listed = (reading.texts[1].length > 0) | reading.listed.any(-1)
         stands, quoted = self._standing(text, said, size)
-        words = _finding(of_words, verified, by_words, belief(said.trades(space)), said.trades(space))
+        of_text, of_photos = belief(said.trades(space)), belief(reading.shown.trades(space))
+        words = _finding(of_words, verified, by_words, of_text, of_text)
         # A scene, such as a dining room, is no photo of its trade's things.
         photos = _finding(
-            conflict,
-            agrees,
-            by_photos,
-            belief(reading.shown.trades(space)),
-            reading.shown.things @ space.members,
+            conflict, agrees, by_photos, of_photos, belief(reading.shown.things @ space.members)
         )
+        words = {name: value[text.rows] for name, value in words.items()}
         return [
-            Finding(
-                **{name: value[text.rows] for name, value in words.items()}, stands=stands, quoted=quoted
-            ),
+            Finding(**words, stands=stands, quoted=quoted),
             Finding(**{name: spread(value, images.own) for name, value in photos.items()}, stands=images.own),
             Finding(**_finding(of_listing, verified & listed, by_listing, trades, trades), stands=listed),
         ]
 
     def _beliefs(self, reading: Reading) -> tuple[Tensor, Tensor, Tensor]:
         """On the labels: of the words and of the listing, ``[B, K]``, and of the photos, ``[P, K]``."""
-        space, labels, (words, title), (said, sold, seen) = (
-            self.space,
-            self.labels,
-            reading.texts,
-            reading.sources,
-        )
+        space, labels = self.space, self.labels
+        (words, title), (said, sold, seen) = reading.texts, reading.sources
         listing = _either(
             self.title.calibration(labels.of_text(space, sold, title)),
             self.photo.calibration(labels.of_photos(space, seen, reading.listed)),
@@ -126,17 +115,18 @@ class CatalogueDetector(nn.Module):
     def _conflicts(self, reading: Reading, words: Tensor, listing: Tensor, photos: Tensor) -> Tensor:
         """``[P]``. Sure opinions that are opposed are a conflict, whatever else the head has measured.
 
-        A user's own labels decide as far as both sides believe in one, and the head only beyond that.
+        A user's own labels are all opposed, and clear a photo as far as both sides believe in one.
         """
         space, covers, rows = self.space, self.labels.covers, reading.rows
-        conflict = self.conflict(self.conflict.measure(space, reading)).sigmoid() * reading.compared
+        conflict = self.conflict(self.conflict.measure(space, reading)).sigmoid()
+        conflict = conflict * reading.compared * reading.shown.speaks  # a receipt or a parcel is never wrong
         expected, named = _either(words, listing)[rows], reading.named[rows]
         if self.labels.own:
-            opposed = _opposed(expected, expected, named @ covers, photos)
-            return opposed + (1 - expected.sum(-1) * photos.sum(-1)) * conflict
+            opposed = _opposed(expected, expected, named @ covers, photos) ** _OWN_POWER
+            return torch.maximum(conflict * (1 - (expected * photos).sum(-1)), opposed)
         together = space.together @ covers
-        opposed = _opposed(expected, expected @ covers.T @ together, named @ together, photos)
-        return torch.maximum(conflict, opposed**_OPPOSED)
+        opposed = _opposed(expected, expected @ covers.T @ together, named @ together, photos) ** _POWER
+        return torch.maximum(conflict, opposed)
 
     def _agreeing(self, reading: Reading, words: Tensor, listing: Tensor, photos: Tensor) -> Tensor:
         """``[P]``: whether a photo shows what is expected or its like, and no two opinions differ."""
@@ -145,7 +135,11 @@ class CatalogueDetector(nn.Module):
         by_things = (expected.clamp_max(1)[rows] * reading.shown.things).sum(-1)
         by_labels = (_either(words, listing)[rows] * photos).sum(-1)
         named = (reading.named[rows] * reading.shown.things).sum(-1, keepdim=True)  # among several things
-        differ = _differ(words[rows] * (1 - named / 2), photos) | _differ(listing[rows], photos) | _differ(words, listing)[rows]
+        differ = (
+            _differ(words[rows] * (1 - named / 2), photos)
+            | _differ(listing[rows], photos)
+            | _differ(words, listing)[rows]
+        )
         at_odds = largest(differ.float(), rows, size)[rows] > 0
         return (torch.maximum(by_things, by_labels) > _AGREEING) & ~at_odds & reading.compared
 
@@ -160,9 +154,9 @@ class CatalogueDetector(nn.Module):
 def _finding(
     conflict: Tensor, speaks: Tensor, labels: Tensor, trades: Tensor, named: Tensor
 ) -> dict[str, Tensor]:
-    """From beliefs in the labels and the trades. A reason may name a trade that has enough of ``named``."""
+    """From beliefs in the labels and the trades. ``named`` are those in trades that a reason may name."""
     found = {"conflict": conflict, "speaks": speaks, "evidence": evidence(labels), "broad": evidence(trades)}
-    return found | {"subject": _sure(labels), "trade": _sure(belief(named))}
+    return found | {"subject": _sure(labels), "trade": _sure(named)}
 
 
 def _opposed(expected: Tensor, at_home: Tensor, named: Tensor, photos: Tensor) -> Tensor:

@@ -82,6 +82,7 @@ class Words:
         weights: ``[N, 2]``, how far it names a food and another thing, and not just in passing.
         nearest: ``[N, T]``, the probability that it means each thing.
         named: ``[B, T, 2]``, from 0 to 1, how far a text names each thing in those two ways.
+        passing: ``[B]``, how far it names something only in passing, as in "It fits my guitar".
     """
 
     whole: Tensor
@@ -91,6 +92,7 @@ class Words:
     weights: Tensor
     nearest: Tensor
     named: Tensor
+    passing: Tensor
 
     @classmethod
     def of(cls, space: Space, parts: Parts, size: int) -> "Words":
@@ -100,7 +102,8 @@ class Words:
         mentions, weights, nearest = read_mentions(space, parts.features)
         each = nearest[..., None] * weights[:, None]
         named = each.new_zeros(size, space.things, 2).index_add(0, parts.rows, each).tanh()
-        return cls(normalize(whole, dim=-1), length, mentions, parts.rows, weights, nearest, named)
+        passing = largest(parts.features[:, TAG_FEATURES - 1].clamp(0, 1), parts.rows, size)
+        return cls(normalize(whole, dim=-1), length, mentions, parts.rows, weights, nearest, named, passing)
 
     def covered(self, space: Space) -> Tensor:
         """``[B]``: how far one mention is the whole text, as "Carrot cake" is and "Pizza Corner" is not."""
@@ -124,27 +127,27 @@ class TextHead(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.thing, self.trade = nn.Linear(9, 1, bias=False), nn.Linear(6, 1, bias=False)
-        self.specific, self.nothing = nn.Linear(8, 1), nn.Linear(9, 1)
+        self.specific, self.nothing = nn.Linear(9, 1), nn.Linear(10, 1)
         self.also_served = nn.Parameter(torch.zeros(1))
         self.calibration = Calibration()
 
     @staticmethod
     def measure(space: Space, words: Words) -> tuple[Tensor, ...]:
-        """What each of four layers reads, ``[B, T]`` the dishes named, and ``[B]`` whether there is a text."""
+        """What four layers read, ``[B, T]`` the dishes named, and ``[B]`` whether there is a text."""
         names, said, reviews, members = *map(space.owners, (NAME, SAID, REVIEW)), space.members
         whole = TEXT_SCALE * space.likeness(words.whole, prompted=False)
         by_name, by_said, by_reviews = pooled(whole, names), whole @ said, pooled(whole, reviews)
         foods, others, covered = *words.named.unbind(-1), words.covered(space)[:, None]
         things = [by_name, by_said, foods, others, (foods + _TRACE).log(), (others + _TRACE).log()]
         things += [names.sum(0).log(), space.is_part, space.is_part * foods]
-        usual, place = whole @ normalize(reviews, p=1, dim=0), space.is_place
-        trades = [by_reviews, usual, reviews.sum(0).log(), members.sum(0).clamp_min(1).log(), place]
+        usual, food = whole @ normalize(reviews, p=1, dim=0), space.is_food
+        trades = [by_reviews, usual, reviews.sum(0).log(), members.sum(0).clamp_min(1).log(), food]
         meals = (foods @ members).tanh()
         specific = [by_reviews, pooled(by_name, members), meals, (others @ members).tanh()]
-        specific += [usual, place, covered, place * covered]
+        specific += [usual, food, covered, food * covered, words.passing[:, None]]
         # How like a remark on anything it is, and how like the best of the things and of the trades.
         best = [one.amax(1) for one in (by_name, by_said, by_reviews[:, 1:], usual[:, 1:], foods, others)]
-        nothing = [by_reviews[:, 0], usual[:, 0], *best, words.length.log1p()]
+        nothing = [by_reviews[:, 0], usual[:, 0], *best, words.length.log1p(), words.passing]
         return (
             *map(_stacked, (things, trades, specific, nothing)),
             foods * (1 - space.is_part),

@@ -26,7 +26,7 @@ class Space(nn.Module):
         phrases: ``[M, width]``, of unit length.
         kind, owner: ``[M]``. The owner is a thing, or for a `SCENE` or a `REVIEW` a trade.
         trade, is_part: ``[T]``, each thing's trade, and whether it is more often named as a part.
-        is_place, is_food: ``[R]``, whether a trade's listings have proper names, and whether it sells meals.
+        is_food: ``[R]``, 1 at the trade of meals. Its reviews and listings often name no one thing of it.
         together: ``[T, T]``, 1 where a photo of the column's thing is at home in a review of the row's.
         scenes: ``[T, R]``, the same for a photo of one of a trade's scenes.
         mean_photo, mean_dish: The mean of photos of many trades, and of those of food.
@@ -40,7 +40,6 @@ class Space(nn.Module):
     owner: Tensor
     trade: Tensor
     is_part: Tensor
-    is_place: Tensor
     is_food: Tensor
     together: Tensor
     scenes: Tensor
@@ -59,7 +58,6 @@ class Space(nn.Module):
             "owner": (count,),
             "trade": (things,),
             "is_part": (things,),
-            "is_place": (trades,),
             "is_food": (trades,),
             "together": (things, things),
             "scenes": (things, trades),
