@@ -184,6 +184,8 @@ def _doubt(views: Sequence[Voice]) -> str:
     said = max(others, key=lambda view: (view.sure, bool(view.topic)))
     if not worst.topic:
         return f"{said.claim}, but it is unclear what {worst.subject} shows"
+    if said.topic == worst.topic:
+        return f"{said.subject} and {worst.subject} both point to {said.topic}, but match only loosely"
     return f"{said.claim} and {worst.claim}, which is not enough to say that they agree"
 
 

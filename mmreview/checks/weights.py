@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 Role: TypeAlias = Literal["photo", "text", "stars"]  # of a model
 # Of the revisions in `mmreview.model.pinned`, so that a default model need not be loaded to be named.
-DEFAULT_WEIGHTS: dict[Role, str] = {"photo": "cdd299be8bca", "text": "7e45a3d390fd", "stars": "c5a7fde1b9e8"}
+DEFAULT_WEIGHTS: dict[Role, str] = {"photo": "534fdd6eaea7", "text": "7e45a3d390fd", "stars": "c5a7fde1b9e8"}
 
 
 def photo_weights(pipeline: "ConflictivePipeline", labels: Sequence[str] | None) -> str:

@@ -11,17 +11,22 @@ from mmreview.model.matching.conflicts import MEASURES, ConflictHead
 from mmreview.model.matching.heads import PhotoHead, TextHead
 from mmreview.model.matching.space import Space
 
-PENALTY = 1.5e-4  # on the weights of standardised measures
-COMMON, RANKING = 20, 0.5
+OPINION_PENALTY, CONFLICT_PENALTY = 1.5e-4, 4e-4  # on the weights of standardised measures
+COMMON, RANKING = 100, 0.5
 
 
-def minimise(parameters: Iterable[Tensor], loss: Callable[[], Tensor], steps: int = 150) -> None:
+def minimise(
+    parameters: Iterable[Tensor],
+    loss: Callable[[], Tensor],
+    penalty: float = OPINION_PENALTY,
+    steps: int = 150,
+) -> None:
     parameters = list(parameters)
     optimiser = torch.optim.LBFGS(parameters, max_iter=steps, history_size=30, line_search_fn="strong_wolfe")
 
     def closure() -> Tensor:
         optimiser.zero_grad()
-        value = loss() + PENALTY * sum(one.square().sum() for one in parameters if one.dim() > 1)
+        value = loss() + penalty * sum(one.square().sum() for one in parameters if one.dim() > 1)
         value.backward()
         return value
 
@@ -103,6 +108,6 @@ def fit_conflicts(
         )
         return binary_cross_entropy_with_logits(odds, wrong, weights, reduction="sum") + RANKING * common
 
-    minimise([roots, head.ways.bias], loss, steps=300)
+    minimise([roots, head.ways.bias], loss, CONFLICT_PENALTY, steps=300)
     head.ways.weight.copy_(weight())
     restore(head.ways)

@@ -44,11 +44,11 @@ SHARES = {
 ODDS = {
     "customer-photos": (9, 0.02, 0.22),
     "dishes": (6, 0.2, 0.1),
-    "fashion": (3, 0.01, 0.012),
+    "fashion": (3, 0.008, 0.014),
     "listings": (1, 0.03, 0.04),
-    "written": (2, 0.02, 0.05),
+    "written": (2, 0.02, 0.07),
     "restaurants": (1.5, 0, 0.04),
-    "plain": (0.7, 0.4, 0.4),
+    "plain": (1, 0.5, 0.5),
     "goods": (0.3, 0.1, 0.1),
 }
 LEFT_OUT = {

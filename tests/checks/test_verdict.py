@@ -109,3 +109,39 @@ UNKNOWN = ("image", 0.8, None, None)
 )
 def test_the_zero_shot_model_is_quoted_only_where_it_is_sure(views, reason):
     assert explain(zero_shot(*views), MODALITIES, threshold=0.6) == reason
+
+
+JACKET, VAGUE, HAT = (
+    ("text", 0.9, "jacket", "clothing"),
+    ("text", 0.1, None, None),
+    ("image", 0.9, "hat", None),
+)
+
+
+@pytest.mark.parametrize(
+    ("status", "views", "reason"),
+    [
+        ("conflictive", [VAGUE, HAT], "The listing is for a jacket, but the photo shows a hat."),
+        ("conflictive", [JACKET, HAT], "The text is about a jacket, but the photo shows a hat."),
+        ("unverified", [VAGUE], "There is no photo to check the text and the listing against."),
+        (
+            "unverified",
+            [VAGUE, UNKNOWN],
+            "The listing is for a jacket, but it is unclear what the photo shows.",
+        ),
+        (
+            "unverified",
+            [VAGUE, HAT],
+            "The listing is for a jacket and the photo shows a hat, which is not enough for a flag.",
+        ),
+    ],
+)
+def test_a_listing_has_its_say_in_the_reason(status, views, reason):
+    [listing] = zero_shot(("listing", 0.9, "jacket", "clothing"))["views"]
+    result = zero_shot(*views) | {"status": status, "listing": listing}
+    assert explain(result, MODALITIES, threshold=0.5) == reason
+
+
+def test_a_result_without_the_listings_opinion_still_blames_no_silent_text():
+    reason = explain(zero_shot(VAGUE, HAT), MODALITIES, {"item_title": "Parka"}, 0.5)
+    assert reason == "The photo shows a hat, and does not match the listing."

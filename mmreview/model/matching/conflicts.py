@@ -25,6 +25,7 @@ MEASURES = {
     "named": -1,
     "things opposed": 1,
     "trades opposed": 1,
+    "meal out of place": 1,
     # How sure the opinions are.
     "thing expected": 1,
     "trade expected": 1,
@@ -135,6 +136,8 @@ class ConflictHead(nn.Module):
                 -1
             ),
             "trades opposed": (belief(trade) @ (1 - related) * belief(seen)).sum(-1),
+            "meal out of place": -(seen @ space.is_food)
+            * (thing @ space.scenes @ space.is_food + 0.02).log(),
             "thing listed": reading.sources[1].things.amax(-1)[rows],
             "passages": words.length.clamp(1, 4).log()[rows],
             "dish named": words.named[..., 0].amax(-1)[rows],

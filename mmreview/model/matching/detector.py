@@ -18,6 +18,7 @@ _SURE = 0.7  # the belief from which a reason names a label or a trade
 _AGREEING = 0.25  # the probability of like things from which a photo agrees: a review may name several
 # Powers of a joint belief, which put one half at two beliefs of 0.92, and of 0.89 in a user's own labels.
 _POWER, _OWN_POWER = 4, 3
+_PLACED = 0.35  # the probability of one trade, below which a photo's conflict fades
 _DOUBT = 0.25  # the conflict from which a photo leaves its review in doubt
 
 
@@ -119,7 +120,8 @@ class CatalogueDetector(nn.Module):
         """
         space, covers, rows = self.space, self.labels.covers, reading.rows
         conflict = self.conflict(self.conflict.measure(space, reading)).sigmoid()
-        conflict = conflict * reading.compared * reading.shown.speaks  # a receipt or a parcel is never wrong
+        # A photo of no trade in particular, such as a receipt or a street, is not wrong.
+        conflict = conflict * reading.compared * (reading.shown.trades(space).amax(-1) / _PLACED).clamp_max(1)
         expected, named = _either(words, listing)[rows], reading.named[rows]
         if self.labels.own:
             opposed = _opposed(expected, expected, named @ covers, photos) ** _OWN_POWER

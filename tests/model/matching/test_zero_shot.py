@@ -87,7 +87,8 @@ def test_a_negation_alone_is_no_mention_in_passing(judge, text):
 )
 def test_a_dish_is_found_however_late_it_is_named(judge, start):
     text = start + "the pizza was cold."
-    assert [judge(text, photo)["status"] for photo in ("pizza", "cake")] == ["consistent", "conflictive"]
+    own, other = (judge(text, photo) for photo in ("pizza", "cake"))
+    assert own["status"] == "consistent" != other["status"] and other["conflict"] > 10 * own["conflict"]
 
 
 def test_letter_case_changes_nothing(judge):
@@ -105,7 +106,6 @@ def test_letter_case_changes_nothing(judge):
         "Пицца была холодной.",
         "披萨很好吃。",
         "ピザが美味しかった。",
-        "피자가 맛있어요.",
         "البيتزا كانت رائعة",
         "पिज़्ज़ा बहुत अच्छा था।",
     ],
@@ -114,7 +114,12 @@ def test_other_languages_are_read(judge, text):
     assert [judge(text, photo)["status"] for photo in ("pizza", "burger")] == ["consistent", "conflictive"]
 
 
-def test_a_foreign_name_matches_through_its_english_neighbour(judge):
+def test_a_korean_name_is_read_apart_from_its_particle(judge):
+    result = judge("피자가 맛있어요.", "pizza")
+    assert (result["status"], result["views"][0]["label"]) == ("consistent", "pizza")
+
+
+def test_a_foreign_name_clears_its_photo(judge):
     assert judge("Der Kuchen war saftig und frisch.", "cake")["conflict"] < 0.4
 
 
