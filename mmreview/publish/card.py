@@ -92,10 +92,10 @@ musical instruments with their authors' photos (`own`), with one photo exchanged
 
 | Measure | Value |
 | --- | --- |
-| `foreign`, AUROC | 0.992 |
-| `own` rows flagged | 0.9% |
-| `foreign` rows flagged | 86.7% |
-| `same-shop`, AUROC | 0.844 |"""
+| `foreign`, AUROC | 0.990 |
+| `own` rows flagged | 0.3% |
+| `foreign` rows flagged | 85.8% |
+| `same-shop`, AUROC | 0.843 |"""
 
 
 def saved_card(folder: Path) -> str | None:

@@ -19,7 +19,7 @@ from ..extraction import Extraction, Extractor, Store
 from ..matching.passages import Triage, opening, skimmed
 from ..processing import ConflictiveProcessor, Review
 
-_DOUBT, _DOUBT_OF_A_MEAL = 0.25, 0.1  # in conflict, which is flagged above one half
+_DOUBT, _DOUBT_OF_A_MEAL = 0.25, 0.1  # in the conflict of a `Triage`
 _CLOSE_CALL = 0.35
 _MAY_BE_DINING, _MAY_SHOW_A_MEAL = 0.1, 0.03
 

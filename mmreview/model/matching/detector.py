@@ -67,7 +67,8 @@ class CatalogueDetector(nn.Module):
         rows, said = reading.rows, reading.sources[0]
         dining = (said.trades(space) @ space.is_food + 1 - said.speaks).clamp_max(1)
         return Triage(
-            conflict=largest(self._conflicts(reading, *self._beliefs(reading)), rows, size),
+            # Less reading leaves the opinions less sure, and so understates a conflict.
+            conflict=largest(self._conflicts(reading, *self._beliefs(reading)), rows, size).sqrt(),
             dining=dining,
             meal=largest(dining[rows] * (reading.shown.trades(space) @ space.is_food), rows, size),
             has_photo=torch.bincount(rows, minlength=size) > 0,
