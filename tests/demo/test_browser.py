@@ -95,7 +95,7 @@ def test_the_default_model_tells_sauce_from_a_burger(serve, visit, default_pipel
     labels = reveal(page.get_by_role("button", name="Labels"), page.get_by_role("textbox", name="Labels"))
     labels.fill("Products")
     page.get_by_role("button", name="Check the review").click()
-    expect(answer.locator("h2")).to_contain_text("food or drink")
+    expect(answer.locator("h2")).to_have_text("The photo does not match the text.")
     labels.fill("sauce, burger, tea")
     page.get_by_role("button", name="Check the review").click()
     expect(answer.locator("h2")).to_contain_text("shows a burger")

@@ -79,7 +79,7 @@ class ListingCheck(Check[ListingReading]):
     reads = (*WORDS, "image", "item", "item_title", "item_image", "item_category", "rating", "features")
     reading = ListingReading
     uses = ("text", "photo")
-    version = 2
+    version = 3
     scores_items = True
 
     def read(self, reviews: Sequence[Review], models: Models) -> list[ListingReading | InputError | None]:

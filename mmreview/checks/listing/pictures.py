@@ -57,8 +57,10 @@ def _pictures(review: Review, by_photos: list[float], by_words: list[float], mod
     own, listed = (
         _directions(name, getattr(review, name), models, errors) for name in ("image", "item_image")
     )
-    found = [_by_likeness(float((own @ listed.T).max()))] if len(own) and len(listed) else []
-    found += sorted(by_photos)[-1:]
+    found = sorted(by_photos)[-1:]
+    # Photos that all conflict with the title are not cleared by having the style of the listing's.
+    if len(own) and len(listed) and not (found and found[0] < CLEAR_EVIDENCE):
+        found.append(_by_likeness(float((own @ listed.T).max())))
     return Pictures(
         unit_rows(own.mean(0)).astype(np.float16) if len(own) else None,
         float(np.clip(np.mean(found), *_PHOTO_RANGE)) if found else None,

@@ -76,12 +76,15 @@ class Description:
 
 
 def named(words: Words, description: Description | None) -> str | None:
-    """The subject that the words are about, if one stands out and is not the description's."""
-    second, best = words.subjects.argsort()[-2:]
-    clear = words.subjects[best] >= max(_NAMED_COSINE, words.subjects[second] + _NAMED_LEAD)
+    """What the words are about, if it leads all but its look-alikes and is not the description's."""
+    best = int(words.subjects.argmax())
+    trade, thing = _DESCRIBED[best]
+    alike = {thing.label, *(name for line in trade.together if thing.label in line for name in line)}
+    rival = words.subjects[[other.label not in alike for _, other in _DESCRIBED]].max()
+    clear = words.subjects[best] >= max(_NAMED_COSINE, rival + _NAMED_LEAD)
     if not clear or (description and description.subjects.argmax() == best):
         return None
-    return _DESCRIBED[best][1].label
+    return thing.label
 
 
 def _category_words(category: str) -> str:

@@ -139,7 +139,7 @@ class CatalogueDetector(nn.Module):
         by_labels = (_either(words, listing)[rows] * photos).sum(-1)
         named = (reading.named[rows] * reading.shown.things).sum(-1, keepdim=True)  # among several things
         differ = (
-            _differ(words[rows] * (1 - named / 2), photos)
+            _differ(words[rows] * (1 - named), photos)
             | _differ(listing[rows], photos)
             | _differ(words, listing)[rows]
         )
