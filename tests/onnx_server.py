@@ -35,6 +35,7 @@ def run_onnx(folder, reviews):
 def assert_same_as_torch(folder, pipeline, reviews):
     with torch.no_grad():
         expected = dict(pipeline.model(**pipeline.processor(reviews)))
+    expected.pop("listing", None)  # the graph fuses it, and has no output for it
     actual = run_onnx(folder, reviews)
     for position, (name, parts) in enumerate(expected.pop("parts").items()):
         if pipeline.processor.preparers[name].quoted:  # torch's are of mentions, and ONNX's of sentences

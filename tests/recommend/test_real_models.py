@@ -116,7 +116,7 @@ def test_a_wrong_photo_costs_the_photo_and_not_the_rating(default_pipeline, exam
         return fitted, np.load(tmp_path / "item_vectors.npy")[0, -width:]
 
     (right, vector), (mixed, mixed_vector), (wrong, no_vector) = map(
-        fit, (["pizza"], ["coffee", "gone", "pizza"], ["coffee"])
+        fit, (["pizza"], ["icecream", "gone", "pizza"], ["icecream"])
     )
     assert [mixed.counts[f"photos_{name}"] for name in ("used", "wrong", "unreadable")] == [3, 1, 1]
     assert vector.any() and not no_vector.any()
