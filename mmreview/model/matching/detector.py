@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 
 from ..evidence.detectors import Finding, Parts, count_reviews, first_best, largest, mean_by_review, spread
 from .conflicts import ConflictHead, Reading
-from .heads import Masses, PhotoHead, TextHead, Words, belief, evidence, read_mentions
+from .heads import Masses, PhotoHead, TextHead, Words, belief, evidence
 from .own_labels import LabelMap, LabelsSpec
 from .passages import Triage
 from .space import Space, SpaceSpec
@@ -89,7 +89,7 @@ class CatalogueDetector(nn.Module):
         of_words, of_listing = worst * say / say.amax(0)
         trades = _either(*(belief(source.trades(space)) for source in (sold, seen)))
         listed = (reading.texts[1].length > 0) | reading.listed.any(-1)
-        stands, quoted = self._standing(text, said, size)
+        stands, quoted = _standing(text, reading.texts[0], said)
         of_text, of_photos = belief(said.trades(space)), belief(reading.shown.trades(space))
         words = _finding(of_words, verified, by_words, of_text, of_text)
         # A scene, such as a dining room, is no photo of its trade's things.
@@ -146,12 +146,12 @@ class CatalogueDetector(nn.Module):
         at_odds = largest(differ.float(), rows, size)[rows] > 0
         return (torch.maximum(by_things, by_labels) > _AGREEING) & ~at_odds & reading.compared
 
-    def _standing(self, text: Parts, said: Masses, size: int) -> tuple[Tensor, Tensor]:
-        """``[N]`` each: the part that stands for its text, and whether it names what the text is about."""
-        _, weights, nearest = read_mentions(self.space, text.features)
-        support = (nearest * said.things[text.rows]).sum(-1) * weights.sum(-1)
-        stands = first_best(text.own * (1 + support), text.rows, size) & text.own
-        return stands, support > _AGREEING
+
+def _standing(text: Parts, words: Words, said: Masses) -> tuple[Tensor, Tensor]:
+    """``[N]`` each: the part that stands for its text, and whether it names what the text is about."""
+    support = spread((words.nearest * said.things[words.rows]).sum(-1) * words.weights.sum(-1), text.own)
+    stands = first_best(text.own * (1 + support), text.rows, words.whole.shape[0]) & text.own
+    return stands, support > _AGREEING
 
 
 def _finding(

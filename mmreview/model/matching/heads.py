@@ -99,26 +99,19 @@ class Words:
         passages = parts[is_passage(parts.features)]
         whole, _ = mean_by_review(passages.rows, passages.features[:, TAG_FEATURES:], size)
         length = torch.bincount(passages.rows, minlength=size).float()
-        mentions, weights, nearest = read_mentions(space, parts.features)
+        tags, mentions = parts.features[:, :TAG_FEATURES], normalize(parts.features[:, TAG_FEATURES:], dim=-1)
+        tags, likeness = tags.clamp(0, 1), TEXT_SCALE * space.likeness(mentions, prompted=True)
+        # A passage, and a sentence that names nothing, have no weight.
+        weights, nearest = tags[:, :2] * (1 - tags[:, -1:]), pooled(likeness, space.owners(NAME)).softmax(-1)
         each = nearest[..., None] * weights[:, None]
         named = each.new_zeros(size, space.things, 2).index_add(0, parts.rows, each).tanh()
-        passing = largest(parts.features[:, TAG_FEATURES - 1].clamp(0, 1), parts.rows, size)
+        passing = largest(tags[:, -1], parts.rows, size)
         return cls(normalize(whole, dim=-1), length, mentions, parts.rows, weights, nearest, named, passing)
 
     def covered(self, space: Space) -> Tensor:
         """``[B]``: how far one mention is the whole text, as "Carrot cake" is and "Pizza Corner" is not."""
         likeness = (space.focused(self.mentions, True) * space.focused(self.whole, False)[self.rows]).sum(-1)
         return largest(likeness * self.weights.sum(-1), self.rows, self.whole.shape[0])
-
-
-def read_mentions(space: Space, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """`Words.mentions`, their weights, and ``[N, T]`` the probability that each means each thing.
-
-    A passage, and a sentence that names nothing, have no weight.
-    """
-    tags, mentions = features[:, :TAG_FEATURES].clamp(0, 1), normalize(features[:, TAG_FEATURES:], dim=-1)
-    nearest = pooled(TEXT_SCALE * space.likeness(mentions, prompted=True), space.owners(NAME)).softmax(-1)
-    return mentions, tags[:, :2] * (1 - tags[:, -1:]), nearest
 
 
 class TextHead(nn.Module):
@@ -164,10 +157,8 @@ class TextHead(nn.Module):
         dishes: Tensor,
         present: Tensor,
     ) -> Masses:
-        logits, vague = (
-            self.thing(things)[..., 0],
-            torch.where(present[:, None], self.nothing(nothing).sigmoid(), 1),
-        )
+        logits = self.thing(things)[..., 0]
+        vague = torch.where(present[:, None], self.nothing(nothing).sigmoid(), 1)
         of_trades = self.trade(torch.cat([trades, pooled(logits, space.members)[..., None]], -1))[:, 1:, 0]
         masses = torch.cat([vague, (1 - vague) * of_trades.softmax(-1)], 1)
         # A review of a meal is about each dish that it names, wherever the whole text leans.

@@ -11,9 +11,8 @@ Labels = str | Path | Sequence[str]
 
 MAX_LABELS = 2000
 PRESETS: dict[str, list[str]] = {}
-with contextlib.suppress(
-    FileNotFoundError
-):  # a saved model's code has no catalogue, and its config has these
+# A saved model's code has no catalogue, and its config has these.
+with contextlib.suppress(FileNotFoundError):
     PRESETS["any"] = [thing.label for trade in trades() for thing in trade.things]
     PRESETS["food"] = [thing.label for trade in trades() if trade.key == "food" for thing in trade.things]
     PRESETS["products"] = [thing.label for trade in trades() if not trade.place for thing in trade.things]
