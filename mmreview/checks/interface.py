@@ -129,6 +129,7 @@ class Finding:
         errors: Why parts of the review could not be used.
         note: One true sentence for when it is no flag: what agrees, or why it cannot tell. The demo shows it,
             and no store keeps it.
+        noted: Whether it is a note: its code holds, but it scores 0 and changes no status.
     """
 
     row: int
@@ -143,6 +144,7 @@ class Finding:
     sources: tuple[tuple[int, int], ...] = ()
     errors: tuple[str, ...] = ()
     note: str | None = field(default=None, compare=False)
+    noted: bool = False
 
     @property
     def uncertainty(self) -> float:

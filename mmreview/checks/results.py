@@ -87,6 +87,15 @@ class ReviewResult:
         return " ".join(self.reasons) or None
 
     @property
+    def notes(self) -> list[Scored]:
+        """The findings whose codes hold, but are no flags."""
+        return [one for check in self.checks.values() for one in check.findings if one.finding.noted]
+
+    def codes(self, check: str) -> list[str]:
+        """All that hold for one check: its flags', strongest first, then its notes'."""
+        return [one.finding.code for one in (*self.flagged, *self.notes) if one.check == check]
+
+    @property
     def nearest(self) -> str:
         """The check with the largest conflict."""
         return max(self.checks, key=lambda name: self.checks[name].conflict)
@@ -107,7 +116,7 @@ def recentred(conflict: float, threshold: float) -> float:
 
 
 def score_of(finding: Finding, adjustment: Adjustment) -> float:
-    return round(adjustment(float(finding.conflict)), DECIMALS)
+    return 0.0 if finding.noted else round(adjustment(float(finding.conflict)), DECIMALS)
 
 
 def combine(
