@@ -6,10 +6,12 @@ with those that `Check.recall` has picked from the store, and uses no model. A s
 export of one.
 """
 
+import copy
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
 
 from mmreview.checks.weights import Role
 from mmreview.model.errors import InputError
@@ -28,6 +30,17 @@ BODY = ("text", "pros", "cons")  # the fields that hold what was written below t
 WORDS = ("title", *BODY)
 
 R = TypeVar("R")
+Action: TypeAlias = Literal["flag", "note", "nothing"]
+FINE = "review"  # the label of a review for which no code holds
+
+
+def checked_code(code: str) -> str:
+    """A code of a shop's own. It has no comma, and a spreadsheet takes it for no formula."""
+    if code == FINE or not re.fullmatch(r"[^\W_][\w-]{0,39}", code):
+        raise InputError(
+            f"{code[:50]!r} can't be a code; use up to 40 letters, digits and hyphens, and not {FINE!r}"
+        )
+    return code
 
 
 def valid_text(text: str) -> str:
@@ -129,7 +142,7 @@ class Finding:
         errors: Why parts of the review could not be used.
         note: One true sentence for when it is no flag: what agrees, or why it cannot tell. The demo shows it,
             and no store keeps it.
-        noted: Whether it is a note: its code holds, but it scores 0 and changes no status.
+        noted: Whether its code holds and only makes a note. The runner sets this, and both beliefs to 0.
     """
 
     row: int
@@ -169,6 +182,26 @@ class ListingFinding:
 
 
 @dataclass(frozen=True)
+class Code:
+    """One kind of finding.
+
+    Attributes:
+        action: What it makes where it holds: a ``flag``, a ``note``, which changes no status, or ``nothing``.
+        question: What a moderator is asked, if not the check's own. Pages then call the flag by its code.
+    """
+
+    action: Action = "flag"
+    question: str | None = None
+
+    def applied(self, finding: Finding) -> Finding:
+        if self.action == "flag":
+            return finding
+        if self.action == "note" and finding.conflict > THRESHOLD:
+            return replace(finding, agree=0.0, conflict=0.0, noted=True)
+        return replace(finding, conflict=0.0, reason=None, quote=None)
+
+
+@dataclass(frozen=True)
 class Wording:
     """All that pages say of a check. It is stored with an audit, so they need not know the check itself.
 
@@ -178,6 +211,7 @@ class Wording:
         doubt: The reason that is shown with a sampled review, which has none of its own.
         cause: Why a summary leaves a flagged review out, as in "copied".
         needs: What one review must have, in the demo's words.
+        codes: Those that a policy may name. One that is not here makes a flag.
     """
 
     compares: str
@@ -185,6 +219,15 @@ class Wording:
     doubt: str = "The check has a slight doubt."
     cause: str = "flagged"
     needs: str = "more of the review"
+    codes: dict[str, Code] = field(default_factory=dict)
+
+    def code(self, name: str) -> Code:
+        return self.codes.get(name) or Code()
+
+    def of(self, code: str) -> "Wording":
+        """For one code's flags."""
+        question = self.code(code).question
+        return replace(self, question=question, cause=code) if question else self
 
 
 class Check(ABC, Generic[R]):
@@ -203,18 +246,25 @@ class Check(ABC, Generic[R]):
     """
 
     name: ClassVar[str]
-    wording: ClassVar[Wording]
+    wording: Wording
     needs: ClassVar[tuple[tuple[str, ...], ...]]
-    reads: ClassVar[tuple[str, ...]]
+    reads: tuple[str, ...]
     reading: type[R]
     uses: ClassVar[tuple[Role, ...]] = ("photo", "text", "stars")
-    version: ClassVar[int] = 1
+    version: int = 1
     scores_items: ClassVar[bool] = False
 
     @classmethod
     def lacks(cls, columns: Collection[str]) -> list[tuple[str, ...]]:
         """The groups of `needs` that have none of these columns."""
         return [group for group in cls.needs if not any(column in columns for column in group)]
+
+    def acting(self, actions: Mapping[str, Action]) -> Self:
+        """A copy, with other actions for some of its codes."""
+        other, codes = copy.copy(self), self.wording.codes
+        changed = {name: replace(one, action=actions.get(name, one.action)) for name, one in codes.items()}
+        other.wording = replace(self.wording, codes=changed)
+        return other
 
     @abstractmethod
     def read(self, reviews: Sequence[Review], models: "Models") -> Sequence[R | InputError | None]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from mmreview.checks.interface import Check, Finding, Review, Wording
+from mmreview.checks.interface import Check, Code, Finding, Review, Wording
 from mmreview.checks.models import Models, any_opened
 from mmreview.checks.readings import History, Readings
 from mmreview.checks.results import recentred
@@ -28,6 +28,7 @@ class PhotoCheck(Check[Finding]):
         doubt="A photo may not match the text.",
         cause="wrong photo",
         needs="a photo, and words or a listing",
+        codes={"wrong-photo": Code()},
     )
     needs = (("image",), ("text", "title", "item_title", "item_image", "item_category"))
     reads = (*_VIEWS, *CONTEXT, "pros", "cons")

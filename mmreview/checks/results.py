@@ -23,6 +23,8 @@ class Scored:
     def reason(self) -> str:
         if self.finding.reason:
             return self.finding.reason
+        if self.finding.noted:
+            return f"The {self.check} check notes it."
         if self.finding.conflict > THRESHOLD:
             return f"The {self.check} check flags it."
         return f"The {self.check} check has only a faint doubt, which its lowered threshold flags."
@@ -89,7 +91,8 @@ class ReviewResult:
     @property
     def notes(self) -> list[Scored]:
         """The findings whose codes hold, but are no flags."""
-        return [one for check in self.checks.values() for one in check.findings if one.finding.noted]
+        every = (one for check in self.checks.values() for one in check.findings if one.finding.noted)
+        return sorted(every, key=lambda one: one.finding.code)
 
     def codes(self, check: str) -> list[str]:
         """All that hold for one check: its flags', strongest first, then its notes'."""
@@ -116,7 +119,7 @@ def recentred(conflict: float, threshold: float) -> float:
 
 
 def score_of(finding: Finding, adjustment: Adjustment) -> float:
-    return 0.0 if finding.noted else round(adjustment(float(finding.conflict)), DECIMALS)
+    return round(adjustment(float(finding.conflict)), DECIMALS)
 
 
 def combine(
@@ -149,5 +152,5 @@ def combine(
     )
 
 
-def _strongest_first(one: Scored) -> float:
-    return -one.score
+def _strongest_first(one: Scored) -> tuple[float, bool]:
+    return -one.score, one.finding.noted

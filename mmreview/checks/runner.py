@@ -71,7 +71,8 @@ class Runner:
                 weights[check.name] = {role: self.models.weights(role) for role in roles}
                 settings = [self.models.settings(role) for role in roles]
                 kind = type(check).__qualname__
-                recipe = ascii([__version__, kind, check.version, vars(check), settings])
+                own = {name: value for name, value in vars(check).items() if name != "wording"}
+                recipe = ascii([__version__, kind, check.version, own, settings])
                 recipes[check.name] = re.sub(" at 0x[0-9a-f]+", "", recipe)  # the same in every process
                 used = [weights[check.name][role] for role in sorted(roles, key=lambda role: role == "photo")]
                 methods[check.name] = "".join(f"{part} " for part in (kind, check.version, *used))
@@ -107,7 +108,7 @@ class Runner:
                     found = replace(found, errors=(*errors[found.row], *found.errors))
             if not 0 <= found.conflict <= 1:
                 raise InputError(f"the check {check.name} gave a conflict of {found.conflict}; use 0 to 1")
-            yield found
+            yield check.wording.code(found.code).applied(found) if isinstance(found, Finding) else found
             if time.monotonic() > noticed + _SECONDS_A_NOTICE:
                 _log.info("%s: %d of %d reviews compared.", check.name, len(told), len(rows))
                 noticed = time.monotonic()

@@ -10,6 +10,7 @@ import msgspec
 from sqlalchemy import Connection, delete, exists, insert, select, true, tuple_, union, update
 
 from mmreview.checks.interface import THRESHOLD, Finding, ListingFinding, Wording, valid_text
+from mmreview.checks.policy import NO_POLICY, Policy
 from mmreview.checks.profile import Adjustment, Profile
 from mmreview.checks.results import DECIMALS, score_of
 from mmreview.checks.stars.scales import Scale
@@ -46,6 +47,7 @@ class Basis:
         scale: That, or else the one that it took, unless that was a guess.
         supplement: Whether it only added to what the store had, and so says nothing of the shop's settings.
         choices: For each of its files.
+        policy: The shop's rules. The actions that they give are also in the checks' wording.
     """
 
     version: str | None
@@ -55,6 +57,7 @@ class Basis:
     scale: tuple[float, float] | None
     supplement: bool = False
     choices: tuple[Choices, ...] = ()
+    policy: Policy = NO_POLICY
 
 
 class Place(NamedTuple):
@@ -133,12 +136,12 @@ def places_of(store: Store, audit: int | None, *, queued: bool = False) -> list[
     """An audit's reviews in order or, for None, every review as it was last audited.
 
     Args:
-        queued: Only those that are flagged or sampled.
+        queued: Only those that are flagged, noted or sampled.
     """
     query = select(places.c.review, places.c.number, places.c.audit, places.c.current)
     if queued:
-        flagged = select(findings.c.review).where(findings.c.flagged == true())
-        asked = union(flagged, select(reviews.c.id).where(reviews.c.sampled == true()))
+        found = (select(findings.c.review).where(one == true()) for one in findings.c["flagged", "noted"])
+        asked = union(*found, select(reviews.c.id).where(reviews.c.sampled == true()))
         rows = store.select(query.where(places.c.review.in_(asked)))
     else:
         rows = store.select(query.where(places.c.current if audit is None else places.c.audit == audit))
@@ -191,6 +194,7 @@ def add_findings(
             "agree": float(one.agree),
             "conflict": float(one.conflict),
             "flagged": is_flag(one, adjustment),
+            "noted": one.noted,
             "details": msgspec.to_builtins({key: own for key, own in details.items() if own}, enc_hook=int)
             or None,
         }

@@ -8,11 +8,11 @@ from typing import Any
 
 from sqlalchemy import select
 
-from mmreview.checks.interface import THRESHOLD, Finding, ListingFinding
+from mmreview.checks.interface import THRESHOLD, Action, Finding, ListingFinding
 from mmreview.checks.profile import Profile
 from mmreview.checks.results import ReviewResult, Scored, combine
 from mmreview.data.writing import batched
-from mmreview.store.audits import Basis, Place, bases_by_number
+from mmreview.store.audits import Basis, Place, bases, bases_by_number
 from mmreview.store.database import AT_ONCE, Store
 from mmreview.store.decisions import ANY_CODE, UNFLAGGED, Decision, Subject, Verdict, standing
 from mmreview.store.identity import item_key
@@ -30,6 +30,7 @@ class Record:
         draw: The audit whose sample it could fall into, if any, and ``sampled`` whether it did.
         bases: By check, what is behind its findings.
         decisions: Those that stand, also on what is no longer flagged.
+        actions: What `actions` gives, if there is a decision.
     """
 
     review: int
@@ -38,6 +39,20 @@ class Record:
     result: ReviewResult
     bases: Mapping[str, Basis]
     decisions: Mapping[Subject, Decision]
+    actions: Mapping[Subject, Action]
+
+    @property
+    def marks(self) -> list[Decision]:
+        return [one for one in self.decisions.values() if one.is_mark]
+
+    @property
+    def _verdicts(self) -> dict[Subject, Decision]:
+        """Its decisions without the marks, each of which bears only on its own code."""
+        return {subject: one for subject, one in self.decisions.items() if not one.is_mark}
+
+    def condemns(self, decision: Decision) -> bool:
+        """Whether it confirms anything but a code that the shop has made a note, or nothing."""
+        return decision.verdict == "confirm" and self.actions.get(decision.subject, "flag") == "flag"
 
     def subjects(self, check: str | None = None) -> list[Subject]:
         """Its flags, or one check's."""
@@ -45,7 +60,7 @@ class Record:
 
     def decision(self, subject: Subject) -> Decision | None:
         """One on that very flag comes first."""
-        covering = (one for other, one in self.decisions.items() if subject.overlaps(other))
+        covering = (one for other, one in self._verdicts.items() if subject.overlaps(other))
         return self.decisions.get(subject) or next(covering, None)
 
     def verdict_on(self, subjects: Iterable[Subject]) -> Verdict | None:
@@ -53,7 +68,7 @@ class Record:
 
         Without any, it is what was decided of the review as it is, or else of the flags that it had.
         """
-        subjects = list(subjects) or ([UNFLAGGED] if UNFLAGGED in self.decisions else list(self.decisions))
+        subjects = list(subjects) or ([UNFLAGGED] if UNFLAGGED in self.decisions else list(self._verdicts))
         verdicts = {one.verdict if (one := self.decision(subject)) else None for subject in subjects}
         return "confirm" if "confirm" in verdicts else "dismiss" if verdicts == {"dismiss"} else None
 
@@ -72,7 +87,7 @@ class Record:
     ) -> Decision:
         """A new decision, with what it rests on."""
         grounds: dict[str, object] | None = None
-        for found in (one for one in self.result.flagged if subject_of(one) == subject):
+        for found in (one for one in self.result.flagged + self.result.notes if subject_of(one) == subject):
             basis = self.bases[found.check]
             grounds = {
                 "score": found.score,
@@ -92,7 +107,7 @@ class Record:
         doubts = [0.0]
         for one in self.result.checks[check].findings if check in self.result.checks else ():
             if decided := self._deciding_on(one):
-                doubts.append(float(decided.verdict == "confirm" and decided.subject != UNFLAGGED))
+                doubts.append(float(self.condemns(decided) and decided.subject != UNFLAGGED))
             elif not one.finding.photos:
                 doubts.append(one.score)
         return max(doubts)
@@ -102,7 +117,9 @@ class Record:
         """Why the review is not reliable, or None if it is."""
         worst = max(self.result.checks, key=self.doubt, default=None)
         if worst and self.doubt(worst) > THRESHOLD:
-            return self.bases[worst].checks[worst].cause
+            found = self.result.checks[worst].findings
+            upheld = (one for one in found if self.verdict_on([subject_of(one)]) != "dismiss")
+            return self.bases[worst].checks[worst].of(next(upheld, found[0]).finding.code).cause
         return _CONFIRMED if self._is_confirmed else None
 
     @property
@@ -118,16 +135,16 @@ class Record:
 
     @property
     def _is_confirmed(self) -> bool:
-        """Also in a flag that it no longer has, unless the whole review was dismissed since."""
+        """Also in a mark, or in a flag that it no longer has, unless the whole review was dismissed since."""
         whole = self.decisions.get(UNFLAGGED)
         since = whole.time if whole and whole.verdict == "dismiss" else 0
         # A decision on any code stands only where there is none on the flag's own.
-        exact = {subject.check_name for subject in self.decisions if subject.code != ANY_CODE}
-        return self.verdict == "confirm" or any(
-            one.verdict == "confirm"
-            and one.time >= since
-            and not (one.code == ANY_CODE and one.check_name in exact)
-            for one in self.decisions.values()
+        exact = {subject.check_name for subject in self._verdicts if subject.code != ANY_CODE}
+        return any(
+            one.is_mark
+            or self.verdict == "confirm"
+            or (one.time >= since and not (one.code == ANY_CODE and one.check_name in exact))
+            for one in filter(self.condemns, self.decisions.values())
         )
 
     def _deciding_on(self, one: Scored) -> Decision | None:
@@ -163,6 +180,7 @@ class Records:
             rows = {row.id: row for row in self.store.select_among(query, reviews.c.id, numbers)}
             found, listed = self._findings(numbers), self._listings({row.item for row in rows.values()})
             decided = standing(self.store, numbers)
+            acting = actions(self.store) if decided else {}
             used = {basis for own in found.values() for basis, _ in own.values()}
             known |= bases_by_number(self.store, used - known.keys())
             for review, number in (place for place in some if place.review in rows):  # or else erased
@@ -176,7 +194,7 @@ class Records:
                 moves = {name: (self.profile or behind[name].profile).adjustment(name) for name in own}
                 _, item, draw, sampled = rows[review]
                 result = combine(number, own, moves, listed.get(item), item, self.threshold)
-                yield Record(review, draw, sampled, result, behind, decided.get(review, {}))
+                yield Record(review, draw, sampled, result, behind, decided.get(review, {}), acting)
 
     def decided(self) -> "Records":
         """Those that have a decision."""
@@ -191,7 +209,7 @@ class Records:
         for row in sorted((row for row in rows if row.finished), key=lambda row: (-row.audit, row.code)):
             details = {name: _frozen(one) for name, one in (row.details or {}).items()}
             found[row.review].setdefault(row.check_name, (row.basis, []))[1].append(
-                {"agree": row.agree, "conflict": row.conflict, "code": row.code, **details}
+                {"agree": row.agree, "conflict": row.conflict, "code": row.code, "noted": row.noted} | details
             )
         return found
 
@@ -204,6 +222,16 @@ class Records:
             for row in self.store.select_among(query, listings.c.item_key, list(named))
             if row.finished and (self.checks is None or row.check_name in self.checks)
         }
+
+
+def actions(store: Store) -> dict[Subject, Action]:
+    """What each code makes, by the latest audit that knew it."""
+    return {
+        Subject(check, name): code.action
+        for basis in reversed(bases(store))
+        for check, wording in basis.checks.items()
+        for name, code in wording.codes.items()
+    }
 
 
 def _frozen(value: object) -> object:

@@ -14,6 +14,7 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    true,
 )
 
 metadata = MetaData()
@@ -137,9 +138,12 @@ findings = Table(
     Column("agree", Double, nullable=False),
     Column("conflict", Double, nullable=False),  # before any profile
     Column("flagged", Boolean, nullable=False),  # with its audit's profile
+    Column("noted", Boolean, nullable=False),
     Column("details", JSON(none_as_null=True)),  # those other fields of a `Finding` that say something
     Index("ix_findings_flagged", "flagged", "review"),
 )
+_noted = findings.c.noted == true()
+Index("ix_findings_noted", findings.c.review, sqlite_where=_noted, postgresql_where=_noted)
 
 listings = Table(
     "listings",

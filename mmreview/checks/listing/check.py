@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 from scipy.special import expit
 
-from mmreview.checks.interface import THRESHOLD, WORDS, Check, Finding, ListingFinding, Review, Wording
+from mmreview.checks.interface import THRESHOLD, WORDS, Check, Code, Finding, ListingFinding, Review, Wording
 from mmreview.checks.listing.hijacking import MIN_SIDE, Hijacking, turning_point, weigh
 from mmreview.checks.listing.matcher import Listing, Matcher
 from mmreview.checks.listing.odds import MOST_HIJACKED, MOST_STRAYS, calibrated, prior_odds
@@ -74,6 +74,7 @@ class ListingCheck(Check[ListingReading]):
         doubt="The review may be about something other than what is sold.",
         cause="about something else",
         needs="what is sold",
+        codes=dict.fromkeys(("stray", "account", "flood"), Code()),
     )
     needs = (("text", "title", "image"), ("item", "item_title", "item_image"))
     reads = (*WORDS, "image", "item", "item_title", "item_image", "item_category", "rating", "features")

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmreview.checks.interface import BODY, Check, Finding, Review, Wording
+from mmreview.checks.interface import BODY, Check, Code, Finding, Review, Wording
 from mmreview.checks.models import Models
 from mmreview.checks.readings import History, Readings
 from mmreview.checks.reuse import photo_copies, text_copies
@@ -35,6 +35,7 @@ class ReuseCheck(Check[ReuseReading]):
         doubt="The text or a photo may come from elsewhere.",
         cause="copied",
         needs="the listing's photo, or a file of reviews",
+        codes=dict.fromkeys(("copied-text", "copied-photo", "listing-photo"), Code()),
     )
     needs = (("image", "text"),)
     reads = (*BODY, "image", "user", "item_image")

@@ -1,12 +1,14 @@
 """The stars check."""
 
+import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import expit
 
-from mmreview.checks.interface import THRESHOLD, WORDS, Check, Finding, Review, Wording
+from mmreview.checks.interface import THRESHOLD, WORDS, Check, Code, Finding, Review, Wording
 from mmreview.checks.models import Models
 from mmreview.checks.readings import Entry, History, Readings
 from mmreview.checks.stars.adaptation import MAX_EXAMPLES, Adaptation, Example
@@ -43,6 +45,7 @@ class StarsCheck(Check[StarReading]):
         doubt="The words may not fit the rating.",
         cause="stars and words disagree",
         needs="stars and words",
+        codes=dict.fromkeys(("complaint", "praise"), Code()),
     )
     needs = (("rating",), ("text", "title"))
     reads = ("rating", *WORDS, "features")
@@ -52,6 +55,11 @@ class StarsCheck(Check[StarReading]):
 
     def __init__(self, scale: Scale | None = None) -> None:
         self._scale = scale
+
+    def on(self, scale: Scale | None) -> Self:
+        other = copy.copy(self)
+        other._scale = scale
+        return other
 
     def read(self, reviews: Sequence[Review], models: Models) -> list[StarReading | InputError | None]:
         results: list[StarReading | InputError | None] = [None] * len(reviews)
