@@ -12,6 +12,7 @@ from mmreview.data.cells import ReviewReader
 from mmreview.data.columns.fields import BOXES
 from mmreview.data.tables import Source, read_table
 from mmreview.model.errors import InputError
+from mmreview.moderation.entries import marked_as
 from mmreview.moderation.questions import Question
 from mmreview.store.audits import row_numbers
 from mmreview.store.database import Store
@@ -43,13 +44,18 @@ class ShownReview:
 
 @dataclass(frozen=True)
 class Card:
-    """``others`` are the reviews that the finding involves, such as the one that this may be a copy of."""
+    """``others`` are the reviews that the finding involves, such as the one that this may be a copy of.
+
+    ``marks`` are those that stand on the review, after the ``seen`` entries of its history.
+    """
 
     key: str
     question: str
     reason: str
     review: ShownReview
     others: list[ShownReview]
+    marks: list[str]
+    seen: int
 
 
 class Cards:
@@ -63,14 +69,20 @@ class Cards:
         self._folder = image_folder and ReviewReader(read_table([{"": None}], image_folder=image_folder), {})
 
     def card(self, question: Question) -> Card:
-        record, flag = question.record, question.flag
-        wording = record.bases[question.check].checks[question.check]
-        reason = flag.reason if flag else wording.doubt
+        record, found, wording = question.record, question.found, question.wording
         review = self.shown([record.review]).get(record.review) or self._shown(record.review, Content(), None)
-        return Card(str(question.key), wording.question, reason, review, self.others(question))
+        return Card(
+            key=str(question.key),
+            question=wording.question,
+            reason=found.reason if found else wording.doubt,
+            review=review,
+            others=self.others(question),
+            marks=[f"Marked “{marked_as(one)}” by {one.moderator}" for one in record.marks],
+            seen=len(question.history),
+        )
 
     def others(self, question: Question) -> list[ShownReview]:
-        return list(self.shown(question.flag.finding.others if question.flag else ()).values())
+        return list(self.shown(question.found.finding.others if question.found else ()).values())
 
     def shown(self, reviews: Sequence[int]) -> dict[int, ShownReview]:
         """In order, but for those that have been erased."""

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 
 from mmreview.moderation.cards import when
+from mmreview.moderation.entries import marked_as
 from mmreview.moderation.questions import Key, Question
 from mmreview.moderation.queue import Queue
 from mmreview.store import decisions
-from mmreview.store.decisions import Decision, Verdict
+from mmreview.store.decisions import CONTENT, Decision, Subject, Verdict
 
 GONE = "That review has been erased, or its flags have changed."
 
@@ -30,14 +31,37 @@ def decide(queue: Queue, key: Key, moderator: str, verdict: Verdict, note: str |
     with queue.store.writing():
         if (question := queue.find(key)) is None:
             return Outcome(f"Not saved. {GONE}", True)
-        if key == question.key:
-            entry = question.record.deciding(question.subject, verdict, moderator)
-            decisions.add(queue.store, [replace(entry, note=note, corrects=question.standing is not None)])
-        elif [(one.moderator, one.verdict, one.note) for one in question.entries[key.seen :]] != [
-            (moderator, verdict, note)
-        ]:
-            return Outcome(f"Not saved. {news(question)}", True)
-    return Outcome(f"{verdict.capitalize()}ed.", undo=str(key))
+        return _add(queue, question, key, moderator, verdict, note)
+
+
+def mark(
+    queue: Queue, review: int, code: str, seen: int, moderator: str, verdict: Verdict, note: str | None
+) -> Outcome:
+    """Decide whether a code holds. The page has ``seen`` so many of the entries on the review."""
+    with queue.store.writing():
+        if not (asked := queue.about(review)):
+            return Outcome(f"Not saved. {GONE}", True)
+        question = replace(asked[0], subject=Subject(CONTENT, code))
+        key = replace(question, history=question.history[:seen]).key
+        if key == question.key and question.standing and question.standing.verdict == verdict:
+            return Outcome(f"That stands already. {_told(question.standing)}")
+        return _add(queue, question, key, moderator, verdict, note)
+
+
+def _add(
+    queue: Queue, question: Question, key: Key, moderator: str, verdict: Verdict, note: str | None
+) -> Outcome:
+    entry = question.record.deciding(question.subject, verdict, moderator)
+    if key == question.key:
+        decisions.add(queue.store, [replace(entry, note=note, corrects=question.standing is not None)])
+    elif [(one.moderator, one.verdict, one.note) for one in question.entries[key.seen :]] != [
+        (moderator, verdict, note)
+    ]:
+        return Outcome(f"Not saved. {news(question)}", True)
+    if not entry.is_mark:
+        return Outcome(f"{verdict.capitalize()}ed.", undo=str(key))
+    effect = ", which leaves it out of summaries" if question.record.condemns(entry) else ""
+    return Outcome(f"Marked “{marked_as(entry)}”{effect}.", undo=str(key))
 
 
 def undo(queue: Queue, key: Key, moderator: str) -> Outcome:
@@ -72,4 +96,5 @@ def news(question: Question) -> str:
 def _told(entry: Decision) -> str:
     who = f"Someone, in {entry.moderator}," if entry.typed else entry.moderator
     did = f"{entry.verdict}ed that one" if entry.verdict else "took back a decision on that one"
+    did = f"marked that one “{marked_as(entry)}”" if entry.verdict and entry.is_mark else did
     return f"{who} {did} ({when(entry.time)})."

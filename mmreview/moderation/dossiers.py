@@ -6,14 +6,13 @@ from mmreview.batch.pages import clip
 from mmreview.moderation.cards import Cards, ShownReview
 from mmreview.moderation.deciding import undo_key
 from mmreview.moderation.entries import Entry, flag_code
-from mmreview.moderation.questions import Question
+from mmreview.moderation.questions import ANY_CONFLICT, Question
 from mmreview.moderation.queue import Queue
 from mmreview.store import decisions
 from mmreview.store.audits import row_numbers
 from mmreview.store.database import Store
 
 _ENTRIES_A_PAGE = 50
-_ANY_CONFLICT = "Does this review have a real conflict?"
 
 
 @dataclass(frozen=True)
@@ -86,13 +85,12 @@ def log(store: Store, cards: Cards, before: int | None) -> Log:
 
 
 def _matter(question: Question, cards: Cards) -> Matter:
-    flag, check = question.flag, question.subject.check_name
-    basis = question.record.bases.get(check)
+    flag, found = question.flag, question.found
     return Matter(
         key=str(question.key),
         undo=undo_key(question),
-        question=basis.checks[check].question if basis else _ANY_CONFLICT,
-        reason=flag.reason if flag else _why_asked(question),
+        question=question.wording.question if question.subject.check_name else ANY_CONFLICT,
+        reason=found.reason if found else _why_asked(question),
         flag=flag_code(question.subject),
         score=flag.score if flag else None,
         standing=Entry.of(question.standing) if question.standing else None,
@@ -101,6 +99,8 @@ def _matter(question: Question, cards: Cards) -> Matter:
 
 
 def _why_asked(question: Question) -> str:
+    if question.entries and all(one.is_mark for one in question.entries):
+        return "No check gives it this code."
     if question.subject.check_name:
         return "It no longer has this flag."
     return "This was asked before it was flagged." if question.record.result.flagged else "No check flags it."

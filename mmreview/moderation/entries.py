@@ -21,12 +21,16 @@ class _Grounds:
 
 @dataclass(frozen=True)
 class Entry:
-    """The score, the reason and the models are those of the time. A review without flags has none."""
+    """The score, the reason and the models are those of the time. A review without flags has none.
+
+    A ``mark`` says whether the code in ``flag`` holds, where that was no flag.
+    """
 
     time: str
     moderator: str
     typed: bool
     decision: Literal["confirm", "dismiss", "undo"]
+    mark: bool
     corrects: bool
     note: str | None
     flag: str | None
@@ -42,10 +46,11 @@ class Entry:
             moderator=entry.moderator,
             typed=entry.typed,
             decision=entry.verdict or "undo",
+            mark=entry.is_mark,
             corrects=entry.corrects,
             note=entry.note,
             flag=flag_code(entry.subject) or None,
-            score=grounds.score,
+            score=grounds.score or None,
             reason=grounds.reason and valid_text(grounds.reason),
             models_version=models_version([(grounds.version, grounds.models or {})]),
         )
@@ -54,6 +59,11 @@ class Entry:
 def flag_code(subject: Subject) -> str:
     """As in ``reuse:copied-text``."""
     return ":".join(part for part in subject if part not in ("", ANY_CODE))
+
+
+def marked_as(mark: Decision) -> str:
+    """As in ``price`` or ``not price``."""
+    return f"not {mark.code}" if mark.verdict == "dismiss" else mark.code
 
 
 def models_version(behind: Iterable[tuple[str | None, Mapping]]) -> str | None:

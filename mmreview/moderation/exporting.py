@@ -21,7 +21,7 @@ from mmreview.moderation.cards import moment
 from mmreview.moderation.trail import TRAIL, Trail
 from mmreview.store.audits import Place, number_anew
 from mmreview.store.database import AT_ONCE, Store, StorePath
-from mmreview.store.decisions import histories
+from mmreview.store.decisions import histories, in_force
 from mmreview.store.outputs import Layout, Output, keep_output
 from mmreview.store.records import Records
 from mmreview.store.reviews import contents
@@ -37,7 +37,7 @@ def export_decisions(
     store: StorePath | None = None,
     encoding: str | None = None,
 ) -> int:
-    """Write an audit's output with a column ``decision``, and return the number of rows that have one.
+    """Write an audit's output with its decisions and marks, and return the number of rows that have any.
 
     Further columns say who decided and when, with their notes, the flags' codes, the models' version, and
     each review's whole history.
@@ -56,7 +56,7 @@ def export_decisions(
 
 
 def write_decided(audited: Audited, path: Path, *, linked: bool = False) -> int:
-    """Returns the number of rows with a decision. What is typed into a ``linked`` file reaches the store."""
+    """Returns the number of rows with a decision or mark. What is typed in a ``linked`` file is taken in."""
     store, trail = audited.store, Trail(histories(audited.store), bare=file_type(path) in ("csv", "tsv"))
     if audited.source is None or (audit := audited.latest_audit()) is None:
         reviews, cells = _write_store(audited, trail, path)
@@ -66,11 +66,14 @@ def write_decided(audited: Audited, path: Path, *, linked: bool = False) -> int:
         layout = replace(layout_of([sheet.reviews], store), mixed=sheet.mixed)
         numbers = reviews_of(store, sheet, audit).tolist()
         kept = [(row, numbers[row.place - 1]) for row in without_erased(store, sheet, list(sheet))]
-        cells = _write_sheet(store, sheet, kept, trail, path)
+        reviews, cells = [review for _, review in kept], _write_sheet(store, sheet, kept, trail, path)
     if linked:
         keep_output(store, Output(path, audit, layout, stamp_of(path), cells))
         link(path, store)
-    return len(cells)
+    marked = (
+        one for one in reviews if any(d.is_mark for d in in_force(trail.histories.get(one, ())).values())
+    )
+    return len({*cells, *marked})
 
 
 def _write_store(audited: Audited, trail: Trail, path: Path) -> tuple[list[int], _Decided]:

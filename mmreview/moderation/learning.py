@@ -52,6 +52,7 @@ class Learnt:
         passed_over: The number of flags in a stretch, such as the mildest, in which none was decided.
         joint: The number of rows on which one word confirmed several checks' flags. They count for none of
             those checks.
+        marked: The number of flagged rows that are left out, as they had been marked with the flag's code.
     """
 
     precision: Estimate
@@ -63,6 +64,7 @@ class Learnt:
     unflagged: int
     passed_over: int
     joint: int
+    marked: int
     needed: Needed
     profile: Profile
 
@@ -99,6 +101,8 @@ class Learnt:
                 f"One word confirmed several checks' flags on {plural(self.joint, 'row')}, which count for "
                 "no single check. Type into a column for each, such as stars_decision."
             ]
+        if self.marked:
+            lines += [f"Left out: {plural(self.marked, 'row')} that had been marked before being flagged."]
         left = self.flags.rows - self.flags.decided
         if self.needed.flags:
             lines += [
@@ -157,6 +161,7 @@ def learn(
         unflagged=unflagged.rows,
         passed_over=sum(stratum.rows for stratum in flagged.strata if not stratum.decisions),
         joint=rows.joint,
+        marked=rows.marked,
         needed=needed,
         profile=_profile(rows),
     )

@@ -13,12 +13,13 @@ _RANDOM_EVERY = 4
 
 def ordered(questions: Sequence[Question]) -> dict[Order, list[Question]]:
     shuffled = sorted(questions, key=lambda one: one.name)  # which is a hash
+    notes = [one for one in shuffled if one.is_mark]
     flags = _worst_first([one for one in shuffled if one.flag])
-    sample = [one for one in shuffled if not one.flag]
+    sample = [one for one in shuffled if not one.found]
     places: dict[str, float] = {one.name: place for place, one in enumerate(flags)}
     reach = max(1, min(len(flags), _FLAGS_A_SAMPLED_ROW * len(sample)))
     places |= {one.name: reach * (n + _lot(one)) / len(sample) for n, one in enumerate(sample)}
-    return {"worst": sorted(questions, key=lambda one: places[one.name]), "random": shuffled}
+    return {"worst": sorted(flags + sample, key=lambda one: places[one.name]) + notes, "random": shuffled}
 
 
 def _lot(question: Question) -> float:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmreview.moderation.adjusting import Evidence
+from mmreview.moderation.codes import is_shops_own
 from mmreview.moderation.estimates import Conflicts, Estimate, Stratum, count_conflicts
 from mmreview.store.audits import Basis, bases
-from mmreview.store.records import Record, Records
+from mmreview.store.records import Record, Records, subject_of
 
 _MIN_ITEM_ROWS, _ITEM_DONE = 5, 0.9  # from which an item's rows were worked through for their item's sake
 _OUTCOMES = {"confirm": 1.0, "dismiss": 0.0, None: np.nan}
@@ -35,6 +36,8 @@ class Outcomes:
         bases: By check, what is behind its latest findings. ``latest`` is the latest of those.
         decisions: The number of rows that have any.
         joint: The number on which one word confirmed several checks' flags.
+        marked: The number that are left out, as a mark had answered a flag before it was raised. They were
+            picked for their answer, and a rule may have been trained on them.
     """
 
     def __init__(self, records: Records, *, one_export: bool) -> None:
@@ -46,14 +49,18 @@ class Outcomes:
                 for name in basis.checks
                 if name not in self.bases and name in (records.checks or [name])
             }
-        self._behind, self.joint = behind, 0
-        wholes, parts, items, draws = [], [], [], []
+        self._behind, self.joint, self.marked = behind, 0, 0
+        wholes, parts, items, draws, codes = [], [], [], [], []
         for record in records:
+            if any(one.subject in record.subjects() for one in record.marks):
+                self.marked += 1
+                continue
             result = record.result
             wholes.append((_OUTCOMES[record.verdict], record.sampled, result.conflict))
             parts.append(np.array([self._part(record, name) for name in self.bases], float))
             items.append(result.item)
             draws.append(record.draw or 0)
+            codes.append(record.subjects())
             self.joint += any(one and one.joint for one in map(record.decision, record.subjects()))
         self.outcomes, sampled, self._conflicts = np.reshape(wholes, (-1, 3)).T
         each = np.reshape(parts, (len(parts), len(self.bases), 4))
@@ -62,7 +69,8 @@ class Outcomes:
         self.flagged = self._flags.any(axis=1)
         self.sampled = (sampled == 1) & ~self.flagged
         self.decisions = int((~np.isnan(self.outcomes) | ~np.isnan(self._own_outcomes).all(axis=1)).sum())
-        self._traits = np.column_stack([self._speaks, self._in_finished_item(items)])
+        by_code = [[code in own for own in codes] for code in sorted(set().union(*codes))]
+        self._traits = np.column_stack([self._speaks, self._in_finished_item(items), *by_code])
         self._draws = np.array(draws)
         last = max((place.number for place in records.places if one_export), default=0)
         self._deleted = max(0, last - len(records))
@@ -119,7 +127,8 @@ class Outcomes:
         """A check's outcome and its score before any profile, whether it flags, and whether it speaks.
 
         It speaks for the reviews that it flags, and for unflagged ones to which it came nearest. A score
-        from other models than its latest is NaN.
+        from other models than its latest is NaN. So is that of a shop's own rule, whose faults are not the
+        check's.
         """
         result = record.result
         if name not in result.checks:
@@ -129,7 +138,9 @@ class Outcomes:
         verdict = record.verdict_of(name) if flags else record.verdict if speaks else None
         ours, theirs = self.bases[name].models.get(name, {}), record.bases[name].models.get(name, {})
         same = all(theirs.get(role, weights) == weights for role, weights in ours.items())
-        return _OUTCOMES[verdict], result.checks[name].finding.conflict if same else np.nan, flags, speaks
+        found = result.checks[name].findings[0]
+        score = found.finding.conflict if same and not is_shops_own(subject_of(found)) else np.nan
+        return _OUTCOMES[verdict], score, flags, speaks
 
     def _in_finished_item(self, items: list[str | None]) -> np.ndarray:
         queue = np.flatnonzero(self.flagged | self.sampled)

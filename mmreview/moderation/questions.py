@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
+from mmreview.checks.interface import Wording
 from mmreview.checks.results import Scored
 from mmreview.model.errors import InputError
 from mmreview.store.decisions import UNFLAGGED, Decision, Subject, in_force
 from mmreview.store.records import Record, subject_of
+
+ANY_CONFLICT = "Does this review have a real conflict?"
 
 
 class Key(NamedTuple):
@@ -35,7 +38,7 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True)
 class Question:
-    """About one flag of a review, or about a review that has none.
+    """About one flag of a review, a review that has none, or a code that it may be marked with.
 
     Attributes:
         history: All the entries on the review, oldest first.
@@ -54,8 +57,18 @@ class Question:
         return Key(self.record.review, self.name, len(self.entries))
 
     @cached_property
+    def found(self) -> Scored | None:
+        """Its flag or its note."""
+        result = self.record.result
+        return next((one for one in result.flagged + result.notes if subject_of(one) == self.subject), None)
+
+    @cached_property
     def flag(self) -> Scored | None:
-        return next((one for one in self.record.result.flagged if subject_of(one) == self.subject), None)
+        return self.found if self.found and self.found.flagged else None
+
+    @cached_property
+    def is_mark(self) -> bool:
+        return not self.flag and (self.subject.can_mark or self.found is not None)
 
     @cached_property
     def check(self) -> str:
@@ -63,14 +76,29 @@ class Question:
         result = self.record.result
         return self.subject.check_name or (result.nearest if result.checks else "")
 
+    @property
+    def wording(self) -> Wording:
+        """For its code, which for a review without flags is the one that came nearest."""
+        if self.is_mark and not self.found:
+            return Wording("", f"Does the code “{self.subject.code}” fit this review?")
+        if (basis := self.record.bases.get(self.check)) is None:
+            return Wording("", ANY_CONFLICT)
+        code = self.subject.code or self.record.result.checks[self.check].finding.code
+        return basis.checks[self.check].of(code)
+
     @cached_property
     def entries(self) -> list[Decision]:
-        """Those that bear on it."""
-        return [one for one in self.history if self._is_whole or self.subject.overlaps(one.subject)]
+        """Those that bear on it. A mark bears only on its own code."""
+        return [
+            one
+            for one in self.history
+            if one.subject == self.subject
+            or (not (self.is_mark or one.is_mark) and (self._is_whole or self.subject.overlaps(one.subject)))
+        ]
 
     @cached_property
     def standing(self) -> Decision | None:
-        record = replace(self.record, decisions=in_force(self.history))
+        record = replace(self.record, decisions=in_force(self.entries))
         if (own := record.decision(self.subject)) or not self._is_whole:
             return own
         verdict = record.verdict_on([])  # of the flags that it had
@@ -81,11 +109,13 @@ class Question:
 
     @property
     def _is_whole(self) -> bool:
-        return not self.record.result.flagged
+        return self.subject == UNFLAGGED and not self.record.result.flagged
 
 
 def questions_of(record: Record, history: Iterable[Decision] = ()) -> list[Question]:
-    """Its flags, with what was decided while it had others, or else the review as a whole."""
+    """Its flags and those that it had, or else the review as a whole. Then come its notes and marks."""
     history, subjects = tuple(history), record.subjects()
     earlier = [one.subject for one in history if subjects and not any(map(one.subject.overlaps, subjects))]
-    return [Question(record, one, history) for one in dict.fromkeys([*subjects, *earlier]) or [UNFLAGGED]]
+    marks = [*map(subject_of, record.result.notes), *(one.subject for one in history if one.is_mark)]
+    asked = dict.fromkeys([*(subjects or [UNFLAGGED]), *earlier, *marks])
+    return [Question(record, one, history) for one in asked]

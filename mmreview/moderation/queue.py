@@ -1,36 +1,46 @@
-"""The flags and the sample of a store, and which are decided. Only what has changed is read again."""
+"""The flags, notes and sample of a store, and which are decided. Only what has changed is read again."""
 
 import threading
 from collections import Counter
 from dataclasses import dataclass, replace
 
 from mmreview.batch.audit.opening import Audited
+from mmreview.checks.interface import Finding
 from mmreview.moderation import watching
 from mmreview.moderation.ordering import Order, ordered
 from mmreview.moderation.questions import Key, Question, questions_of
 from mmreview.store import decisions
 from mmreview.store.audits import Place, revision, row_numbers
-from mmreview.store.decisions import Bookmark
+from mmreview.store.decisions import ANY_CODE, Bookmark
 from mmreview.store.records import Records
+
+_NO_CODES = (ANY_CODE, Finding.code)
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The part of the queue that a moderator works on."""
+    """The part of the queue that a moderator works on. Notes are in it only if their code is chosen."""
 
     check: str | None = None
+    code: str | None = None
     item: str | None = None
     order: Order = "worst"
 
     def holds(self, question: Question) -> bool:
-        return self.check in (None, question.check) and self.item in (None, question.record.result.item)
+        return (
+            self.check in (None, question.check)
+            and self.item in (None, question.record.result.item)
+            and (self.code == question.subject.code if self.code else not question.is_mark)
+        )
 
 
 @dataclass(frozen=True)
 class Choices:
-    """What can be selected. Each item comes with its number of questions, and one of its reviews."""
+    """What can be selected. Codes and items come with their number of cards, and items with a review."""
 
     checks: tuple[str, ...] = ()
+    flags: tuple[tuple[str, int], ...] = ()
+    notes: tuple[tuple[str, int], ...] = ()
     items: tuple[tuple[str, int, int], ...] = ()
 
 
@@ -83,8 +93,8 @@ class Queue:
         places = [one for one in records.places if known.get(one.review) != editions.get(one.review)]
         if places or editions.keys() != self._questions.keys():
             found = self._questions | {
-                one.review: questions_of(one) if one.sampled or one.result.flagged else []
-                for one in replace(records, places=places)
+                record.review: [one for one in questions_of(record) if one.found or record.sampled]
+                for record in replace(records, places=places)
             }
             self._questions = {review: found.get(review, []) for review in editions}
             questions = [one for own in self._questions.values() for one in own]
@@ -107,7 +117,14 @@ class Queue:
 
 
 def _choices(questions: list[Question]) -> Choices:
-    counts = Counter(one.record.result.item for one in questions)
+    counts = Counter(one.record.result.item for one in questions if not one.is_mark)
     reviews = {one.record.result.item: one.record.review for one in questions}
     items = tuple((item, count, reviews[item]) for item, count in counts.most_common() if item)
-    return Choices(tuple(sorted({one.check for one in questions})), items)
+    codes = Counter(one.subject.code for one in questions if one.found and one.subject.code not in _NO_CODES)
+    flagging = {one.subject.code for one in questions if one.flag}
+    return Choices(
+        checks=tuple(sorted({one.check for one in questions})),
+        flags=tuple(sorted(one for one in codes.items() if one[0] in flagging)),
+        notes=tuple(sorted(one for one in codes.items() if one[0] not in flagging)),
+        items=items,
+    )

@@ -21,6 +21,7 @@ from mmreview.model.errors import InputError
 from mmreview.moderation import pages
 from mmreview.moderation.access import Gate
 from mmreview.moderation.cards import Cards
+from mmreview.moderation.codes import known_codes
 from mmreview.moderation.deciding import Outcome
 from mmreview.moderation.dossiers import Dossier, Log, dossiers, log
 from mmreview.moderation.exporting import write_decided
@@ -74,6 +75,10 @@ def build_app(
     @app.get("/choices")
     def choices() -> Response:
         return pages.page("choices.html", choices=queue.choices, title=title)
+
+    @app.get("/codes")
+    def codes() -> list[str]:
+        return known_codes(store)
 
     app.get("/{name}.js")(pages.script)
 

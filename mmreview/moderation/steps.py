@@ -11,7 +11,8 @@ from mmreview.batch.audit.opening import Audited
 from mmreview.checks.interface import valid_text
 from mmreview.model.errors import InputError
 from mmreview.moderation.cards import Card, Cards
-from mmreview.moderation.deciding import GONE, Outcome, decide, news, undo
+from mmreview.moderation.codes import typed_code
+from mmreview.moderation.deciding import GONE, Outcome, decide, mark, news, undo
 from mmreview.moderation.questions import Key, Question
 from mmreview.moderation.queue import Queue, Selection
 from mmreview.moderation.turns import Tab, Turns
@@ -25,8 +26,15 @@ def _one_line(text: object) -> object:
     return re.sub(r"[\s\x00-\x1f\x7f]+", " ", valid_text(text)).strip() if isinstance(text, str) else text
 
 
+class Mark(BaseModel):
+    """A code as it was typed, and how many of its review's entries the page has ``seen``."""
+
+    code: Annotated[str, BeforeValidator(_one_line)]
+    seen: Annotated[int, Field(ge=0)]
+
+
 class Step(BaseModel):
-    """What a moderator does with the question ``key``.
+    """What a moderator does with the question ``key`` or, with a ``mark``, says of a code for its review.
 
     ``show`` asks for a card, and with a key for the same one. ``page`` tells one person's tabs apart.
     """
@@ -34,6 +42,7 @@ class Step(BaseModel):
     moderator: Annotated[str, Field(min_length=1, max_length=NAME_CHARACTERS), BeforeValidator(_one_line)]
     action: Literal["show", "confirm", "dismiss", "skip", "undo"] = "show"
     key: Annotated[str, Field(max_length=100)] | None = None
+    mark: Mark | None = None
     selection: Selection = Selection()
     note: Annotated[str, Field(max_length=NOTE_CHARACTERS), BeforeValidator(_one_line)] = ""
     page: Annotated[str, Field(max_length=100)] = ""
@@ -73,13 +82,14 @@ class Desk:
         outcome = self._act(step)
         self._queue.follow()
         key = Key.read(step.key) if step.key else None
-        named = (
-            self._queue.find(key) if key and (outcome.warning or step.action in ("show", "undo")) else None
-        )
+        stays = outcome.warning or step.mark or step.action in ("show", "undo")
+        named = self._queue.find(key) if key and stays else None
         kept = named if named and not named.standing else None
         if key and step.action == "show" and not kept:
             outcome = Outcome(f"This is another card. {news(named) if named else GONE}", True)
         left, total = self._queue.left(step.selection)
+        if named and named.is_mark and not step.selection.holds(named):  # Go to the card that was marked.
+            kept, left = None, sorted(left, key=lambda one: one.record.review != named.record.review)
         question, company = self._next(Tab(step.moderator, step.page or step.moderator), left, kept)
         return Screen(
             card=self._cards.card(question) if question else None,
@@ -122,7 +132,11 @@ class Desk:
             return Outcome("Skipped.")
         if step.action == "undo":
             return undo(self._queue, key, step.moderator)
-        return decide(self._queue, key, step.moderator, step.action, step.note or None)
+        said = step.moderator, step.action, step.note or None
+        if step.mark:
+            code = typed_code(self._queue.store, step.mark.code)
+            return mark(self._queue, key.review, code, step.mark.seen, *said)
+        return decide(self._queue, key, *said)
 
     def _next(
         self, tab: Tab, left: list[Question], kept: Question | None

@@ -4,12 +4,15 @@ import re
 from dataclasses import dataclass
 
 from mmreview.batch.batches import Cells
-from mmreview.moderation.entries import Entry, flag_code, models_version
+from mmreview.moderation.entries import Entry, flag_code, marked_as, models_version
 from mmreview.moderation.questions import questions_of
 from mmreview.store.decisions import Decision
 from mmreview.store.records import Record
 
-TRAIL = ("decided_by", "decided_at", "decision_note", "flag_codes", "models_version", "decision_history")
+TRAIL = (
+    *("marked_codes", "decided_by", "decided_at", "decision_note"),
+    *("flag_codes", "models_version", "decision_history"),
+)
 _FORMULA = re.compile(r"^(?=\s*[=+@-])")
 
 
@@ -23,8 +26,9 @@ class Trail:
     def cells(self, record: Record) -> Cells:
         history = self.histories.get(record.review, [])
         asked = [one for one in questions_of(record, history) if one.flag or not record.result.flagged]
-        standing = [Entry.of(one.standing) for one in asked if one.standing]
+        standing = [Entry.of(one) for one in (*(one.standing for one in asked), *record.marks) if one]
         return {
+            "marked_codes": ",".join(map(marked_as, record.marks)) or None,
             "decided_by": self._text([one.moderator for one in standing]),
             "decided_at": max((one.time for one in standing), default=None),
             "decision_note": self._text([one.note for one in standing if one.note]),

@@ -1,4 +1,4 @@
-"""Moderators' decisions. Each is about one finding, and a change is a new entry."""
+"""Moderators' decisions. Each is about one finding or code, and a change is a new entry."""
 
 import dataclasses
 import time
@@ -26,9 +26,14 @@ class Subject(NamedTuple):
             self.code == other.code or ANY_CODE in (self.code, other.code)
         )
 
+    @property
+    def can_mark(self) -> bool:
+        return self.check_name == CONTENT and self.code != ANY_CODE
+
 
 UNFLAGGED = Subject("", "")  # a review that no check had flagged
 ANY_CODE = "*"  # of a flag that is known only from a table, which names no codes
+CONTENT = "content"  # the check whose codes a moderator can give to any review
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,12 @@ class Decision:
     @property
     def subject(self) -> Subject:
         return Subject(self.check_name, self.code)
+
+    @property
+    def is_mark(self) -> bool:
+        """Whether it says that a code holds, or does not, where that was no flag. It judges no score."""
+        score = (self.grounds or {}).get("score")  # A note's is 0.
+        return score == 0 or (score is None and self.subject.can_mark)
 
     def withdrawn(self) -> "Decision":
         return dataclasses.replace(self, verdict=None, time=time.time(), note=None, corrects=False)

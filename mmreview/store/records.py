@@ -120,7 +120,8 @@ class Record:
             found = self.result.checks[worst].findings
             upheld = (one for one in found if self.verdict_on([subject_of(one)]) != "dismiss")
             return self.bases[worst].checks[worst].of(next(upheld, found[0]).finding.code).cause
-        return _CONFIRMED if self._is_confirmed else None
+        marked = (one.code for one in self.marks if self.condemns(one))
+        return next(marked, _CONFIRMED) if self._is_confirmed else None
 
     @property
     def reliability(self) -> float:

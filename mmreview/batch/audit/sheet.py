@@ -21,9 +21,10 @@ from mmreview.store.outputs import Layout
 _ADDED = (
     *("status", "conflict", "flags", "reason", "error", "item_conflict", "item_reason", "sample", "row"),
     # An export of decisions has these too. They are only written, never taken in.
-    *("decided_by", "decided_at", "decision_note", "flag_codes", "models_version", "decision_history"),
+    *("marked_codes", "decided_by", "decided_at", "decision_note"),
+    *("flag_codes", "models_version", "decision_history"),
 )
-_OF_A_CHECK = ("status", "conflict", "default_conflict")
+_OF_A_CHECK = ("status", "conflict", "codes", "default_conflict")
 UNDO = "undo"
 _WORDS = {
     UNDO: UNDO,

@@ -1,6 +1,7 @@
 // The queue moves on only when the server has answered, which it does once a decision is on disk.
 import { followChoices, selection } from "./choices.js";
-import { byId, element, isReady, panels, rest, tell } from "./elements.js";
+import { byId, element, isReady, panels, rest, tell, words } from "./elements.js";
+import { markForm } from "./marks.js";
 import { ask, tellUnsaved } from "./server.js";
 import { tab } from "./session.js";
 
@@ -9,6 +10,8 @@ const BUTTONS = Object.values(ACTIONS).map(byId);
 const POLL_MILLISECONDS = 3000;
 const SURPRISE_MILLISECONDS = 1500; // of rest, over a card that came unasked
 const note = byId("note");
+const marking = markForm((action, code) => step(action, card.key, { code, seen: card.seen }));
+const codeBox = marking.elements[0];
 
 let card = null;
 let steps = 0;
@@ -18,9 +21,10 @@ let outage = null; // what was said of the last poll that failed
 
 const questionOf = (one) => one?.key.replace(/-\d+$/, "");
 
-function request(action, key) {
+function request(action, key, mark) {
   const text = ["confirm", "dismiss"].includes(action) ? note.value : "";
-  return ask("step", { body: { moderator: tab.moderator, page: tab.page, action, key, note: text, selection: selection() } });
+  const { moderator, page } = tab;
+  return ask("step", { body: { moderator, page, action, key, mark, note: text, selection: selection() } });
 }
 
 function draw(next) {
@@ -33,6 +37,7 @@ function draw(next) {
   byId("reason").textContent = card?.reason ?? "";
   byId("review").replaceChildren(...(card ? [panels(card.review)] : []));
   byId("others").replaceChildren(...(card?.others ?? []).map((other) => panels(other, "The other review")));
+  byId("marks").replaceChildren(...(card?.marks ?? []).map((mark) => words("span", mark)));
 }
 
 function show(screen) {
@@ -55,7 +60,7 @@ function report({ notice, warning, about }) {
   tell(notice, warning, link && " ", link);
 }
 
-async function step(action, key) {
+async function step(action, key, mark) {
   if (waiting) return;
   waiting = true;
   unsaved = false;
@@ -63,7 +68,7 @@ async function step(action, key) {
   const asked = JSON.stringify(selection());
   const slow = setTimeout(() => tell("Waiting for the server…"), 1000);
   try {
-    const screen = await request(action, key);
+    const screen = await request(action, key, mark);
     if (action === "undo") tab.undo.pop();
     if (screen.undo) tab.undo.push(screen.undo);
     show(screen);
@@ -114,12 +119,14 @@ addEventListener("keydown", (event) => {
   if (byId("queue").hidden || event.target.matches("select, input:not([type=checkbox])")) return;
   const letter = letterOf(event);
   if (Object.hasOwn(ACTIONS, letter)) press(byId(ACTIONS[letter]));
-  if (letter === "n") {
+  if (letter === "n" || letter === "m") {
     event.preventDefault();
-    note.focus();
+    (letter === "n" ? note : codeBox).focus();
   }
 });
 
+byId("marking").append(marking);
+codeBox.ariaKeyShortcuts = "m";
 for (const button of BUTTONS) button.onclick = () => press(button);
 byId("selection").addEventListener("change", () => step("show"));
 byId("blind").checked = sessionStorage.blind === "true";

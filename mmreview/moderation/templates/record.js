@@ -1,9 +1,11 @@
 // The record: the latest decisions, and any review with its history, where a decision can be corrected.
 import { byId, element, isReady, panels, rest, tell, words } from "./elements.js";
+import { markForm } from "./marks.js";
 import { ask, tellUnsaved } from "./server.js";
 import { tab } from "./session.js";
 
 const DID = { confirm: "Confirmed", dismiss: "Dismissed", undo: "Taken back" };
+const MARKED = { ...DID, confirm: "Marked", dismiss: "Not this code" };
 const found = byId("found");
 let lookups = 0;
 let waiting = false;
@@ -11,10 +13,11 @@ let waiting = false;
 const facts = (...parts) => element("p", { className: "facts" }, ...parts.map((part) => words("span", part)));
 const scoreOf = ({ score }) => score !== null && `score ${score.toFixed(2)}`;
 
-function headline({ decision, moderator, typed, corrects, time }) {
+function headline({ decision, mark, moderator, typed, corrects, time }) {
   const who = `${typed ? "in" : "by"} \u2068${moderator}\u2069${corrects ? ", as a correction" : ""}`;
   const when = element("time", { className: "note" }, time.replace("T", " ").replace("Z", " UTC"));
-  return element("p", {}, element("b", { className: `badge ${decision}` }, DID[decision]), ` ${who} `, when);
+  const badge = element("b", { className: `badge ${decision}` }, (mark ? MARKED : DID)[decision]);
+  return element("p", {}, badge, ` ${who} `, when);
 }
 
 function entryItem(entry) {
@@ -23,26 +26,27 @@ function entryItem(entry) {
   return element("li", {}, headline(entry), words("blockquote", entry.note), grounds, about);
 }
 
+async function correct(step, reload) {
+  if (waiting) return;
+  waiting = true;
+  tell("Saving…");
+  try {
+    const { notice, warning } = await ask("correct", { body: { moderator: tab.moderator, ...step } });
+    await reload();
+    tell(notice, warning);
+  } catch (error) {
+    tellUnsaved(error);
+  }
+  waiting = false;
+}
+
 function matterPanel(matter, reload) {
   const { standing } = matter;
   const { maxLength } = byId("note");
   const note = element("input", { maxLength, placeholder: "Note (optional)", ariaLabel: "Note", dir: "auto" });
 
-  async function correct(action, key) {
-    waiting = true;
-    tell("Saving…");
-    try {
-      const { notice, warning } = await ask("correct", { body: { moderator: tab.moderator, action, key, note: note.value } });
-      await reload();
-      tell(notice, warning);
-    } catch (error) {
-      tellUnsaved(error);
-    }
-    waiting = false;
-  }
-
   function button(action, label, key) {
-    const onclick = ({ target }) => isReady(target) && !waiting && correct(action, key);
+    const onclick = ({ target }) => isReady(target) && correct({ action, key, note: note.value }, reload);
     return element("button", { className: action, onclick }, label);
   }
 
@@ -72,6 +76,7 @@ function dossierSection({ review, current, matters, history }, reload) {
     { className: "dossier" },
     panels(review, !current && "Not the current version of this review"),
     ...matters.map((matter) => matterPanel(matter, reload)),
+    markForm((action, code) => correct({ action, key: matters[0].key, mark: { code, seen: history.length } }, reload)),
     history.length && element("section", { className: "panel" }, words("h2", "History"), entries),
   );
 }
