@@ -1,0 +1,189 @@
+"""A shop's own codes, from a model that `train` made. Where its opinion is uncertain, it cannot tell."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mmreview.checks.cleaning.pieces import sentences
+from mmreview.checks.interface import FINE, THRESHOLD, WORDS, Finding, Review, checked_code
+from mmreview.checks.models import Models
+from mmreview.checks.wording import quoted
+from mmreview.model.errors import InputError, check_hub_reached
+from mmreview.model.signatures import short_hash, weights_of
+from mmreview.model.swapping import finish_swap
+
+if TYPE_CHECKING:
+    from mmreview.model.configuration import ConflictiveConfig
+    from mmreview.model.pipeline import ConflictivePipeline
+    from mmreview.model.results import Result
+
+# The fields of a review that a view may be named after, and what its encoder may take them for.
+_FIELDS = {
+    **dict.fromkeys((*WORDS, "item_title", "item_category"), ("text",)),
+    **dict.fromkeys(("image", "item_image"), ("image",)),
+    "rating": ("text", "vector"),
+    "features": ("vector",),
+}
+_MAX_SENTENCES = 12  # that are tried alone, for the one to quote
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Making one loads nothing.
+
+    Attributes:
+        model: A folder or a Hub id.
+        codes: By label, its code. Labels may share one. By default, each label but ``review`` is a code.
+    """
+
+    model: str
+    codes: Mapping[str, str] | None = None
+
+    def codes_given(self) -> list[str]:
+        return list(self._labels(self._config()))
+
+    def reads(self) -> tuple[str, ...]:
+        views = self._config().view_names
+        return tuple(dict.fromkeys([*views, *(WORDS if "text" in views else ())]))
+
+    def fingerprint(self) -> str:
+        """Equal for a model's copies, and new whenever it is trained again. It loads no encoder."""
+        from safetensors import safe_open
+
+        config = self._file("config.json")
+        content = [config.read_bytes(), json.dumps(self.codes or {}, sort_keys=True).encode()]
+        # On the Hub, the weights may not be here yet, and the file lies in a folder named by its commit.
+        if not Path(self.model).is_dir():
+            return short_hash(b"".join([*content, config.parent.name.encode()]))
+        for file in sorted(config.parent.glob("model*.safetensors")):
+            with safe_open(file, "np") as weights:
+                layers = (name for name in weights.keys() if name.startswith("heads.") and ".layer." in name)  # noqa: SIM118
+                content += [weights.get_tensor(name).tobytes() for name in layers]
+        return short_hash(b"".join(content))
+
+    def read(self, reviews: Sequence[Review], models: Models) -> list[list[Finding]]:
+        """A finding for each code, or none for a review that has none of the model's views."""
+        pipeline = models.once((Rule, self.model, models.fast), lambda: _load(self.model, models))
+        config = pipeline.model.config
+        reader = _Reader(Path(self.model).name, self._labels(config), pipeline, models)
+        views = [_views(review, config) for review in reviews]
+        return [reader.findings(*one) for one in zip(views, reader.score(views), strict=True)]
+
+    def _file(self, name: str) -> Path:
+        from transformers.utils import cached_file
+
+        finish_swap(self.model)
+        try:
+            return Path(cached_file(self.model, name) or "")
+        except (OSError, ValueError) as error:
+            check_hub_reached(error, self.model)
+            raise InputError(f"{self.model} is no model; name a folder that mmreview train wrote.") from error
+
+    def _config(self) -> "ConflictiveConfig":
+        from mmreview.model.configuration import ConflictiveConfig
+
+        try:
+            settings = json.loads(self._file("config.json").read_bytes())
+            trained = (
+                settings["model_type"] == ConflictiveConfig.model_type and settings["provenance"]["training"]
+            )
+        except InputError:
+            raise
+        except (OSError, ValueError, LookupError, TypeError):
+            trained = False
+        if not trained:
+            raise InputError(f"{self.model} was not made by mmreview train; name a model that was.")
+        config = ConflictiveConfig.from_dict(settings)
+        for view, modality in config.view_modalities.items():
+            if modality not in _FIELDS.get(view, ()):
+                raise InputError(
+                    f"{self.model} reads the {modality} view {view!r}, which a review lacks; "
+                    f"train it with views among {', '.join(_FIELDS)}."
+                )
+        return config
+
+    def _labels(self, config: "ConflictiveConfig") -> dict[str, list[str]]:
+        """By code, the labels that give it."""
+        codes = self.codes or {label: "-".join(label.split()) for label in config.labels if label != FINE}
+        known = ", ".join(map(repr, config.labels))
+        if unknown := [label for label in codes if label not in config.labels]:
+            raise InputError(f"{self.model} has no label {unknown[0]!r}; its labels are {known}.")
+        if len(codes) == len(config.labels):
+            raise InputError(f"Every review would get a code; say which of the labels {known} are codes.")
+        return {
+            checked_code(code): [label for label in codes if codes[label] == code] for code in codes.values()
+        }
+
+
+@dataclass(frozen=True)
+class _Reader:
+    name: str
+    labels: Mapping[str, Sequence[str]]  # by code
+    pipeline: "ConflictivePipeline"
+    models: Models
+
+    def score(self, reviews: Sequence[Mapping[str, object]]) -> list["Result"]:
+        with self.models.lock:
+            return self.pipeline.score(reviews, store=self.models.features)[0] if reviews else []
+
+    def findings(self, views: Mapping[str, object], result: "Result") -> list[Finding]:
+        if not result["views"]:
+            return []
+        boxes = {name: str(views[name]) for name in WORDS if views.get(name)}
+        words = "\n".join(boxes.values())
+        trust, why = 1.0, "has too little evidence"
+        if result["status"] == "conflictive":
+            trust, why = min(THRESHOLD, 1 - result["conflict"]), "finds the review's views in conflict"
+        findings = []
+        for code, labels in self.labels.items():
+            belief = trust * _belief(result, labels)
+            quote = self._sentence(boxes, labels) if belief > THRESHOLD else None
+            evidence = quoted(quote or words) if words else "the review"
+            verb = "fits" if belief > THRESHOLD else "may fit"
+            reason = f'By the model "{self.name}", the code "{code}" {verb} {evidence}.'
+            agree = max(0.0, trust * (1 - result["uncertainty"]) - belief)
+            finding = Finding(0, agree, belief, reason, code, quote)
+            findings.append(
+                finding if finding.tells else replace(finding, note=f'The model "{self.name}" {why}.')
+            )
+        return findings
+
+    def _sentence(self, boxes: Mapping[str, str], labels: Sequence[str]) -> str | None:
+        """The one that gets the code most surely when read alone, if any does."""
+        pieces = [
+            (name, one.strip()) for name, text in boxes.items() for one in sentences(text) if one.strip()
+        ]
+        if not 2 <= len(pieces) <= _MAX_SENTENCES:
+            return None
+        beliefs = [_belief(result, labels) for result in self.score([dict([one]) for one in pieces])]
+        return pieces[beliefs.index(max(beliefs))][1] if max(beliefs) > THRESHOLD else None
+
+
+def _belief(result: "Result", labels: Sequence[str]) -> float:
+    """A label's probability is its belief and its share of the uncertainty (ECML, equation 2)."""
+    share = result["uncertainty"] / len(result["scores"])
+    return max(0.0, sum(result["scores"][label] - share for label in labels))
+
+
+def _views(review: Review, config: "ConflictiveConfig") -> dict[str, object]:
+    """``text`` takes in the boxes that have no view of their own. Photos that were refused are left out."""
+    views = {name: getattr(review, name) for name in config.view_names}
+    if "text" in views:
+        boxes = (getattr(review, name) for name in WORDS if name == "text" or name not in views)
+        views["text"] = "\n".join(filter(None, boxes))
+    for name in views.keys() & {"image", "item_image"}:
+        views[name] = [photo for photo in views[name] if not isinstance(photo, InputError)]
+    return views
+
+
+def _load(name: str, models: Models) -> "ConflictivePipeline":
+    """An encoder that the audit runs too is held once, and what it has encoded serves both."""
+    from mmreview.model.loading import load_pipeline
+
+    pipeline = load_pipeline(name, device=models.device, dtype=models.dtype)
+    for encoder in pipeline.extractor.encoders.values():
+        if weights_of(encoder) == models.weights("text"):
+            encoder.network = models.sentence_encoder.encoders["text"].network
+    return pipeline
