@@ -3,11 +3,19 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import regex
+
 from mmreview.checks.cleaning.names import is_masked, name_key
 from mmreview.checks.cleaning.pieces import clauses, key, sentences
 from mmreview.checks.cleaning.shapes import is_echo, ticked
 from mmreview.checks.interface import WORDS, Review
 from mmreview.model.matching.sentences import clean_text
+
+_LINK = regex.compile(  # of HTML, which may be escaped, or of BBCode
+    r"""(?:\bhref ?=|\[url=) ?(?:["']|&quot;)?((?:https?://|//|www\.|mailto:|tel:)[^\s"'<>\]&]{1,300})""",
+    regex.IGNORECASE,
+)
+_MOST_LINKS = 20
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class Stock:
     def clean(self, review: Review) -> Review:
         """As checks read it."""
         review, notices, form = review.apart(), list[str](), set[str]()
-        boxes: dict[str, Any] = {}
+        boxes: dict[str, Any] = {"links": tuple(_LINK.findall(review.words)[:_MOST_LINKS])}
         for name in WORDS:
             text, lines = ticked(clean_text(getattr(review, name) or ""))
             boxes[name] = self._without_notices(text, notices) or None
