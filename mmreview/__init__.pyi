@@ -5,6 +5,7 @@ from .batch.scan.scanning import scan_file as scan_file
 from .batch.scan.scanning import survey_file as survey_file
 from .checks.catalog import register_check as register_check
 from .checks.interface import Check as Check
+from .checks.interface import Code as Code
 from .checks.interface import Finding as Finding
 from .checks.interface import Review as Review
 from .checks.interface import Wording as Wording
@@ -27,6 +28,7 @@ from .model.opinion import conflictive_degree as conflictive_degree
 from .model.pipeline import ConflictivePipeline as ConflictivePipeline
 from .model.processing import ConflictiveProcessor as ConflictiveProcessor
 from .moderation.exporting import export_decisions as export_decisions
+from .moderation.labelling import decided_rows as decided_rows
 from .moderation.learning import learn as learn
 from .moderation.moderating import moderate as moderate
 from .publish.pushing import push_model as push_model
