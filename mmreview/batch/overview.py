@@ -18,6 +18,7 @@ BINS = 20
 _NAMES = ("id", "item", "user")
 _CONTENT = (*WORDS, "image", "time")
 _FAILURES_SHOWN = 100
+_NOTES_SHOWN = 3  # of each code
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class ReportRow:
 
     Attributes:
         case: Makes what a page shows of it, which takes opening its photos.
-        flags: The checks that flag it.
+        flags: What its flags are called: by their check, or by their code.
+        notes: The codes of its notes.
         dismissed: Whether moderators dismissed all of its flags.
     """
 
@@ -64,6 +66,7 @@ class ReportRow:
     names: Names
     case: Callable[[], Case]
     flags: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
     dismissed: bool = False
 
 
@@ -75,6 +78,7 @@ class Overview:
         counts: The number of rows of each status.
         bins: For each of `BINS` equal ranges of conflict, the numbers of other and of conflictive rows.
         worst: The rows with most conflict, worst first.
+        noted: By code, the first rows that have that note.
         failures: The first rows whose status is ``error``, as number and message.
         flagged_with_errors: The number of conflictive rows with a part that could not be read.
         items, users: Those with more flags than chance explains.
@@ -84,6 +88,7 @@ class Overview:
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(STATUSES, 0))
     bins: list[list[int]] = field(default_factory=lambda: [[0, 0] for _ in range(BINS)])
     worst: list[ReportRow] = field(default_factory=list)
+    noted: dict[str, list[ReportRow]] = field(default_factory=dict)
     failures: list[tuple[int, str]] = field(default_factory=list)
     flagged_with_errors: int = 0
     items: Standouts = field(default_factory=Standouts)
@@ -124,6 +129,8 @@ def gather(
             overview.flagged_with_errors += bool(flagged and row.error)
             if row.status == "error" and len(overview.failures) < _FAILURES_SHOWN:
                 overview.failures.append((row.number, clip(row.error, 400)))
+            for code in row.notes:
+                overview.noted[code] = [*overview.noted.get(code, ()), row][:_NOTES_SHOWN]
             push = heapq.heappush if len(worst) < keep else heapq.heappushpop
             push(worst, (row.conflict, -row.number, row))
             by_item.add(row.names.item, row.names.content, flagged and not row.dismissed)

@@ -11,7 +11,7 @@ import jinja2
 from mmreview.batch.batches import Cells
 from mmreview.batch.summary import plural
 from mmreview.checks.interface import WORDS, Review
-from mmreview.checks.results import ReviewResult
+from mmreview.checks.results import ReviewResult, Scored
 from mmreview.checks.verdict import explain
 from mmreview.data.columns.fields import BOXES
 from mmreview.model.context import LISTING
@@ -70,6 +70,7 @@ class Case:
     photos: list[Photo]
     more_photos: int
     context: tuple[str, ...] = ()  # such as its stars, and what is sold
+    notes: Sequence[Scored] = ()
 
     @property
     def verdict(self) -> str:
@@ -135,17 +136,19 @@ def describe_checked(
     """The same for the checks' result. ``originals`` are thumbnails, by the position of their copy."""
     photos = _photos(review, result.suspect_photos, originals, photos_shown)
     context = {"Rating": review.rating, "Listing": review.item_title, "Category": review.item_category}
+    nearest = f"Not flagged; the {result.nearest} check came nearest."
     return Case(
         status=result.status,
         conflict=result.conflict,
-        reasons=result.reasons or [f"Not flagged; the {result.nearest} check came nearest."],
+        reasons=result.reasons or ["Not flagged." if result.notes else nearest],
         quotes=_quotes(
             {name: text for name in WORDS if (text := getattr(review, name))},
-            [one.finding.quote for one in result.flagged],
+            [one.finding.quote for one in (*result.flagged, *result.notes)],
         ),
         photos=photos,
         more_photos=len(review.image) - sum(photo.view == "image" for photo in photos),
         context=tuple(f"{name}: {value}" for name, value in context.items() if value is not None),
+        notes=result.notes,
     )
 
 

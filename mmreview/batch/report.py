@@ -1,6 +1,7 @@
 """The report of a scan or an audit: one HTML file that needs nothing else."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -51,7 +52,7 @@ class AuditSections:
         checks: By check, the number of rows of each status.
         compares: By check, what it compares.
         skipped: By check, the columns that it needs.
-        scale_note: As in `Audit`.
+        flag_codes, notes, scale_note: As in `Audit`.
         listings, titles: By item, the opinion of a listing that is flagged as a whole, and its title.
         copies: The largest groups of reused photos, of ``copy_groups`` in all.
         remembers: Whether the ``trends`` and the overview's accounts are the store's, and not the export's.
@@ -59,6 +60,8 @@ class AuditSections:
 
     checks: Mapping[str, Mapping[str, int]]
     compares: Mapping[str, str]
+    flag_codes: Counter[str]
+    notes: Counter[str]
     skipped: Mapping[str, str]
     scale_note: str | None
     listings: Mapping[str, ListingFinding]

@@ -127,6 +127,11 @@ def folder_hint(faults: Iterable[str]) -> list[str]:
     return []
 
 
+def counted(codes: Counter[str]) -> str:
+    """As in "12 incentive, 3 screenshot"."""
+    return ", ".join(f"{count:,} {code}" for code, count in codes.most_common())
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -3,16 +3,18 @@
 import re
 from collections.abc import Sequence
 
+from mmreview.checks.content.check import ContentCheck
 from mmreview.checks.interface import Check
 from mmreview.checks.listing.check import ListingCheck
 from mmreview.checks.photo import PhotoCheck
+from mmreview.checks.policy import NO_POLICY, Policy
 from mmreview.checks.reuse.check import ReuseCheck
 from mmreview.checks.stars.check import StarsCheck
 from mmreview.checks.stars.scales import Scale
 from mmreview.model.errors import InputError
 
 CHECKS: dict[str, Check] = {
-    check.name: check for check in (PhotoCheck(), StarsCheck(), ListingCheck(), ReuseCheck())
+    check.name: check for check in (PhotoCheck(), StarsCheck(), ListingCheck(), ReuseCheck(), ContentCheck())
 }
 
 
@@ -31,15 +33,14 @@ def register_check(check: Check) -> None:
 
 def on_scale(checks: Sequence[Check], scale: Scale | None) -> list[Check]:
     """The same checks, for ratings on this scale."""
-    return [StarsCheck(scale) if type(check) is StarsCheck else check for check in checks]
+    return [check.on(scale) if type(check) is StarsCheck else check for check in checks]
 
 
-def chosen_checks(names: str | Sequence[str] | None) -> list[Check]:
-    """The named checks, or all."""
-    if names is None:
-        return list(CHECKS.values())
+def chosen_checks(names: str | Sequence[str] | None, policy: Policy = NO_POLICY) -> list[Check]:
+    """The named checks, or all, with a shop's rules."""
+    names = list(CHECKS) if names is None else names
     asked = {name.strip().lower() for name in (names.split(",") if isinstance(names, str) else names)} - {""}
     if not asked or asked - CHECKS.keys():
         fault = f"there is no check {min(asked - CHECKS.keys())!r}" if asked else "no check was named"
         raise InputError(f"{fault}; choose from {', '.join(CHECKS)}")
-    return [check for name, check in CHECKS.items() if name in asked]
+    return [check.under(policy) for name, check in CHECKS.items() if name in asked]

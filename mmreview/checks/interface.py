@@ -9,7 +9,7 @@ export of one.
 import copy
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from mmreview.checks.models import Models
+    from mmreview.checks.policy import Policy
     from mmreview.checks.readings import History, Readings
 
 # Every check flags above this, so that their scores can be ranked together.
@@ -69,6 +70,7 @@ class Review:
         alias: That name. It tells the author from those with another, but not from those with the same.
         notices: What the platform had added to its words, such as that the product was free.
         unprompted: If its body has stock phrases or ticked lines, the rest of that.
+        links: The targets of the links in its markup.
     """
 
     text: str | None = None
@@ -88,6 +90,7 @@ class Review:
     alias: str | None = None
     notices: tuple[str, ...] = ()
     unprompted: str | None = None
+    links: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -224,6 +227,11 @@ class Wording:
     def code(self, name: str) -> Code:
         return self.codes.get(name) or Code()
 
+    @property
+    def lists_codes(self) -> bool:
+        """Whether the check's name alone would not tell what it has found."""
+        return any(one.action == "note" or one.question for one in self.codes.values())
+
     def of(self, code: str) -> "Wording":
         """For one code's flags."""
         question = self.code(code).question
@@ -259,9 +267,9 @@ class Check(ABC, Generic[R]):
         """The groups of `needs` that have none of these columns."""
         return [group for group in cls.needs if not any(column in columns for column in group)]
 
-    def acting(self, actions: Mapping[str, Action]) -> Self:
-        """A copy, with other actions for some of its codes."""
-        other, codes = copy.copy(self), self.wording.codes
+    def under(self, policy: "Policy") -> Self:
+        """A copy, whose codes make what a shop's policy says."""
+        other, codes, actions = copy.copy(self), self.wording.codes, policy.codes
         changed = {name: replace(one, action=actions.get(name, one.action)) for name, one in codes.items()}
         other.wording = replace(self.wording, codes=changed)
         return other

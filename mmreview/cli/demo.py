@@ -2,7 +2,7 @@
 
 import argparse
 
-from mmreview.cli.options import add_model_options, model_options, positive_integer
+from mmreview.cli.options import add_model_options, add_policy_option, model_options, positive_integer
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -17,6 +17,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--host", default="127.0.0.1", help="the address to listen on (default: this machine only)"
     )
+    add_policy_option(parser)
     add_model_options(parser)
     parser.set_defaults(run=run)
 
@@ -24,4 +25,4 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from mmreview.demo.server import launch_demo
 
-    launch_demo(host=arguments.host, port=arguments.port, **model_options(arguments))
+    launch_demo(host=arguments.host, port=arguments.port, policy=arguments.policy, **model_options(arguments))

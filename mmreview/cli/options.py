@@ -106,8 +106,15 @@ def add_text_model_options(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--stars-model", metavar="M", help="the same, of a model that reads stars from words")
 
 
-def add_profile_option(parser: argparse._ActionsContainer) -> None:
+def add_policy_option(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--policy", metavar="P", help="a TOML file with the shop's own rules")
+
+
+def add_shop_options(parser: argparse._ActionsContainer) -> None:
+    """Add ``--profile``, ``--policy`` and ``--scale``."""
     parser.add_argument("--profile", metavar="P", help="what `mmreview learn` made of your decisions")
+    add_policy_option(parser)
+    add_scale_option(parser)
 
 
 def add_reliability_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
@@ -116,8 +123,7 @@ def add_reliability_options(parser: argparse.ArgumentParser) -> argparse._Argume
     audit.add_argument(
         "--store", metavar="S", help="an audit's store, whose findings and decisions are followed"
     )
-    add_profile_option(audit)
-    add_scale_option(audit)
+    add_shop_options(audit)
     models = parser.add_argument_group("the models")
     add_text_model_options(models)
     models.add_argument("--fast", action="store_true", help="as in audit: faster, at some cost in accuracy")
@@ -127,7 +133,7 @@ def add_reliability_options(parser: argparse.ArgumentParser) -> argparse._Argume
 
 
 def reliability_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("store", "profile", "scale", "text_model", "stars_model", "fast", "device", "dtype")
+    names = ("store", "profile", "policy", "scale", "text_model", "stars_model", "fast", "device", "dtype")
     return {name: getattr(arguments, name) for name in names} | {"cache": not arguments.no_cache}
 
 
@@ -153,19 +159,20 @@ def add_audited_options(parser: argparse.ArgumentParser, metavar: str) -> None:
 
 
 def add_check_options(parser: argparse.ArgumentParser) -> None:
-    """Add the choice of checks and of their models, and ``--profile``."""
+    """Add the choice of checks and of their models, and the shop's settings."""
     parser.add_argument(
-        "--checks", metavar="LIST", help="some of photo,stars,listing,reuse (default: all that can run)"
+        "--checks",
+        metavar="LIST",
+        help="some of photo,stars,listing,reuse,content (default: all that can run)",
     )
-    add_profile_option(parser)
-    add_scale_option(parser)
+    add_shop_options(parser)
     add_model_options(parser)
     add_text_model_options(parser.add_argument_group("the other models"))
 
 
 def check_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Their keyword arguments, but for ``profile``, which a dry run does not take."""
-    names = ("checks", "scale", "text_model", "stars_model")
+    names = ("checks", "policy", "scale", "text_model", "stars_model")
     return model_options(arguments) | {name: getattr(arguments, name) for name in names}
 
 

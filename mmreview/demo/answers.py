@@ -9,9 +9,10 @@ from typing import Any
 from mmreview.batch.audit.input import review_of
 from mmreview.batch.batches import Cells
 from mmreview.batch.pages import clip, describe, describe_checked
-from mmreview.checks.catalog import CHECKS, on_scale
+from mmreview.checks.catalog import chosen_checks, on_scale
 from mmreview.checks.interface import THRESHOLD, Check, Review
 from mmreview.checks.models import Models
+from mmreview.checks.policy import NO_POLICY, Policy
 from mmreview.checks.profile import Profile
 from mmreview.checks.results import CheckResult
 from mmreview.checks.runner import Runner
@@ -69,7 +70,7 @@ class _Line:
     opinions: _Opinions | None = None
 
 
-def answer(models: Models, values: Sequence[object], labels: str | None) -> str:
+def answer(models: Models, values: Sequence[object], labels: str | None, policy: Policy = NO_POLICY) -> str:
     """``values`` are the inputs' of the model's views, and then of any `OTHER_FIELDS`."""
     config = models.pipeline.model.config
     views = [*config.views, *(OTHER_FIELDS if runs_checks(models) else ())]
@@ -80,14 +81,14 @@ def answer(models: Models, values: Sequence[object], labels: str | None) -> str:
         raise InputError("Write a review or add a photo first." if photos else "Fill in the review first.")
     models = models.relabelled(chosen_labels(models.pipeline, labels))
     if runs_checks(models):
-        return _by_checks(models, review_of(fields))
+        return _by_checks(models, review_of(fields), policy)
     result, most = _scored(models, fields), MAX_PHOTOS * len(views)
     case = describe(result, fields, config.view_modalities, config.threshold, photos_shown=most)
     return render("by_model", case, config.threshold, _opinions(models, result, fields))
 
 
-def _by_checks(models: Models, review: Review) -> str:
-    runner = Runner(on_scale(list(CHECKS.values()), Scale.given(STARS["encoder"]["scale"])), models)
+def _by_checks(models: Models, review: Review, policy: Policy) -> str:
+    runner = Runner(on_scale(chosen_checks(None, policy), Scale.given(STARS["encoder"]["scale"])), models)
     (result,) = runner.check_each([review], Profile())
     _refuse(result.error)
     cleaned = runner.stock.clean(review)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import gradio as gr
 
 from mmreview.checks.models import Models
+from mmreview.checks.policy import Policy
 from mmreview.demo.answers import MAX_PHOTOS, OTHER_FIELDS, STARS, answer
 from mmreview.demo.page import EXAMPLES, PRIVATE, WAITS, add_labels_box, remember, render, runs_checks
 from mmreview.demo.uploads import MAX_FILE_BYTES
@@ -49,7 +50,7 @@ _CHECK_EXAMPLES: dict[str, _Example] = {
 }
 
 
-def add_tab(models: Models) -> None:
+def add_tab(models: Models, policy: Policy) -> None:
     views = models.pipeline.model.config.views
     with gr.Row():
         with gr.Column(scale=2, min_width=300):
@@ -66,7 +67,7 @@ def add_tab(models: Models) -> None:
 
     def check(*values: Any) -> str:
         try:
-            return answer(models, values[:-1], values[-1])
+            return answer(models, values[:-1], values[-1], policy)
         except InputError as error:
             return render("problem", str(error))
 

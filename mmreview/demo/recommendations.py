@@ -9,6 +9,7 @@ import gradio as gr
 
 from mmreview.batch.audit.input import AuditInput
 from mmreview.checks.models import Models
+from mmreview.checks.policy import Policy
 from mmreview.checks.stars.scales import Scale
 from mmreview.demo.page import (
     EXAMPLES,
@@ -40,7 +41,7 @@ _ADVICE = {
 }
 
 
-def add_tab(models: Models, recommender: Recommender | str | Path | None = None) -> None:
+def add_tab(models: Models, recommender: Recommender | str | Path | None, policy: Policy) -> None:
     """Without a recommender, each visitor fits one of their own."""
     shared = Recommender.load(recommender) if isinstance(recommender, str | Path) else recommender
     own = gr.State(time_to_live=KEPT_SECONDS)
@@ -82,6 +83,7 @@ def add_tab(models: Models, recommender: Recommender | str | Path | None = None)
                 source.take_scale(Scale.given(ends), needed=True)
                 fitted = fit_recommender(
                     source.table,
+                    policy=policy,
                     scale=ends,
                     photos=False,
                     models=models,

@@ -14,6 +14,8 @@ import gradio as gr
 from gradio.route_utils import delete_files_created_by_app
 
 from mmreview.checks.models import Model, ModelOptions, Models, OtherOptions
+from mmreview.checks.policy import NO_POLICY, Policy
+from mmreview.checks.policy_file import PolicySource, load_policy
 from mmreview.demo import one_review, recommendations, whole_file
 from mmreview.demo.page import EXAMPLES, SCRIPT, STYLE, render
 from mmreview.demo.uploads import KEPT_SECONDS, MAX_FILE_BYTES, SWEEP_SECONDS
@@ -45,6 +47,7 @@ def launch_demo(
     *,
     host: str = "127.0.0.1",
     port: int | None = None,
+    policy: PolicySource = None,
     block: bool = True,
     models: Models | None = None,
     **options: Unpack[OtherOptions],
@@ -55,10 +58,12 @@ def launch_demo(
         model: A ready pipeline, or a model for ``load_pipeline``.
         host: The address to listen on. Anyone who can reach it can use the demo.
         port: By default, the first free one from 7860.
+        policy: As for ``audit``.
         block: Whether to wait until Ctrl+C or SIGTERM. However it is closed, the uploads are deleted.
         models: As for ``audit``, but that features stay out of the cache by default.
     """
     _check_address(host, port)
+    rules = load_policy(policy)
     models = Models.of(
         models,
         ModelOptions(**options) if model is None else ModelOptions(model=model, **options),
@@ -73,7 +78,7 @@ def launch_demo(
         with visitors:
             yield
 
-    demo = build_demo(models, recommender, Path(visitors.name))
+    demo = build_demo(models, recommender, Path(visitors.name), rules)
     demo.launch(
         server_name=host,
         server_port=port,
@@ -112,18 +117,23 @@ def _wait(demo: gr.Blocks) -> None:
     delete_files_created_by_app(demo, age=None)
 
 
-def build_demo(models: Models, recommender: str | Path | None = None, root: Path | None = None) -> gr.Blocks:
+def build_demo(
+    models: Models,
+    recommender: str | Path | None = None,
+    root: Path | None = None,
+    policy: Policy = NO_POLICY,
+) -> gr.Blocks:
     """The page, whose inputs follow the model's views. Visitors' folders are made under ``root``."""
     with gr.Blocks(
         title="mmreview", analytics_enabled=False, delete_cache=(SWEEP_SECONDS, KEPT_SECONDS)
     ) as demo:
         gr.HTML(render("header"), apply_default_css=False)
         with gr.Tab("One review"):
-            one_review.add_tab(models)
+            one_review.add_tab(models, policy)
         with gr.Tab("A file"):
-            whole_file.add_tab(models, root)
+            whole_file.add_tab(models, root, policy)
         with gr.Tab("Recommend"):
-            recommendations.add_tab(models, recommender)
+            recommendations.add_tab(models, recommender, policy)
     return demo.queue(max_size=64)
 
 

@@ -21,6 +21,7 @@ from mmreview.batch.scan.columns import result_types
 from mmreview.batch.scan.scanning import scan_table
 from mmreview.checks.interface import THRESHOLD
 from mmreview.checks.models import Models
+from mmreview.checks.policy import NO_POLICY, Policy
 from mmreview.checks.profile import Profile
 from mmreview.data.tables import Table
 from mmreview.data.writing import has_formula, write_like
@@ -38,8 +39,10 @@ class Visit(ABC):
     table: Table
     overview: Overview
 
-    def __init__(self, models: Models, root: Path | None, scale: Sequence[float] | None) -> None:
-        self._models, self._scale, self.page = models, scale, 0
+    def __init__(
+        self, models: Models, root: Path | None, scale: Sequence[float] | None, policy: Policy
+    ) -> None:
+        self._models, self._scale, self._policy, self.page = models, scale, policy, 0
         self.folder = tempfile.TemporaryDirectory(prefix="mmreview-", dir=root)
 
     @staticmethod
@@ -51,9 +54,12 @@ class Visit(ABC):
         root: Path | None = None,
         progress: Progress | None = None,
         scale: Sequence[float] | None = None,
+        policy: Policy = NO_POLICY,
     ) -> "Visit":
         """The upload, checked at the usual threshold."""
-        visit = (_Audited if runs_checks(models) else _Scanned)(models.relabelled(labels), root, scale)
+        visit = (_Audited if runs_checks(models) else _Scanned)(
+            models.relabelled(labels), root, scale, policy
+        )
         views = models.pipeline.model.config.view_modalities
         photos = {"item_image", *(name for name, modality in views.items() if modality == "image")}
         try:
@@ -112,7 +118,7 @@ class _Audited(Visit):
     _store: Store | None = None
 
     def _read(self, progress: Progress | None) -> None:
-        self._source = AuditInput.to_audit([self.table], None, None, self._scale)
+        self._source = AuditInput.to_audit([self.table], None, None, self._scale, policy=self._policy)
         self._store = Store(Path(self.folder.name, "audit.store"), durable=False)
         running = Running(_BATCH_SIZE, progress=progress)
         self._records = record_audit(self._store, self._source, self._models, Profile(), running).records

@@ -9,6 +9,7 @@ import gradio as gr
 
 from mmreview.checks.interface import THRESHOLD
 from mmreview.checks.models import Models
+from mmreview.checks.policy import Policy
 from mmreview.data.exports import EXPORTS
 from mmreview.demo.page import (
     EXAMPLES,
@@ -37,7 +38,7 @@ _ADVICE = {
 }
 
 
-def add_tab(models: Models, root: Path | None) -> None:
+def add_tab(models: Models, root: Path | None, policy: Policy) -> None:
     """Visitors' folders are made under ``root``."""
     config = models.pipeline.model.config
     names = _CHECKED_COLUMNS if runs_checks(models) else config.view_names
@@ -100,6 +101,7 @@ def add_tab(models: Models, root: Path | None) -> None:
                 root,
                 lambda done, total: progress((done, total), "Scanning", unit="rows"),
                 chosen_scale(given[scale]),
+                policy,
             )
         except InputError as error:
             return cleared(given[state], for_visitors(error, _ADVICE))

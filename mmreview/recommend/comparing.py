@@ -9,6 +9,7 @@ from typing import TypeAlias, TypedDict, Unpack
 import numpy as np
 
 from mmreview.checks.models import Model, ModelOptions, Models, OtherOptions
+from mmreview.checks.policy_file import PolicySource
 from mmreview.checks.profile import ProfileSource
 from mmreview.data.tables import Source
 from mmreview.model.errors import InputError
@@ -59,6 +60,7 @@ def evaluate_recommender(
     *,
     store: StorePath | None = None,
     profile: ProfileSource = None,
+    policy: PolicySource = None,
     items: "Source | None" = None,
     k: int = 10,
     scale: Sequence[float] | None = None,
@@ -82,7 +84,7 @@ def evaluate_recommender(
         raise InputError(f"k must be a whole number of at least 1, not {k!r}.")
     given = given_settings(penalty, content_weight, item_weight)
     reading = Reading(text_encoder, photos, photo_model, Models.of(models, ModelOptions(**options)))
-    shop = read_shop(source, items, store, profile, scale, reading, progress)
+    shop = read_shop(source, items, store, profile, policy, scale, reading, progress)
     signals, described = Signals.of(shop.judgement), shop.described
     reviews = signals.reviews
     if not np.isfinite(reviews.times).any():

@@ -14,6 +14,7 @@ import numpy as np
 from mmreview.batch.audit.choices import as_before
 from mmreview.batch.audit.opening import note_results, open_auditor
 from mmreview.checks.models import Model, ModelOptions, Models, OtherOptions
+from mmreview.checks.policy_file import PolicySource
 from mmreview.checks.profile import ProfileSource
 from mmreview.data.replacing import writer_turn
 from mmreview.data.tables import Source, read_table
@@ -74,6 +75,7 @@ def fit_recommender(
     *,
     store: StorePath | None = None,
     profile: ProfileSource = None,
+    policy: PolicySource = None,
     items: "Source | None" = None,
     scale: Sequence[float] | None = None,
     text_encoder: str | None = None,
@@ -96,6 +98,7 @@ def fit_recommender(
         store: An audit's store, whose findings and decisions give the reliability. Reviews that it lacks
             are audited first.
         profile: It moves the findings' scores, in place of the one that they were found with.
+        policy: By default that of the store's latest audit. Reviews that had another are audited again.
         items: A table with ``item``, and any of ``item_title``, ``item_category`` and ``item_image``. Its
             items need no reviews. By default those columns are read from ``source``, if it has them.
         scale: The lowest and the highest rating. Unless it is given, it is told from the ratings.
@@ -114,7 +117,7 @@ def fit_recommender(
     given = given_settings(penalty, content_weight, item_weight)
     folder = None if output is None else check_folder(output, recommender=True)
     reading = Reading(text_encoder, photos, photo_model, Models.of(models, ModelOptions(**options)))
-    shop = read_shop(source, items, store, profile, scale, reading, progress)
+    shop = read_shop(source, items, store, profile, policy, scale, reading, progress)
     fitted = _fit(shop, weighted, given)
 
     def write(new: Path) -> None:
@@ -186,6 +189,7 @@ def read_shop(
     items: "Source | None",
     store: StorePath | None,
     profile: ProfileSource,
+    policy: PolicySource,
     scale: Sequence[float] | None,
     reading: Reading,
     progress: Callable[[int, int], None] | None,
@@ -195,7 +199,7 @@ def read_shop(
     table.column("user"), table.column("item")
     listed, encoding = None if items is None else read_table(items), reading.encoding
     listings = read_listings(table if listed is None else listed, encoding, of_reviews=listed is None)
-    with open_auditor(store, profile, scale, reading.for_reviews) as auditor:
+    with open_auditor(store, profile, policy, scale, reading.for_reviews) as auditor:
         judgement = judge_reviews(
             table, listed, auditor, text_encoder=reading.text_encoder, photos=encoding.photos, progress=report
         )

@@ -17,8 +17,16 @@ def answer(posted: PostedReview, review: Review, result: ReviewResult, scale: Sc
             "conflict": result.conflict,
             "flags": result.flags,
             "reason": result.reason,
+            "notes": [
+                {
+                    "code": one.finding.code,
+                    "reason": one.reason,
+                    "photo": next(iter(one.finding.photos), None),
+                }
+                for one in result.notes
+            ],
             "error": result.error and valid_text(result.error),
-            "checks": {name: _check_answer(one) for name, one in result.checks.items()},
+            "checks": {name: _check_answer(one, result.codes(name)) for name, one in result.checks.items()},
             "scale": _scale_taken(review, scale) if "stars" in result.checks else None,
             "ignored": [*(posted.model_extra or ()), *unread],
         }
@@ -32,7 +40,7 @@ def _scale_taken(review: Review, given: Scale | None) -> tuple[float, float] | N
     return scale.low, scale.high
 
 
-def _check_answer(result: CheckResult) -> CheckAnswer:
+def _check_answer(result: CheckResult, codes: list[str]) -> CheckAnswer:
     flags = result.status == "conflictive"
     return CheckAnswer.model_validate(
         {
@@ -41,5 +49,6 @@ def _check_answer(result: CheckResult) -> CheckAnswer:
             "uncertainty": round(result.finding.uncertainty, 6),
             "reason": result.findings[0].reason if flags else None,
             "photo": next(iter(result.finding.photos), None) if flags else None,
+            "codes": codes,
         }
     )

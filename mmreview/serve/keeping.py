@@ -10,6 +10,7 @@ from functools import cached_property
 
 from mmreview.batch.audit.posting import Posts
 from mmreview.checks.interface import Review
+from mmreview.checks.policy import Policy
 from mmreview.checks.profile import Profile
 from mmreview.checks.results import ReviewResult
 from mmreview.checks.runner import Runner
@@ -24,8 +25,8 @@ _log = logging.getLogger(__name__)
 class Keeper:
     """A thread probes the store, as a load balancer sends nothing to a server until it is healthy again."""
 
-    def __init__(self, store: Store, runner: Runner, profile: Profile) -> None:
-        self._store, self._runner, self._profile = store, runner, profile
+    def __init__(self, store: Store, runner: Runner, profile: Profile, policy: Policy) -> None:
+        self._store, self._runner, self._profile, self._policy = store, runner, profile, policy
         self._reached, self._failed = time.monotonic(), -math.inf
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._probe, name="mmreview-store", daemon=True)
@@ -55,7 +56,7 @@ class Keeper:
     @cached_property
     def _posts(self) -> Posts:
         """Not before it is needed, as it loads models."""
-        return Posts(self._store, self._runner, self._profile)
+        return Posts(self._store, self._runner, self._profile, self._policy)
 
     def _probe(self) -> None:
         while not self._closed.wait(_SECONDS_A_PROBE):

@@ -8,10 +8,11 @@ from typing import Unpack
 
 from PIL import Image
 
-from mmreview.batch.audit.opening import shop_profile
+from mmreview.batch.audit.opening import shop_policy, shop_profile
 from mmreview.checks.catalog import chosen_checks, on_scale
 from mmreview.checks.interface import Review
 from mmreview.checks.models import ModelOptions, Models
+from mmreview.checks.policy_file import PolicySource, load_policy
 from mmreview.checks.profile import Profile, ProfileSource
 from mmreview.checks.runner import Runner
 from mmreview.checks.stars.scales import Scale
@@ -37,6 +38,7 @@ def launch_server(
     timeout: float = 30,
     keep_alive: int = 620,
     profile: ProfileSource = None,
+    policy: PolicySource = None,
     checks: str | Sequence[str] | None = None,
     scale: Sequence[float] | None = None,
     block: bool = True,
@@ -48,8 +50,8 @@ def launch_server(
     The arguments that are not described here are those of ``audit``.
 
     Args:
-        store: Each review is compared with those in this store, and kept in it. The profile and the scale are
-            then by default those of its latest audit. Without one, the server remembers nothing.
+        store: Each review is compared with those in this store, and kept in it. The profile, the policy and
+            the scale are then by default those of its latest audit. Without one, nothing is remembered.
         host: The address to listen on. Beyond loopback, it needs ``token`` or ``allow_anyone``.
         port: With 0, any free one.
         token: If given, callers must send it as a bearer token.
@@ -61,14 +63,18 @@ def launch_server(
         block: Whether to serve until Ctrl+C or SIGTERM. Otherwise it returns once the models are ready.
     """
     settings = Settings(token, max_queue, timeout, keep_alive)
+    rules = None if policy is None else load_policy(policy)
     with contextlib.ExitStack() as stack:
         listener = listen(host, [port], token, allow_anyone)
         stack.enter_context(listener)
         opened = None if store is None else stack.enter_context(Store(store))
         learnt = shop_profile(opened, profile, scale) if opened else Profile.load(profile).with_scale(scale)
-        chosen = on_scale(chosen_checks(checks), Scale.given(learnt.scale))
+        rules = rules or shop_policy(opened)
+        chosen = on_scale(chosen_checks(checks, rules), Scale.given(learnt.scale))
         runner = Runner(chosen, Models.of(models, options, cache=False))
-        keeper = stack.enter_context(contextlib.closing(Keeper(opened, runner, learnt))) if opened else None
+        keeper = (
+            stack.enter_context(contextlib.closing(Keeper(opened, runner, learnt, rules))) if opened else None
+        )
         service = Service(listener, runner, learnt, keeper, settings, stack.pop_all())
     try:
         _log.info("Loading the models.")

@@ -60,6 +60,14 @@ class CheckRequest(BaseModel):
         return body
 
 
+class NoteAnswer(BaseModel):
+    """A code that holds, but changes no status."""
+
+    code: str
+    reason: str
+    photo: int | None = Field(description="The position in `image`, from 0, of the photo that it is about.")
+
+
 class CheckAnswer(BaseModel):
     """One check's answer. `unverified` means that it cannot tell."""
 
@@ -68,6 +76,7 @@ class CheckAnswer(BaseModel):
     uncertainty: Score
     reason: str | None = Field(description="Given if the check flags the review.")
     photo: int | None = Field(description="The position in `image`, from 0, of the photo that it flags.")
+    codes: list[str] = Field(description="Those of its flags, strongest first, and then those of its notes.")
 
 
 class ReviewAnswer(BaseModel):
@@ -76,6 +85,7 @@ class ReviewAnswer(BaseModel):
     conflict: Score = Field(description="The review is conflictive if this is above one half.")
     flags: list[str] = Field(description="The checks that flag it, strongest first.")
     reason: str | None
+    notes: list[NoteAnswer]
     error: str | None = Field(description="Why parts of it could not be used.")
     checks: dict[str, CheckAnswer]
     scale: tuple[float, float] | None = Field(

@@ -115,11 +115,19 @@ def basis_of(store: Store, audit: int) -> Basis:
     return msgspec.convert(store.select(query)[0].basis, Basis)
 
 
-def judged(store: Store, numbers: Sequence[int | None]) -> set[int]:
-    """Those of the reviews that have findings."""
-    query = select(findings.c.review, audits.c.finished).join(audits)
+def judged(store: Store, numbers: Sequence[int | None], policy: Policy | None = None) -> set[int]:
+    """Those of the reviews that have findings and, if a ``policy`` is given, none by another."""
+    query = select(findings.c.review, audits.c.basis, audits.c.finished).join(audits)
     rows = store.select_among(query, findings.c.review, list(filter(None, numbers)))
-    return {review for review, finished in rows if finished}
+    found = {(review, basis) for review, basis, finished in rows if finished}
+    behind = bases_by_number(store, {basis for _, basis in found}) if policy else {}
+    outdated = {review for review, basis in found if policy and behind[basis].policy != policy}
+    return {review for review, _ in found} - outdated
+
+
+def latest_basis(store: Store) -> Basis | None:
+    """That of the last audit, which has the shop's settings."""
+    return next((basis for basis in bases(store) if basis.version), None)
 
 
 def flags_of(store: Store, check: str, numbers: Sequence[int]) -> dict[tuple[int, str], set[int]]:

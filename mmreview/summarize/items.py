@@ -42,6 +42,7 @@ class ItemReviews:
         voices: By row, the reliable reviews.
         authors: Their users.
         left_out: By cause, the other rows.
+        notes: By code, the reliable reviews that have that note.
         listed: The listing's photos.
     """
 
@@ -51,6 +52,7 @@ class ItemReviews:
     voices: dict[int, Voice] = field(default_factory=dict)
     authors: set[str | None] = field(default_factory=set)
     left_out: dict[str, list[int]] = field(default_factory=dict)
+    notes: dict[str, list[int]] = field(default_factory=dict)
     photos: list[PostedPhoto] = field(default_factory=list)
     warning: str | None = None
 
@@ -69,6 +71,9 @@ class ItemReviews:
         self.voices[row] = Voice(review.words, stars, record.doubt("listing") > _DOUBT)
         self.authors.add(review.user)
         wrong, fitting = record.wrong_photos, record.result.fitting_photos
+        for note in record.result.notes:
+            self.notes.setdefault(note.finding.code, []).append(row)
+            wrong.update(note.finding.photos)
         for index, name in enumerate(item.photos.get("image", [])[:PHOTOS_SHOWN]):
             if index not in wrong and len(self.photos) < _MAX_PHOTOS:
                 self.photos.append(PostedPhoto(row, index, name, review.image[index], index in fitting))

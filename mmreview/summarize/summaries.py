@@ -1,5 +1,6 @@
 """What `summarize_reviews` returns: each item's summary, and the same as a table."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mmreview.batch.batches import Cells
 from mmreview.batch.pages import clip
-from mmreview.batch.summary import plural, printable
+from mmreview.batch.summary import counted, plural, printable
 
 if TYPE_CHECKING:
     import pandas
@@ -31,7 +32,7 @@ COLUMNS = {
     "reliable_rating": "float64",
 }
 OVERALL = "overall"
-_COMPLAINTS_SHOWN = 5
+_LINES_SHOWN = 5  # of complaints, and of notes
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class ItemSummary:
         rating, reliable_rating: The mean of all its reviews, and of the reliable ones.
         left_out: By cause, the rows that are not reliable.
         warning: Why the listing as a whole is at odds with its reviews, if it is.
+        notes: By code, the rows that are counted and have that note, such as that the product was free.
     """
 
     item: str
@@ -88,6 +90,7 @@ class ItemSummary:
     photos: list[CustomerPhoto]
     left_out: dict[str, list[int]]
     warning: str | None = None
+    notes: dict[str, list[int]] = field(default_factory=dict)
 
     @property
     def disagreements(self) -> list[tuple[Statement, Statement]]:
@@ -132,6 +135,11 @@ class Summaries:
     def reliable_reviews(self) -> int:
         return sum(one.reliable_reviews for one in self.items.values())
 
+    @property
+    def notes(self) -> Counter[str]:
+        """How many of the reliable reviews have each note."""
+        return Counter(code for one in self.items.values() for code, rows in one.notes.items() for _ in rows)
+
     def commonest_complaints(self, most: int) -> list[tuple[ItemSummary, Statement]]:
         """Those with a topic that the most reviews of one item make. One review alone is no pattern."""
         named = [(item, one) for item in self.items.values() for one in item.complaints if one.topic]
@@ -150,8 +158,16 @@ class Summaries:
             f"{plural(self.reliable_reviews, 'reliable review')} of {self.reviews:,}.",
             *(f"  {plural(count, 'topic')} {what}" for what, count in counts.items()),
         ]
+        if notes := self.notes:
+            lines += [f"Notes on the reliable reviews: {counted(notes)}."]
+            noted = [(item, code, len(rows)) for item in items for code, rows in item.notes.items()]
+            lines += [
+                f"  {clip(item.title or item.item, 40)}: {code}, in {count} of {item.reliable_reviews}"
+                for item, code, count in sorted(noted, key=lambda one: -one[2])[:_LINES_SHOWN]
+                if count > 1
+            ]
         lines += [self.scale_note] if self.scale_note else []
-        if commonest := self.commonest_complaints(_COMPLAINTS_SHOWN):
+        if commonest := self.commonest_complaints(_LINES_SHOWN):
             lines += ["", "Most complained of:"]
             lines += [
                 f"  {clip(item.title or item.item, 40)}: {one.topic}, in {one.count} of "
@@ -183,8 +199,9 @@ def _lines(item: ItemSummary) -> Iterator[Cells]:
             "rows": str(photo.row),
             "image": photo.name or f"photo {photo.index + 1}",
         }
-    for cause, rows in item.left_out.items():
-        yield {"kind": "left_out", "topic": cause, "count": len(rows), "rows": _listed(rows)}
+    for kind, groups in (("note", item.notes), ("left_out", item.left_out)):
+        for topic, rows in groups.items():
+            yield {"kind": kind, "topic": topic, "count": len(rows), "rows": _listed(rows)}
 
 
 def _listed(rows: tuple[int, ...] | list[int]) -> str | None:

@@ -11,6 +11,7 @@ from mmreview.batch.audit.opening import note_results, open_auditor
 from mmreview.batch.audit.typed import save_typed
 from mmreview.batch.engine import check_targets
 from mmreview.checks.models import ModelOptions, Models
+from mmreview.checks.policy_file import PolicySource
 from mmreview.checks.profile import ProfileSource
 from mmreview.data.tables import Source, read_table
 from mmreview.data.writing import write_table
@@ -33,6 +34,7 @@ def summarize_reviews(
     *,
     store: StorePath | None = None,
     profile: ProfileSource = None,
+    policy: PolicySource = None,
     items: "Source | None" = None,
     only: str | Sequence[str] | None = None,
     report: _Path | None = None,
@@ -52,6 +54,7 @@ def summarize_reviews(
         store: An audit's store, whose findings and decisions say which reviews are reliable. Those that it
             lacks are audited first.
         profile: It moves the findings' scores, in place of the one that they were found with.
+        policy: By default that of the store's latest audit. Reviews that had another are audited again.
         only: The ids of the items to summarise. The whole export is still what they are judged against.
         report: The page, beside a table.
         progress: Called with the reviews that are done and their number: as they are audited, and again from
@@ -66,7 +69,7 @@ def summarize_reviews(
     if not (table.find("text") or table.find("title")):
         raise table.lacks("text")
     models = Models.of(models, options)
-    with open_auditor(store, profile, scale, models) as auditor:
+    with open_auditor(store, profile, policy, scale, models) as auditor:
         reviews = auditor.source(table, items)
         if reviews.items is not None:
             check_targets(reviews.items, output, None)
@@ -92,6 +95,7 @@ def summarize_reviews(
             photos=shown,
             left_out=one.left_out,
             warning=one.warning,
+            notes=one.notes,
         )
         progress(done := done + len(one.voices), total)
 

@@ -19,6 +19,7 @@ EXPECTED = {
     "stars": {"rating", "text"},
     "listing": {"item", "text"},
     "reuse": {"text"},
+    "content": {"text"},
 }
 LONG = "We ordered the large pizza on a wet Friday evening, and it came hot within twenty minutes of calling."
 every_check = pytest.mark.parametrize("check", CHECKS.values(), ids=CHECKS)

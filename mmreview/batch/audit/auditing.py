@@ -22,10 +22,13 @@ from mmreview.batch.engine import BATCH_SIZE, Progress, Running, check_targets, 
 from mmreview.batch.survey import Survey, survey
 from mmreview.checks.interface import THRESHOLD, WORDS
 from mmreview.checks.models import ModelOptions, Models
+from mmreview.checks.policy import NO_POLICY
+from mmreview.checks.policy_file import PolicySource, load_policy
 from mmreview.checks.profile import Profile, ProfileSource
 from mmreview.data.tables import Source, Table, read_table
 from mmreview.model.encoders.photos import MAX_PHOTOS
 from mmreview.model.errors import InputError, checked_text
+from mmreview.store.audits import latest_basis
 from mmreview.store.backends import backend_at
 from mmreview.store.database import Store, StorePath
 from mmreview.store.outputs import note_files
@@ -45,6 +48,7 @@ def audit(
     scale: Sequence[float] | None = None,
     sample: int | None = None,
     profile: ProfileSource = None,
+    policy: PolicySource = None,
     thresholds: Mapping[str, float] | None = None,
     report: _Path | None = None,
     batch_size: int = BATCH_SIZE,
@@ -54,7 +58,7 @@ def audit(
     models: Models | None = None,
     **options: Unpack[ModelOptions],
 ) -> Audit:
-    """Find every conflict in an export: in its photos, its stars and its listings, and what is reused.
+    """Find every conflict in an export: in its photos, stars, listings and content, and what is reused.
 
     Each row comes back in order, with its columns kept and the results added. The arguments that are not
     described here are those of ``scan_file``.
@@ -68,13 +72,14 @@ def audit(
             The export is compared with all that it holds. The default, ``<output>.store``, compares nothing
             with earlier exports. An audit reads only what its store has not, and so resumes a stopped one.
         items: A table with ``item``, and any of ``item_title``, ``item_image`` and ``item_category``.
-        checks: Some of ``photo``, ``stars``, ``listing``, ``reuse`` and any that were registered. The
-            default is all that can run.
+        checks: Some of ``photo``, ``stars``, ``listing``, ``reuse``, ``content`` and any that were
+            registered. The default is all that can run.
         scale: The lowest and the highest rating. By default they are told from the ratings and the
             store, and an error asks for them if that leaves a doubt.
         sample: Adds the column ``sample``, which is true on this many random rows that are not flagged,
             of those that no earlier sample was drawn from.
         profile: What ``learn`` made, or its file. ``scale`` and ``thresholds`` come before it.
+        policy: A TOML file with the shop's own rules, or a mapping with the keys of one.
         thresholds: For some checks, the conflict above which they flag, in place of one half. Their scores
             are then moved so that this falls on one half.
         models: A ``Models``. Or give its fields, such as ``model`` and ``fast``.
@@ -83,10 +88,11 @@ def audit(
     if sample is not None and sample < 0:
         raise InputError(f"the sample can't have {sample} rows; give 0 or more")
     profile = Profile.load(profile).with_thresholds(thresholds or {}).with_scale(scale)
+    rules = load_policy(policy)
     tables, path = _tables(source), None if output is None else Path(output)
     named = None if store is None else backend_at(store)
     tables, changes, renamed, earlier = as_before(tables, store)
-    reviews = AuditInput.to_audit(tables, items, checks, profile.scale, earlier)
+    reviews = AuditInput.to_audit(tables, items, checks, profile.scale, earlier, rules)
     for table in tables if reviews.items is None else (*tables, reviews.items):
         check_targets(table, output, report)
     if named and named.path in {Path(one).resolve() for one in (path, report) if one}:
@@ -96,6 +102,12 @@ def audit(
         _log.info("Skipping %s, which needs %s.", name, needs)
 
     with writing(tables, path), Store.at(store or (path and own_store(path))) as kept:
+        if policy is None and (last := latest_basis(kept)) and last.policy != NO_POLICY:
+            _log.warning(
+                "The last audit had a policy, and this one has none, so its rules are not applied. "
+                "To apply them, run it again with --policy %s.",
+                last.policy.name or "P",
+            )
         take_in_outputs(kept)
         written = AuditOutput(path, kept)
         recorded = record_audit(
@@ -116,7 +128,7 @@ def audit(
             _rows=[] if path else list(rows),
         )
         if report is not None:
-            shown = _report_settings(tables, found, models, profile)
+            shown = _report_settings(reviews, found, models, profile)
             write_audit_report(report, reviews, recorded.records, found, shown, remembers=named is not None)
             note_files(kept, [report])
     return found
@@ -128,6 +140,7 @@ def survey_audit(
     items: "Source | None" = None,
     checks: str | Sequence[str] | None = None,
     scale: Sequence[float] | None = None,
+    policy: PolicySource = None,
     progress: Progress | None = None,
     models: Models | None = None,
     **options: Unpack[ModelOptions],
@@ -140,7 +153,7 @@ def survey_audit(
         elif name == "image" and len(review[name]) > MAX_PHOTOS:
             raise InputError(f"The review has {len(review[name])} photos; keep at most {MAX_PHOTOS}.")
 
-    reviews = AuditInput.to_audit([read_table(source)], items, checks, scale)
+    reviews = AuditInput.to_audit([read_table(source)], items, checks, scale, policy=load_policy(policy))
     scorer = CheckScorer(Models.of(models, options).uncached(), reviews.checks, reviews.fields, reviews.stock)
     notes = [f"Checks that would run: {', '.join(check.name for check in reviews.checks)}."]
     notes += [f"Skipped: {name}, which needs {needs}." for name, needs in reviews.skipped.items()]
@@ -164,17 +177,16 @@ def _tables(source: "Source | Sequence[_Path | Table]") -> list[Table]:
     return [read_table(cast(Source, source))]
 
 
-def _report_settings(
-    tables: Sequence[Table], found: Audit, models: Models, profile: Profile
-) -> dict[str, str]:
+def _report_settings(source: AuditInput, found: Audit, models: Models, profile: Profile) -> dict[str, str]:
     settings = {
-        "Input": ", ".join(Path(table.name).name for table in tables),
+        "Input": ", ".join(Path(table.name).name for table in source.tables),
         "Output": found.output and found.output.name,
         "Photo model": "a loaded pipeline"
         if models.is_ready
         else models.model and Path(str(models.model)).name,
         "Text model": models.text_model and Path(models.text_model).name,
         "Stars model": models.stars_model and Path(models.stars_model).name,
+        "Policy": source.policy.name,
         "Fast mode": "on" if models.fast else None,
         "Moved thresholds": ", ".join(
             f"{name} {one.threshold:g}" for name, one in profile.checks.items() if one.threshold != THRESHOLD

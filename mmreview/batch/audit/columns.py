@@ -23,6 +23,8 @@ def audit_types(checks: Sequence[Check], profile: Profile, sampled: bool) -> dic
     types = dict(_VERDICT)
     for check in checks:
         types |= {f"{check.name}_status": "string", f"{check.name}_conflict": "float64"}
+        if check.wording.lists_codes:
+            types[f"{check.name}_codes"] = "string"
         if profile.adjustment(check.name) != Adjustment():
             types[f"{check.name}_default_conflict"] = "float64"
     if any(check.scores_items for check in checks):
@@ -43,6 +45,7 @@ def audit_cells(record: Record) -> Cells:
     }
     for name, check in result.checks.items():
         cells |= {f"{name}_status": check.status, f"{name}_conflict": check.conflict}
+        cells[f"{name}_codes"] = ",".join(result.codes(name)) or None
         cells[f"{name}_default_conflict"] = round(check.finding.conflict, DECIMALS)
     if listing := result.listing:
         cells |= {

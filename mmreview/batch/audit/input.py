@@ -12,6 +12,7 @@ from mmreview.checks.cleaning.learning import learn_stock
 from mmreview.checks.cleaning.stock import Stock
 from mmreview.checks.interface import WORDS, Check, Review
 from mmreview.checks.models import Models
+from mmreview.checks.policy import NO_POLICY, Policy
 from mmreview.checks.stars.scales import Scale, count_ratings, tell_scale
 from mmreview.data.cells import ReviewReader
 from mmreview.data.columns.fields import INPUT_COLUMNS
@@ -32,12 +33,14 @@ class AuditInput:
     Args:
         items: A table of listings. A review's own ``item_*`` cells come before it.
         checks: Those that are wanted.
+        policy: The one that they were chosen with.
 
     Attributes:
         table: The first.
         rows: Those of all the tables.
         items: The table of listings, if any.
         checks: Those that the columns allow, in at least one table.
+        coded: The names of those whose findings go by their codes.
         skipped: For each of the others, the columns that it needs.
         columns: The fields of a review that the tables themselves have.
         fields: By field of a review, how a problem with its cell may begin.
@@ -51,7 +54,9 @@ class AuditInput:
         items: "Source | None" = None,
         checks: Sequence[Check] = (),
         kinds: Kinds | None = None,
+        policy: Policy = NO_POLICY,
     ) -> None:
+        self.policy = policy
         self.tables, self.table, self.rows = tables, tables[0], Chain(tables)
         self.readers = [_reader_of(table, checks, kinds or {}) for table in tables]
         self.columns = {name for reader in self.readers for name in reader.columns}
@@ -67,6 +72,7 @@ class AuditInput:
         self.fields = {name: tuple(own[name] for own in each if name in own) for one in each for name in one}
 
         self.checks = [check for check in checks if not all(map(check.lacks, each))]
+        self.coded = {check.name for check in self.checks if check.wording.lists_codes}
         self.skipped = {check.name: _needs(check, each[0]) for check in checks if check not in self.checks}
         read = {name for check in self.checks for name in check.reads}
         self._checked = tuple(start for name in read for start in self.fields.get(name, ()))
@@ -82,10 +88,11 @@ class AuditInput:
         names: str | Sequence[str] | None,
         scale: Sequence[float] | None,
         earlier: Scale | None = None,
+        policy: Policy = NO_POLICY,
     ) -> "AuditInput":
         """Each table must allow all the checks that are named, and without names at least one."""
-        checks = chosen_checks(names)
-        source = cls(tables, items, checks)
+        checks = chosen_checks(names, policy)
+        source = cls(tables, items, checks, policy=policy)
         for table, columns in zip(tables, source._each, strict=True):
             lacking = [check for check in checks if check.lacks(columns)]
             if lacking and (names is not None or lacking == checks):

@@ -13,11 +13,13 @@ from mmreview.batch.audit.typed import open_sheet, take_in_outputs, take_in_tabl
 from mmreview.batch.engine import Progress, Running
 from mmreview.checks.catalog import chosen_checks
 from mmreview.checks.models import Models
+from mmreview.checks.policy import NO_POLICY, Policy
+from mmreview.checks.policy_file import PolicySource, as_it_is_now, load_policy
 from mmreview.checks.profile import Profile, ProfileSource
 from mmreview.checks.stars.scales import Scale
 from mmreview.data.tables import Source, Table
 from mmreview.model.errors import InputError
-from mmreview.store.audits import bases, basis_of, latest_scale, places_of
+from mmreview.store.audits import basis_of, latest_basis, latest_scale, places_of
 from mmreview.store.database import Store, StorePath
 from mmreview.store.outputs import note_files, outputs_of
 from mmreview.store.records import Records
@@ -127,28 +129,45 @@ class Auditor:
     profile: Profile
     _overrides: bool
     _scale: Scale | None
+    _policy: Policy
+    _enforces: bool
 
     def source(self, table: Table, items: "Source | None", kinds: Kinds | None = None) -> AuditInput:
-        source = AuditInput([table], items, chosen_checks(None), kinds)
+        source = AuditInput([table], items, chosen_checks(None, self._policy), kinds, self._policy)
         source.take_scale(self._scale, needed=True)
         source.take_stock(stock_of(self.store), self.models, remember=self.store.durable)
         return source
 
     def records(self, source: AuditInput, progress: Progress | None) -> Records:
         running = Running(progress=progress)
-        return records_of(self.store, source, self.models, self.profile, running, override=self._overrides)
+        return records_of(
+            self.store,
+            source,
+            self.models,
+            self.profile,
+            running,
+            override=self._overrides,
+            enforce=self._enforces,
+        )
 
 
 @contextlib.contextmanager
 def open_auditor(
-    store: StorePath | None, profile: ProfileSource, scale: Sequence[float] | None, models: Models
+    store: StorePath | None,
+    profile: ProfileSource,
+    policy: PolicySource,
+    scale: Sequence[float] | None,
+    models: Models,
 ) -> Iterator[Auditor]:
     given = Profile.load(profile).with_scale(scale)  # so that a mistake in them makes no store
+    rules = None if policy is None else load_policy(policy)
     with Store.at(store) as opened:
         take_in_outputs(opened)
         learnt = shop_profile(opened, profile and given, given.scale)
         taken = Scale.given(given.scale) or latest_scale(opened)
-        yield Auditor(opened, models, learnt, profile is not None, taken)
+        yield Auditor(
+            opened, models, learnt, profile is not None, taken, rules or shop_policy(opened), bool(rules)
+        )
 
 
 def note_results(store: StorePath | None, paths: Sequence[StorePath | None]) -> None:
@@ -158,10 +177,15 @@ def note_results(store: StorePath | None, paths: Sequence[StorePath | None]) -> 
             note_files(opened, paths)
 
 
+def shop_policy(store: Store | None) -> Policy:
+    """That of the store's latest audit."""
+    latest = store and latest_basis(store)
+    return as_it_is_now(latest.policy) if latest else NO_POLICY
+
+
 def shop_profile(store: Store, profile: ProfileSource, scale: Sequence[float] | None) -> Profile:
     """The profile and the scale that were given, or else those of the store's latest audit."""
-    latest = next((basis for basis in bases(store) if basis.version), None)
-    given = Profile.load(profile).with_scale(scale)
+    latest, given = latest_basis(store), Profile.load(profile).with_scale(scale)
     if latest is None:
         return given
     taken = Scale.given(given.scale) or latest_scale(store)

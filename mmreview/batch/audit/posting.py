@@ -9,11 +9,12 @@ from mmreview.batch.audit.judging import judge
 from mmreview.batch.audit.keeping import Keeping
 from mmreview.checks.cleaning.stock import Stock
 from mmreview.checks.interface import Review
+from mmreview.checks.policy import NO_POLICY, Policy
 from mmreview.checks.profile import Profile
 from mmreview.checks.results import ReviewResult
 from mmreview.checks.runner import Read, Runner
 from mmreview.data.columns.fields import INPUT_COLUMNS
-from mmreview.store.audits import Basis
+from mmreview.store.audits import Basis, judged
 from mmreview.store.database import Store
 from mmreview.store.identity import name_mark
 from mmreview.store.records import Records
@@ -26,13 +27,15 @@ _ROOM = 10  # stored reviews that a check may recall; more would show in the tim
 class Posts:
     """Several servers may post to one store, also while an export is audited."""
 
-    def __init__(self, store: Store, runner: Runner, profile: Profile) -> None:
+    def __init__(self, store: Store, runner: Runner, profile: Profile, policy: Policy = NO_POLICY) -> None:
         self._store, self._runner, self._versions = store, runner, runner.versions(INPUT_COLUMNS)
         wording = {check.name: check.wording for check in runner.checks}
-        self._basis = Basis(__version__, wording, self._versions.weights, profile, profile.scale, True)
+        self._basis = Basis(
+            __version__, wording, self._versions.weights, profile, profile.scale, True, policy=policy
+        )
 
     def check(self, posted: Sequence[Review]) -> list[ReviewResult]:
-        """Keep them, in order. One that the store has findings on gets those, and is not stored again."""
+        """Keep them, in order. One that the store has findings on, by this policy, gets those."""
         stock = stock_of(self._store)
         read = replace(self._runner, stock=stock).read_each(posted)
         return [self._post(review, own, stock) for review, own in zip(posted, read, strict=True)]
@@ -48,7 +51,8 @@ class Posts:
             kept.recognise(0)
             [number] = kept.reviews
             # One that is known is checked again if it now has more, such as a photo, or takes back an edit.
-            if number is None or kept.adds(0) or not is_current(store, number):
+            stands = number and is_current(store, number) and judged(store, [number], self._basis.policy)
+            if not stands or kept.adds(0):
                 kept.arrive()
                 kept.unread(0, self._versions)
                 kept.keep({0: content}, [read], self._versions, spared=set())

@@ -94,16 +94,24 @@ def record_audit(
 
 
 def records_of(
-    store: Store, source: AuditInput, models: Models, profile: Profile, running: Running, *, override: bool
+    store: Store,
+    source: AuditInput,
+    models: Models,
+    profile: Profile,
+    running: Running,
+    *,
+    override: bool,
+    enforce: bool,
 ) -> Records:
     """The store's records of an export's reviews. Those that it has no findings on are audited first.
 
-    With ``override``, the profile moves the scores of the others too.
+    With ``override``, the profile moves the scores of the others too. With ``enforce``, those that were
+    audited with another policy than the source's are audited again.
     """
     with store.turn():
         run = _Run(store, source, running, remember=store.durable)
         run.kept.recognise(0)
-        judged = audits.judged(store, run.kept.reviews)
+        judged = audits.judged(store, run.kept.reviews, source.policy if enforce else None)
         if override:
             for basis in audits.bases(store, judged):
                 profile.check_models(basis.models)
@@ -138,7 +146,9 @@ class _Run:
         size, wording = len(kept.reviews), {check.name: check.wording for check in source.checks}
         scale = profile.scale or (source.scale.known if source.scale else None)
         choices = tuple(map(choices_of, source.tables))
-        basis = Basis(__version__, wording, scorer.facts.weights, profile, scale, bool(spared), choices)
+        basis = Basis(
+            __version__, wording, scorer.facts.weights, profile, scale, bool(spared), choices, source.policy
+        )
         audit, reopened = judge(kept, scorer.facts, basis, _ROOM + size if self._remember else None, spared)
         note_files(store, [table.path for table in source.tables])
         source.rows.shown = kept.shown()

@@ -48,6 +48,8 @@ def write_audit_report(
     sections = AuditSections(
         checks=audit.checks,
         compares={check.name: check.wording.compares for check in source.checks},
+        flag_codes=audit.flag_codes,
+        notes=audit.notes,
         skipped=audit.skipped,
         scale_note=audit.scale_note,
         listings=listings,
@@ -69,7 +71,11 @@ def report_row(
     def case() -> Case:
         return describe_checked(review_of(cells).apart(), result, (originals or {}).get(result.row, {}))
 
-    return ReportRow(result.row, result.status, result.conflict, result.error, names, case, (*result.flags,))
+    flags = dict.fromkeys(
+        one.finding.code if one.check in source.coded else one.check for one in result.flagged
+    )
+    notes = tuple(one.finding.code for one in result.notes)
+    return ReportRow(result.row, result.status, result.conflict, result.error, names, case, (*flags,), notes)
 
 
 def _trends_and_accounts(

@@ -1,6 +1,7 @@
 """What a finished audit found."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from mmreview.batch.audit.input import AuditInput
 from mmreview.batch.batches import Cells
-from mmreview.batch.summary import STATUSES, closing_lines, plural, printable
+from mmreview.batch.summary import STATUSES, closing_lines, counted, plural, printable
 from mmreview.checks.interface import ListingFinding
 from mmreview.data.cells import NOT_FETCHED
 from mmreview.data.tables import read_table
@@ -45,6 +46,8 @@ class Audit:
         counts: The number of rows of each status.
         checks: The same, for each check that ran.
         skipped: For each check that the columns did not allow, what it needs.
+        flag_codes: The number of rows that are flagged with each code, for the checks that list theirs.
+        notes: The number of rows that have each note.
         worst: The five most conflictive rows.
         listings: The listings that are flagged as a whole, worst first.
         errors: The number of rows with a part that could not be read, conflictive ones included.
@@ -65,6 +68,8 @@ class Audit:
     counts: dict[str, int]
     checks: dict[str, dict[str, int]]
     skipped: dict[str, str]
+    flag_codes: Counter[str] = field(default_factory=Counter)
+    notes: Counter[str] = field(default_factory=Counter)
     worst: list[Flag] = field(default_factory=list)
     listings: list[ListingFinding] = field(default_factory=list)
     errors: int = 0
@@ -111,6 +116,8 @@ class Audit:
             lines += [f"  {name:8} {flagged} flagged, {consistent} consistent, {unverified} cannot tell"]
             lines[-1] += f", {failed} failed" if counts["error"] else ""
         lines += [f"  {name:8} skipped: it needs {needs}" for name, needs in self.skipped.items()]
+        lines += [f"Flags by code: {counted(self.flag_codes)}."] if self.flag_codes else []
+        lines += [f"Notes, which change no status: {counted(self.notes)}."] if self.notes else []
         lines += [self.scale_note] if self.scale_note else []
         if self.worst:
             lines += ["", "Most conflictive:"]
@@ -141,6 +148,8 @@ def summarise_audit(records: Iterable[Record], source: AuditInput, output: Path 
         audit.counts[result.status] += 1
         for name, check in result.checks.items():
             audit.checks[name][check.status] += 1
+        audit.flag_codes.update(one.finding.code for one in result.flagged if one.check in source.coded)
+        audit.notes.update(one.finding.code for one in result.notes)
         if result.error:
             audit.errors += 1
             audit.unfetched += NOT_FETCHED in result.error
