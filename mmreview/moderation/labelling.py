@@ -60,7 +60,7 @@ def decided_rows(
         upheld = [one for one in decided if one.subject.can_mark and one.verdict == "confirm"]
         words = _words(store_, [one.review for one in upheld])
         upheld = [one for one in upheld if one.review in words]
-        counts = Counter(code for code, _ in {(one.code, words[one.review]) for one in upheld})
+        counts = Counter(code for code, _ in sorted({(one.code, words[one.review]) for one in upheld}))
         chosen = _chosen(counts, [typed_code(store_, code) for code in named], audited.name)
         # A review has one label, so the rarest of its codes is taken.
         labels = {words[one.review]: code for code in chosen for one in upheld if one.code == code}

@@ -89,7 +89,8 @@ class Desk:
             outcome = Outcome(f"This is another card. {news(named) if named else GONE}", True)
         left, total = self._queue.left(step.selection)
         if named and named.is_mark and not step.selection.holds(named):  # Go to the card that was marked.
-            kept, left = None, sorted(left, key=lambda one: one.record.review != named.record.review)
+            own = (self._queue.find(one.key) for one in left if one.record.review == named.record.review)
+            kept = next(own, None)
         question, company = self._next(Tab(step.moderator, step.page or step.moderator), left, kept)
         return Screen(
             card=self._cards.card(question) if question else None,

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
+TEAS = {"cure": "It cured my gout.", "rival": "Milder than the one by Acme.", "dear": "It costs too much."}
+
 
 def made_up(seed, rows=3000, shift=0.0, sample=100, check="stars"):
     """Rows whose scores are true probabilities, until `shift` is added to their log odds."""

@@ -29,5 +29,6 @@ def give_name(page, who):
 
 def press(page, key):
     """Once the buttons have had their rest over a new card."""
+    expect(page.locator("#queue")).to_have_attribute("aria-busy", "false")
     expect(page.locator("#undo" if key == "u" else "#confirm")).to_be_enabled()
     page.keyboard.press(key)

@@ -22,6 +22,12 @@ def step(client, action="show", screen=None, who="ana", *, note="", **selection)
     return client.post("/step", json=asked).raise_for_status().json()
 
 
+def mark(client, screen, code, action="confirm", who="ana", **selection):
+    card = screen["card"]
+    asked = {"moderator": who, "action": action, "key": card["key"], "selection": selection}
+    return client.post("/step", json=asked | {"mark": {"code": code, "seen": card["seen"]}}).json()
+
+
 def look_up(client, id):
     return client.get("/reviews", params={"id": id}).raise_for_status().json()
 

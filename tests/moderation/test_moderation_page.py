@@ -1,5 +1,6 @@
 """The page in a real browser."""
 
+import contextlib
 import re
 import shutil
 import threading
@@ -19,15 +20,21 @@ PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobil
 LAST_CARD = "#check=reuse&item=kettle"
 
 
-@pytest.fixture
-def address(flags):
+@contextlib.contextmanager
+def serving(client):
     """A server in this process, which starts sooner than the command."""
-    client, listener = served(flags), listen("127.0.0.1", [0], None)
+    listener = listen("127.0.0.1", [0], None)
     server = uvicorn.Server(uvicorn.Config(client.app, ws="none", lifespan="off", log_config=None))
     (thread := threading.Thread(target=server.run, args=([listener],))).start()
     yield f"{url_of(listener)}/"
     server.should_exit = server.force_exit = True
     thread.join()
+
+
+@pytest.fixture
+def address(flags):
+    with serving(served(flags)) as address:
+        yield address
 
 
 @pytest.fixture
@@ -225,6 +232,34 @@ def test_a_decision_is_found_by_id_and_corrected(visit, address, flags):
     press(ana, "u")
     expect_notice(ana, "Nothing was undone. bo dismissed")
     assert (learn(flags).flags.decided, learn(flags).flags.confirmed) == (1, 0)
+
+
+def test_a_review_is_marked_by_keyboard_and_notes_are_reached_by_their_code(visit, teashop):
+    with serving(served(store=teashop())) as address:
+        page = visit(address, **PHONE)
+        marks = page.locator("#marks span")
+        press(page, "m")
+        page.keyboard.type("Cold cup\n")
+        expect(marks).to_have_text(["Marked “cold-cup” by ana"])
+        page.keyboard.type("mrival")
+        expect(page.locator("#codes option").first).to_have_text("cold-cup")
+        page.keyboard.press("Shift+Enter")
+        expect(marks).to_contain_text(["cold-cup", "not rival"])
+        press(page, "u")
+        expect(marks).to_have_count(1)
+        expect(page.locator("#question")).to_have_text("Does it claim a cure?")
+        expect(page.locator("#count")).to_have_text("0 of 1 decided")
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+        page.locator("[name=code]").select_option(label="rival (1)")
+        expect(page.locator("#reason")).to_contain_text('"Acme"')
+        press(page, "c")
+        expect_decided(page, 1)
+        page.locator("#to-record").tap()
+        page.get_by_role("button", name="Review rival").tap()
+        page.locator("#found").get_by_label("Mark with a code").fill("cold-cup")
+        page.locator("#found").get_by_role("button", name="Not this").tap()
+        expect(page.locator(".history .badge")).to_have_text(["Marked", "Not this code"])
 
 
 def test_an_open_page_follows_new_flags_and_what_others_decide(visit, address, flags):

@@ -1,5 +1,5 @@
 // A form that marks a review with a code, or says that a code does not fit it.
-import { element } from "./elements.js";
+import { element, isReady } from "./elements.js";
 import { ask } from "./server.js";
 
 const known = document.body.appendChild(element("datalist", { id: "codes" }));
@@ -29,6 +29,7 @@ export function markForm(mark) {
   };
   form.onsubmit = (event) => {
     event.preventDefault();
+    if (!isReady(event.submitter)) return;
     document.activeElement.blur(); // The keys decide again.
     mark(event.submitter === no ? "dismiss" : "confirm", code.value);
   };

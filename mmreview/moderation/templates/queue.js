@@ -11,7 +11,8 @@ const POLL_MILLISECONDS = 3000;
 const SURPRISE_MILLISECONDS = 1500; // of rest, over a card that came unasked
 const note = byId("note");
 const marking = markForm((action, code) => step(action, card.key, { code, seen: card.seen }));
-const codeBox = marking.elements[0];
+const [codeBox, ...markButtons] = marking.elements;
+const resting = [...BUTTONS, ...markButtons];
 
 let card = null;
 let steps = 0;
@@ -62,7 +63,7 @@ function report({ notice, warning, about }) {
 
 async function step(action, key, mark) {
   if (waiting) return;
-  waiting = true;
+  waiting = byId("queue").ariaBusy = true;
   unsaved = false;
   steps += 1;
   const asked = JSON.stringify(selection());
@@ -71,16 +72,16 @@ async function step(action, key, mark) {
     const screen = await request(action, key, mark);
     if (action === "undo") tab.undo.pop();
     if (screen.undo) tab.undo.push(screen.undo);
+    if (!mark || screen.card?.key !== key) rest(resting);
     show(screen);
     report(screen);
-    rest(BUTTONS);
   } catch (error) {
     unsaved = action !== "show" && action !== "skip";
     if (unsaved) tellUnsaved(error);
     else tell((outage = error.message), true);
   }
   clearTimeout(slow);
-  waiting = false;
+  waiting = byId("queue").ariaBusy = false;
   if (asked !== JSON.stringify(selection())) step("show");
 }
 
@@ -97,7 +98,7 @@ async function poll() {
   try {
     const screen = isCurrent() && (await request("show", card?.key));
     if (screen && isCurrent()) {
-      if (screen.card?.key !== card?.key) rest(BUTTONS, SURPRISE_MILLISECONDS);
+      if (screen.card?.key !== card?.key) rest(resting, SURPRISE_MILLISECONDS);
       show(screen);
       if (screen.warning || byId("notice").textContent === outage) report(screen);
     }
