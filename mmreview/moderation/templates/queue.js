@@ -127,6 +127,7 @@ addEventListener("keydown", (event) => {
 });
 
 byId("marking").append(marking);
+markButtons[0].append(" ", element("kbd", {}, "M"));
 codeBox.ariaKeyShortcuts = "m";
 for (const button of BUTTONS) button.onclick = () => press(button);
 byId("selection").addEventListener("change", () => step("show"));
