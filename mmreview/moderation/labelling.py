@@ -67,9 +67,9 @@ def decided_rows(
         cleared, drawn = _others(store_, decided, chosen, min(_OTHERS_A_MARK * len(labels), _MOST_OTHERS))
     labels = dict.fromkeys(cleared, FINE) | labels
     drawn = _unlike(labels, [text for text in drawn if text not in labels])
-    if len(cleared) + len(drawn) < _LEAST_ROWS:
+    if (given := Counter(labels.values()))[FINE] + len(drawn) < _LEAST_ROWS:
         raise InputError(f"{audited.name} has too few reviews without the code; audit more into its store")
-    found = ", ".join(f"{count:,} {label}" for label, count in Counter(labels.values()).items())
+    found = ", ".join(f"{count:,} {label}" for label, count in given.items())
     _log.info("Labelled by decisions: %s. Drawn at random: %d more %s.", found, len(drawn), FINE)
     return [{"text": text, "label": label} for text, label in (labels | dict.fromkeys(drawn, FINE)).items()]
 
@@ -97,7 +97,7 @@ def _others(
     A decision without a mark clears a review only between its moderator's first and last marks by hand.
     """
     own = [one for one in decided if one.subject.can_mark and one.code in codes]
-    marking = defaultdict(list)
+    marking = defaultdict[str, list[float]](list)
     for one in own:
         marking[one.moderator] += [one.time] * (one.grounds is None)
     spans = {moderator: (min(times), max(times)) for moderator, times in marking.items() if times}

@@ -79,9 +79,10 @@ class Question:
     @property
     def wording(self) -> Wording:
         """For its code, which for a review without flags is the one that came nearest."""
-        if self.is_mark and not self.found:
-            return Wording("", f"Does the code “{self.subject.code}” fit this review?")
-        if (basis := self.record.bases.get(self.check)) is None:
+        basis = self.record.bases.get(self.check)
+        if self.subject.can_mark and not (basis and self.subject.code in basis.checks[self.check].codes):
+            return Wording("", f'Does the code "{self.subject.code}" apply to this review?')
+        if basis is None:
             return Wording("", ANY_CONFLICT)
         code = self.subject.code or self.record.result.checks[self.check].finding.code
         return basis.checks[self.check].of(code)

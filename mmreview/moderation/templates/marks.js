@@ -11,8 +11,7 @@ async function offerCodes() {
 }
 
 export function markForm(mark) {
-  const label = "Mark with a code";
-  const code = element("input", { ariaLabel: label, placeholder: label, required: true, autocomplete: "off", autocapitalize: "none" });
+  const code = element("input", { ariaLabel: "Mark with a code", placeholder: "A code", required: true, autocomplete: "off", autocapitalize: "none" });
   const yes = element("button", { title: "Enter" }, "Mark");
   const no = element("button", { title: "Shift+Enter" }, "Not this");
   const form = element("form", { className: "row marking" }, code, yes, no);
