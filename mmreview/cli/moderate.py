@@ -12,7 +12,8 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         "moderate",
         help="confirm or dismiss an audit's flags in a browser",
         description="Serve an audit's flags, worst first. Decisions are kept in the audit's store, "
-        "with their moderators' names, where `mmreview learn` finds them.",
+        "with their moderators' names, where `mmreview learn` finds them. Reviews can also be marked with "
+        "codes of your own, for `mmreview train`.",
     )
     add_audited_options(parser, "OUT")
     parser.add_argument(

@@ -5,7 +5,7 @@ from collections import Counter
 from mmreview.checks.catalog import CHECKS
 from mmreview.checks.interface import checked_code
 from mmreview.store.database import Store
-from mmreview.store.decisions import CONTENT, Subject, standing
+from mmreview.store.decisions import CONTENT, Subject, codes_decided
 from mmreview.store.records import actions
 
 
@@ -15,7 +15,7 @@ def is_shops_own(subject: Subject) -> bool:
 
 def known_codes(store: Store) -> list[str]:
     """Those that were decided on, most often first, then the others that a policy or the check names."""
-    used = Counter(subject for own in standing(store).values() for subject in own)
+    used = Counter(codes_decided(store))
     subjects = dict.fromkeys([*dict(used.most_common()), *actions(store)])
     return [one.code for one in subjects if one.can_mark]
 

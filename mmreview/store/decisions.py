@@ -127,6 +127,13 @@ def standing(store: Store, reviews: Sequence[int] | None = None) -> dict[int, di
     return {review: found for review, own in histories(store, reviews).items() if (found := in_force(own))}
 
 
+def codes_decided(store: Store) -> list[Subject]:
+    """Of each decision that stands on a code which a review can be marked with."""
+    rows = store.select(select(decisions.c.review).distinct().where(decisions.c.check_name == CONTENT))
+    found = standing(store, [review for (review,) in rows])
+    return [subject for own in found.values() for subject in own if subject.can_mark]
+
+
 def in_force(entries: Iterable[Decision]) -> dict[Subject, Decision]:
     """What stands after one review's entries: the latest that corrects or was typed, or else the first.
 
