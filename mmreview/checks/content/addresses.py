@@ -61,9 +61,9 @@ class Address(NamedTuple):
 
 def addresses(text: str) -> list[Address]:
     """None of them overlap."""
-    if not _WORTH_READING.search(text):
-        return []
     plain = text if text.isascii() else _STYLED.sub(_plain_sign, text)
+    if not _WORTH_READING.search(plain):
+        return []
     found: list[Address] = []
     for one in itertools.chain(_on_the_web(plain), _numbers(plain), _handles(plain)):
         if all(one.end <= other.start or other.end <= one.start for other in found):

@@ -111,7 +111,7 @@ def shop_sites(reviews: Iterable[tuple[str | None, Contacts]]) -> set[str]:
 
 def site_of(address: str) -> str | None:
     """The key of a site, page, e-mail address, phone number or handle, or None if it is none of those."""
-    return next((one.key for one in addresses(address)), None)
+    return next((one.key for one in addresses(address.lower())), None)
 
 
 def _places(review: Review) -> list[_Place]:
