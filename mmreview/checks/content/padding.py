@@ -1,0 +1,74 @@
+"""Tell a text's words from its padding: keyboard mash, repeats and rows of symbols."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+
+from mmreview.checks.cleaning.pieces import words
+
+SPELLINGS = 2**17
+_REPEAT = regex.compile(r"(.{1,40}?)\1{3,}", regex.DOTALL)
+_LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+_SYMBOL = regex.compile(r"\p{So}")
+_SURE = 6  # in log odds, summed over a run of words
+
+
+@dataclass(frozen=True)
+class Padding:
+    """How many characters of a text are of each kind of padding.
+
+    Attributes:
+        rest: The text without its mash, and with what it repeats written once.
+        quote: The longest stretch of mash or repeats.
+    """
+
+    mash: int
+    repeats: int
+    symbols: int
+    rest: str
+    quote: str
+
+
+def said(text: str) -> int:
+    """The size of its distinct words in UTF-8, which is more alike between scripts than their number."""
+    return sum(len(word.encode()) for word in set(words(text)))
+
+
+def letter_runs(text: str) -> list[str]:
+    return _LETTERS.findall(_REPEAT.sub(r"\1", text))
+
+
+def spellings(run: str) -> list[int]:
+    """A number for each sequence of up to three letters."""
+    run = run.lower()
+    pieces = (run[start : start + size] for size in (1, 2, 3) for start in range(len(run) - size + 1))
+    return [zlib.crc32(piece.encode()) % SPELLINGS for piece in pieces]
+
+
+def padding_in(text: str, weights: np.ndarray) -> Padding:
+    """``weights`` give the log odds that letters are mash from their `spellings`, and end with a bias."""
+    plain = _REPEAT.sub(r"\1", text)
+    runs = list(_LETTERS.finditer(plain))
+    odds = [weights[spellings(run[0])].sum() + weights[-1] for run in runs]
+    mash = [plain[runs[first].start() : runs[last].end()] for first, last in _sure_stretches(odds)]
+    rest = plain
+    for stretch in mash:
+        rest = rest.replace(stretch, " ", 1)
+    quote = max([*mash, *(found[0] for found in _REPEAT.finditer(text))], key=len, default="")
+    return Padding(sum(map(len, mash)), len(text) - len(plain), len(_SYMBOL.findall(plain)), rest, quote)
+
+
+def _sure_stretches(odds: Sequence[float]) -> Iterator[tuple[int, int]]:
+    """The first and last place of each stretch whose sum is high, and which has no deep dip."""
+    first, last, total, best = 0, 0, 0.0, 0.0
+    for place, own in enumerate([*odds, -np.inf]):
+        total += own
+        if total > best:
+            last, best = place, total
+        if total <= max(0, best - _SURE):
+            if best > _SURE:
+                yield first, last
+            first, total, best = place + 1, 0.0, 0.0

@@ -1,0 +1,98 @@
+"""The signs of noise in a review's words. It is read whole, and sentence by sentence only if it is suspect."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import log1p
+from typing import NamedTuple
+
+import numpy as np
+
+from mmreview.checks.cleaning.pieces import clauses, words
+from mmreview.checks.content.head import Fitted, Odds, read_odds
+from mmreview.checks.content.padding import Padding, padding_in, said
+from mmreview.checks.interface import Review
+from mmreview.checks.models import Models
+from mmreview.checks.stars import fitted as stars
+from mmreview.checks.stars.sentiment import head_odds
+from mmreview.checks.wording import embed_words
+from mmreview.model.matching.sentences import split_sentences
+
+SIGNS = ("advert", "incentive", "service", "unrelated", "filler", "padding")
+_ENDS = 12  # sentences at each end of a long review, which are all that is read of it
+_PADDED = 2000  # characters. Further on, padding leaves more than a little said.
+_OWN = -3  # log odds of being unrelated or filler, below which a sentence is part of a review
+
+
+class Piece(NamedTuple):
+    text: str
+    odds: Odds
+
+
+@dataclass(frozen=True)
+class Signs:
+    """What the head makes of a review.
+
+    Attributes:
+        whole: All its words.
+        pieces: Its sentences if they were read, or else the whole.
+        praise: The log odds that it is praise and not complaint.
+    """
+
+    whole: Piece
+    pieces: Sequence[Piece]
+    padding: Padding
+    praise: float
+
+    def clearest(self, label: str) -> Piece:
+        return max(self.pieces, key=lambda piece: getattr(piece.odds, label))
+
+    @property
+    def own(self) -> str:
+        """Its sentences that are plainly neither pasted nor filler."""
+        return " ".join(text for text, odds in self.pieces if max(odds.unrelated, odds.filler) < _OWN)
+
+    def features(self) -> np.ndarray:
+        """``[SIGNS, 5]``, the last for the bias."""
+        whole, padding, blame = self.whole.odds, self.padding, max(0.0, -self.praise)
+        size, own = log1p(said(self.whole.text)), log1p(said(self.own))
+
+        def most(label: str) -> float:
+            return getattr(self.clearest(label).odds, label)
+
+        rows = [
+            [whole.advert, most("advert"), blame, size],
+            [whole.incentive, most("incentive"), 0, 0],
+            [whole.service, 0, 0, 0],
+            [whole.unrelated, most("unrelated"), blame, own],
+            [whole.filler, most("filler"), blame, own],
+            list(map(log1p, [padding.mash, padding.repeats, padding.symbols, said(padding.rest)])),
+        ]
+        return np.array([[*row, 1] for row in rows])
+
+
+def read_signs(reviews: Sequence[Review], models: Models, fitted: Fitted) -> list[Signs]:
+    """For reviews that have words, and the default encoder."""
+    texts, vectors = [review.words for review in reviews], np.array(embed_words(reviews, models))
+    wholes = list(map(Piece, texts, fitted.odds(texts, vectors)))
+    cut = [_pieces(whole, Odds(*fitted.screen)) for whole in wholes]
+    odds = iter(read_odds([text for some in cut for text in some], models, fitted))
+    return [
+        Signs(
+            whole=whole,
+            pieces=[Piece(text, next(odds)) for text in some] or [whole],
+            padding=padding_in(whole.text[:_PADDED], fitted.mash),
+            praise=head_odds(vector, stars.shipped().text, models),
+        )
+        for whole, some, vector in zip(wholes, cut, vectors, strict=True)
+    ]
+
+
+def _pieces(whole: Piece, screen: Odds) -> list[str]:
+    """None unless it is suspect. Filler is often a clause after an honest one."""
+    if not any(own > bar for own, bar in zip(whole.odds, screen, strict=True)):
+        return []
+    pieces = split_sentences(whole.text)
+    if whole.odds.filler > screen.filler:
+        pieces = [clause.strip() for sentence in pieces for clause in clauses(sentence)]
+    pieces = [piece for piece in pieces if words(piece)]
+    return [*pieces[:_ENDS], *pieces[_ENDS:][-_ENDS:]] if len(pieces) > 1 else []
