@@ -42,6 +42,8 @@ def save_checkpoint(family, folder, tokenizer):
     torch.manual_seed(0)
     if family in ("doc2vec", "features"):
         return family
+    if family == "spelling":
+        return save_checkpoint("bert", folder, tokenizer) + "+spelling"
     if family in ("googlenet", "vgg19"):
         options = {"init_weights": False} if family == "googlenet" else {}
         network = torchvision.models.get_model(family, **options)

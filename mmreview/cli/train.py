@@ -1,7 +1,9 @@
 """``mmreview train``."""
 
 import argparse
+import json
 import os
+from pathlib import Path
 from typing import Any
 
 from mmreview.cli.options import (
@@ -23,12 +25,14 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "train",
         help="train a model on labelled rows",
-        description="Train a calibrated model on the labelled rows of FILE, and save it in DIR.",
+        description="Train a calibrated model on the labelled rows of FILE, or a rule on "
+        "moderators' decisions, and save it in DIR.",
     )
     parser.add_argument(
         "file",
         metavar="FILE",
-        help="a table as scan reads it, a MATLAB file, or a data set's folder or Hub id",
+        nargs="?",
+        help="a table as scan reads it, a MATLAB file, a data set's folder or Hub id, or an audit's output",
     )
     parser.add_argument("-o", "--output", metavar="DIR", required=True, help="the model's folder")
     parser.add_argument(
@@ -36,7 +40,8 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         metavar="COLUMN=ENCODER",
         action="append",
         default=[],
-        help="ENCODER is a Hub id, a folder, a torchvision name, doc2vec or features; "
+        help="ENCODER is a Hub id, a folder, a torchvision name, doc2vec or features, and a text model's "
+        "may end in +spelling; "
         "may be repeated (default: the columns text and image, with MiniLM and SigLIP 2)",
     )
     parser.add_argument(
@@ -66,14 +71,21 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     tuning.add_argument("--batch-size", type=positive_integer, metavar="N")
     tuning.add_argument("--learning-rate", type=float, metavar="X")
     add_source_options(parser, "train")
+    marks = parser.add_argument_group("a rule from moderators' decisions")
+    marks.add_argument("--store", metavar="S", help="the store that holds them (default: FILE's)")
+    marks.add_argument(
+        "--code", action="append", default=[], help="a code to learn; may be repeated (default: your own)"
+    )
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
     views = _views(arguments.view)
+    from mmreview.checks.interface import FINE
     from mmreview.training.sources import TRAINING
 
-    source = labelled_source(arguments, TRAINING)
+    decided = _decided_rows(arguments)
+    source = {"source": decided} if decided else labelled_source(arguments, TRAINING)
     from mmreview.training.training import train
 
     options = {name: getattr(arguments, name) for name in _PASSED_ON}
@@ -93,6 +105,29 @@ def run(arguments: argparse.Namespace) -> None:
             f"{metrics['calibration_error']:.3f}, on {metrics['measured_on']}."
         )
     print(f"Saved in {arguments.output}")
+    if FINE in config.labels:
+        name = json.dumps(str(Path(arguments.output).resolve()), ensure_ascii=False)
+        print(f"\nTo audit with it, add these lines to the file for --policy:\n[[models]]\nmodel = {name}")
+
+
+def _decided_rows(arguments: argparse.Namespace) -> list[dict[str, str]] | None:
+    """Unless FILE has labels of its own, which an audited export may have too."""
+    from mmreview.data.tables import read_table
+    from mmreview.moderation.labelling import decided_rows, is_output
+
+    if arguments.file is None and not arguments.store:
+        raise InputError("Name a FILE of labelled rows, or a --store with moderators' decisions.")
+    if not (arguments.store or arguments.code):
+        options = table_options(arguments)
+        if (
+            options["columns"]
+            or not is_output(arguments.file)
+            or read_table(arguments.file, **options).find("label")
+        ):
+            return None
+    return decided_rows(
+        arguments.file, store=arguments.store, codes=arguments.code, encoding=arguments.encoding
+    )
 
 
 def add_source_options(parser: argparse.ArgumentParser, usual: str) -> None:

@@ -24,6 +24,7 @@ from .processing import ConflictiveProcessor, Part, Review, placement
 
 _SAMPLE = 4096  # of a tensor's weights or a vocabulary's tokens
 _READERS = 4
+_COMPLETED = 32  # parts at a time
 
 
 class Store(Protocol):
@@ -105,9 +106,8 @@ class Extractor:
         self, processor: ConflictiveProcessor, encoders: Sequence[Encoder], device: torch.device | str = "cpu"
     ) -> None:
         self.processor = processor
-        self.encoders = {
-            name: encoder.frozen() for name, encoder in zip(processor.preparers, encoders, strict=True)
-        }
+        self._whole = dict(zip(processor.preparers, encoders, strict=True))
+        self.encoders = {name: encoder.costly.frozen() for name, encoder in self._whole.items()}
         self.device = torch.device(device)
         self.batch_size = max(4, torch.get_num_threads()) if self.device.type == "cpu" else 128
         self.lock = threading.Lock()  # tokenizers can't be shared between threads
@@ -173,6 +173,9 @@ class Extractor:
         if store is not None:
             store.put_many({key: value for key, value in new.items() if isinstance(value, np.ndarray)})
         features |= new
+        if (whole := self._whole[name]).costly is not whole:
+            features |= self._complete(name, values, features)
+            dim = whole.dim
 
         read = []
         for key, source, part in keyed:
@@ -182,6 +185,22 @@ class Extractor:
                 rows = found if found.size else np.zeros(dim, np.float32)
                 read += [(part, vector) for vector in rows.reshape(-1, dim)]
         into.set_view(name, read)
+
+    @torch.no_grad()
+    def _complete(
+        self, name: str, values: Mapping[bytes, object], features: Mapping[bytes, np.ndarray | InputError]
+    ) -> dict[bytes, np.ndarray]:
+        """With what the view's encoder adds to the features that are cached."""
+        preparer, whole = self.processor.preparers[name], {}
+        ready = {key: found for key, found in features.items() if isinstance(found, np.ndarray)}
+        ordered = sorted(ready, key=lambda key: len(str(values[key])))
+        for start in range(0, len(ordered), _COMPLETED):
+            keys = ordered[start : start + _COMPLETED]
+            tensors = preparer.collate([preparer.read(values[key]) for key in keys])
+            tensors["features"] = torch.from_numpy(np.stack([ready[key] for key in keys]))
+            rows = self._whole[name].complete(**{key: one.to(self.device) for key, one in tensors.items()})
+            whole.update(zip(keys, rows.cpu().numpy(), strict=True))
+        return whole
 
     def _parts(
         self,

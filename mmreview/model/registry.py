@@ -8,6 +8,7 @@ from torch import nn
 from .encoders.doc2vec import Doc2VecEncoder, LetterRunsPreparer, WordsPreparer
 from .encoders.networks import Encoder, FeaturesEncoder, TextEncoder, VisionEncoder
 from .encoders.preparers import PhotoPreparer, Preparer, Spec, TextPreparer, TimmPhotoPreparer, VectorPreparer
+from .encoders.spelling import SpellingEncoder
 from .encoders.torchvision_encoder import TorchvisionEncoder
 from .errors import InputError
 from .evidence.detectors import DegreeDetector, OddOneOutDetector
@@ -36,6 +37,7 @@ ENCODERS: dict[str, type[Encoder]] = {
     "features": FeaturesEncoder,
     "mentions": MentionEncoder,
     "passages": PassageEncoder,
+    "spelling": SpellingEncoder,
     "text": TextEncoder,
     "torchvision": TorchvisionEncoder,
     "vision": VisionEncoder,

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from mmreview.model.configuration import ConflictiveConfig
-from mmreview.model.encoders.networks import Encoder, FeaturesEncoder
+from mmreview.model.encoders.networks import Encoder, FeaturesEncoder, Group
 from mmreview.model.errors import InputError
 from mmreview.model.evidence.detectors import Parts, largest, mean_by_review, stack_views
 from mmreview.model.fusion import fuse
@@ -94,7 +95,8 @@ def fit_model(
     elif validation is None:
         validation = hold_out(targets, seed) & (method.fusion == "auto")
 
-    fit = _fit_kernel if method.head == "kernel" else _fit_linear
+    groups = {name: encoder.groups for name, (_, encoder) in (encoders or {}).items()}
+    fit = partial(_fit_kernel, groups=groups) if method.head == "kernel" else _fit_linear
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(seed)
         heads, held_out, fusion = fit(views, targets, len(labels), validation, method, seed)
@@ -150,8 +152,12 @@ def _fit_kernel(
     validation: Tensor,
     method: Method,
     seed: int,
+    groups: Mapping[str, Sequence[Group]],
 ) -> _Heads:
-    ridges = [fit_ridge(view["features"], targets[view["rows"]], classes) for view in views.values()]
+    ridges = [
+        fit_ridge(view["features"], targets[view["rows"]], classes, groups.get(name, ()))
+        for name, view in views.items()
+    ]
     rows = [view["rows"] for view in views.values()]
 
     def finish(fusion: str) -> list[Parts]:

@@ -5,12 +5,14 @@ to fit and to validate, which is what lets a few rows a class give a calibrated 
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
+from mmreview.model.encoders.networks import Group
 from mmreview.model.evidence.detectors import mean_by_review
 from mmreview.model.evidence.heads import KernelHead, gaussian_kernel, squared_distances
 
@@ -24,6 +26,7 @@ LEAST_SHARPNESS = 0.5  # chosen where the scores are no better than chance
 _SHARPNESSES = (LEAST_SHARPNESS, 1.0, 2.0, 3.0, 4.5, 6.5, 9.0, 13.0, 18.0, 26.0, 40.0)
 _COMMON = 10  # a vector that occurs more often than this is a common value, not a copy
 _CHUNK = 8192
+_TRIAL_ROWS, _TRIAL_PENALTY = 2048, 0.3  # for choosing how much each group of features counts
 
 
 @dataclass(frozen=True)
@@ -44,17 +47,17 @@ class Ridge:
     sharpness: float
 
 
-def fit_ridge(features: Tensor, targets: Tensor, classes: int) -> Ridge:
+def fit_ridge(features: Tensor, targets: Tensor, classes: int, groups: Sequence[Group] = ()) -> Ridge:
     """Fit on parts ``[N, dim]`` with class ids ``[N]``, drawing on torch's global random numbers."""
-    groups = _group_copies(features, targets)
-    size = int(groups.max()) + 1
-    features = mean_by_review(groups, features, size)[0]
-    shares = mean_by_review(groups, one_hot(targets, classes).float(), size)[0]
+    copies = _group_copies(features, targets)
+    size = int(copies.max()) + 1
+    features = mean_by_review(copies, features, size)[0]
+    shares = mean_by_review(copies, one_hot(targets, classes).float(), size)[0]
     # The penalty shrinks a small class's scores most, so its targets are raised.
     wanted = shares / (classes * shares.mean(0)).clamp_min(0.01).sqrt()
     wanted -= wanted.mean(0)
 
-    head = _placing_head(features, classes)
+    head = _placing_head(features, classes, _group_scales(features, wanted, groups) if groups else None)
     points = head.place(features)
     members = _place_centres(head, points)
 
@@ -94,7 +97,7 @@ def fit_ridge(features: Tensor, targets: Tensor, classes: int) -> Ridge:
     _set_gate(head, distances.sqrt())
     weights = basis @ (moments / (variances.clamp_min(0) + penalty)[:, None])
     return Ridge(
-        head, weights, torch.cat(scores)[groups], head.familiarity(distances)[groups, None], sharpness
+        head, weights, torch.cat(scores)[copies], head.familiarity(distances)[copies, None], sharpness
     )
 
 
@@ -112,11 +115,37 @@ def _group_copies(features: Tensor, targets: Tensor) -> Tensor:
     return torch.randperm(len(numbers))[groups]
 
 
-def _placing_head(features: Tensor, classes: int) -> KernelHead:
-    """A head that standardises these features, damps their main axes and gives a mean squared norm of 1."""
+def _group_scales(features: Tensor, wanted: Tensor, groups: Sequence[Group]) -> Tensor:
+    """``[dim]``: what to divide by, for the groups to have the weights that best predict left-out rows."""
+    features, wanted = features[:_TRIAL_ROWS], wanted[:_TRIAL_ROWS]
+    scales, distances = [], []
+    for group, values in zip(groups, features.split([group.dim for group in groups], 1), strict=True):
+        deviation = values.std(0, correction=0)
+        own = torch.ones_like(deviation) if group.alike else torch.where(deviation > 1e-6, deviation, 1)
+        scales.append(own * (deviation / own).norm().clamp_min(1e-3))
+        points = (values - values.mean(0)) / scales[-1]
+        distances.append(squared_distances(points, points))
+
+    def error(weights: Sequence[float]) -> float:
+        kernel = gaussian_kernel(torch.stack(distances, -1) @ torch.tensor(weights).float() / sum(weights))
+        inverse = torch.linalg.inv(kernel + _TRIAL_PENALTY * torch.eye(len(kernel)))
+        return float((inverse @ wanted / inverse.diagonal()[:, None]).square().sum())
+
+    weights = min(zip(*(group.weights for group in groups), strict=True), key=error)
+    share = sum(weights) / features.shape[1]
+    return torch.cat(
+        [scale * math.sqrt(share / weight) for scale, weight in zip(scales, weights, strict=True)]
+    )
+
+
+def _placing_head(features: Tensor, classes: int, scale: Tensor | None) -> KernelHead:
+    """A head that standardises these features, damps their main axes and gives a mean squared norm of 1.
+
+    A ``scale`` stands in for the features' deviations.
+    """
     size, dim = features.shape
     # Counts, histograms and ReLU outputs have long tails, which a root shortens.
-    root = bool(features.min() >= 0) and _skew(features.sqrt()) < _skew(features)
+    root = scale is None and bool(features.min() >= 0) and _skew(features.sqrt()) < _skew(features)
     centres = min(size, _MAX_CENTRES, int(_CENTRES_A_ROOT_ROW * math.sqrt(size)))
     axes = max(1, min(dim, size // 8, _MAX_AXES))
     head = KernelHead({"kind": "kernel", "root": root, "axes": axes, "centres": centres}, dim, classes)
@@ -125,7 +154,8 @@ def _placing_head(features: Tensor, classes: int) -> KernelHead:
     deviation = values.std(0, correction=0)
     varies = deviation > 1e-6 * values.abs().amax(0)
     head.mean = values.mean(0)
-    head.scale = torch.where(varies, deviation, deviation[varies].median() if varies.any() else 1)
+    usual = torch.where(varies, deviation, deviation[varies].median() if varies.any() else 1)
+    head.scale = usual if scale is None else scale
     sample = head.place(features[:_CHUNK])
     _, lengths, directions = torch.svd_lowrank(sample, q=axes)
     variances = lengths.square() / len(sample) + 0.1

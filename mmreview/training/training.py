@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import py3langid
 import torch
 from torch import Tensor
 
@@ -63,7 +64,8 @@ def train(
             or Hub id.
         output: The folder to save the model in. A model that is there stays whole until the new one is.
         views: By column, its encoder: a Hub id, a folder, a torchvision name, ``doc2vec`` or ``features``.
-            By default ``text`` and ``image``, or all views of a MATLAB file.
+            A text model's name may end in ``+spelling``. By default ``text`` and ``image``, or all views of
+            a MATLAB file.
         split, subset: Of a data set. The split is by default ``train``.
         method: ``default``, or a paper's own: ``ecml``, ``tmc`` or ``rmdpc``. It sets the kind of head
             and the defaults of the options from ``fusion`` to ``learning_rate``.
@@ -121,6 +123,8 @@ def train(
         model = run.fit(run.extract().views, settings, validation)
     sources = (encoder.spec.get("source") for _, encoder in encoders.values())
     model.config.provenance["base_models"] = list(dict.fromkeys(filter(None, sources)))
+    if written := [name for name, modality in modalities.items() if modality == "text"]:
+        model.config.provenance["languages"] = {label: _languages(rows, label, written) for label in labels}
 
     pipeline = ConflictivePipeline(model.to(place), processor, device=place)
     if folder is not None and os.environ.get("RANK", "0") == "0":
@@ -149,6 +153,17 @@ def _labelled_rows(table: Table, modalities: Mapping[str, str], column: str) -> 
         return rows, [name for name in dict.fromkeys(classes) if name in counts]
     numbered = all(label.removeprefix("-").isdecimal() for label in counts)
     return rows, sorted(sorted(counts), key=int if numbered else str)
+
+
+def _languages(rows: Sequence[Row], label: str, views: Sequence[str]) -> dict[str, int]:
+    """How many of a sample of a label's rows are in each language. A rule cannot tell in any other."""
+    own = (row.review for row in rows if row.label == label)
+    texts = [
+        text for review in own if (text := " ".join(str(review[name]) for name in views if name in review))
+    ]
+    return dict(
+        Counter(py3langid.classify(text[:500].lower())[0] for text in texts[:: 1 + len(texts) // 300])
+    )
 
 
 def _checkpoints(folder: Path) -> Path:

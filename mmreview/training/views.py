@@ -7,7 +7,7 @@ from PIL import Image
 
 from mmreview.data.columns.photos import photo_sources
 from mmreview.data.tables import Table
-from mmreview.model.encoders.pretrained import encoder_modalities
+from mmreview.model.encoders.pretrained import WITH_SPELLING, encoder_modalities
 from mmreview.model.errors import InputError, is_missing
 from mmreview.model.pinned import PHOTO_MODEL, TEXT_MODEL
 
@@ -15,7 +15,10 @@ DEFAULT_ENCODERS = {"text": TEXT_MODEL, "image": PHOTO_MODEL}
 
 
 def default_views(table: Table) -> dict[str, str]:
-    """The default encoders of those of the columns ``text`` and ``image`` that are there and not empty."""
+    """The default encoders of those of the columns ``text`` and ``image`` that are there and not empty.
+
+    A text beside a photo is there for its subject. Alone, it is read for its spelling too.
+    """
     views = {
         name: encoder
         for name, encoder in DEFAULT_ENCODERS.items()
@@ -26,7 +29,7 @@ def default_views(table: Table) -> dict[str, str]:
             f"{table.name} has no text or image column with anything in it; its columns are "
             f"{', '.join(table.columns)}. Name the views with --view COLUMN=ENCODER."
         )
-    return views
+    return {"text": TEXT_MODEL + WITH_SPELLING} if list(views) == ["text"] else views
 
 
 def view_modalities(table: Table, views: Mapping[str, str | Path], label_column: str) -> dict[str, str]:

@@ -35,7 +35,7 @@ def exported(tmp_path_factory, tiny_bert, tiny_vit):
         for dish in COLOURS
         for n in range(12)
     ]
-    views = {"text": tiny_bert, "image": tiny_vit, "shape": "features"}
+    views = {"text": f"{tiny_bert}+spelling", "image": tiny_vit, "shape": "features"}
     pipeline = mmreview.train(rows, folder / "model", views=views)
     assert pipeline.model.heads[2].spec["root"]  # so a feature of 0 tests the guard in its square root
     assert main(["export", str(folder / "model"), "-o", str(folder / "onnx")]) == 0

@@ -1,15 +1,17 @@
 """A shop's own codes, from a model that `train` made. Where its opinion is uncertain, it cannot tell."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mmreview.checks.cleaning.pieces import sentences
 from mmreview.checks.interface import FINE, THRESHOLD, WORDS, Finding, Review, checked_code
 from mmreview.checks.models import Models
-from mmreview.checks.wording import quoted
+from mmreview.checks.wording import ends, languages, quoted
 from mmreview.model.errors import InputError, check_hub_reached
 from mmreview.model.signatures import short_hash, weights_of
 from mmreview.model.swapping import finish_swap
@@ -27,6 +29,9 @@ _FIELDS = {
     "features": ("vector",),
 }
 _MAX_SENTENCES = 12  # that are tried alone, for the one to quote
+_LEAST_SHARE = 0.02  # of the training rows, for a language to be known
+_FOREIGN = 0.01  # a text is less likely than this to be in a known language
+_NO_LANGUAGE = "zxx"  # as for keyboard mash
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,12 @@ class Rule:
     Attributes:
         model: A folder or a Hub id.
         codes: By label, its code. Labels may share one. By default, each label but ``review`` is a code.
+        version: Its `fingerprint`, if it may be trained again while its old weights are loaded.
     """
 
     model: str
     codes: Mapping[str, str] | None = None
+    version: str = ""
 
     def codes_given(self) -> list[str]:
         return list(self._labels(self._config()))
@@ -65,7 +72,9 @@ class Rule:
 
     def read(self, reviews: Sequence[Review], models: Models) -> list[list[Finding]]:
         """A finding for each code, or none for a review that has none of the model's views."""
-        pipeline = models.once((Rule, self.model, models.fast), lambda: _load(self.model, models))
+        pipeline = models.once(
+            (Rule, self.model, self.version, models.fast), lambda: _load(self.model, models)
+        )
         config = pipeline.model.config
         reader = _Reader(Path(self.model).name, self._labels(config), pipeline, models)
         views = [_views(review, config) for review in reviews]
@@ -133,22 +142,37 @@ class _Reader:
             return []
         boxes = {name: str(views[name]) for name in WORDS if views.get(name)}
         words = "\n".join(boxes.values())
-        trust, why = 1.0, "has too little evidence"
-        if result["status"] == "conflictive":
-            trust, why = min(THRESHOLD, 1 - result["conflict"]), "finds the review's views in conflict"
+        if doubt := self._doubt(result, words):
+            note = f'The model "{self.name}" {doubt}.'
+            return [Finding(0, code=code, note=note) for code in self.labels]
         findings = []
         for code, labels in self.labels.items():
-            belief = trust * _belief(result, labels)
-            quote = self._sentence(boxes, labels) if belief > THRESHOLD else None
+            chance = _chance(result, labels)
+            quote = self._sentence(boxes, labels) if chance > THRESHOLD else None
             evidence = quoted(quote or words) if words else "the review"
-            verb = "fits" if belief > THRESHOLD else "may fit"
+            verb = "fits" if chance > THRESHOLD else "may fit"
             reason = f'By the model "{self.name}", the code "{code}" {verb} {evidence}.'
-            agree = max(0.0, trust * (1 - result["uncertainty"]) - belief)
-            finding = Finding(0, agree, belief, reason, code, quote)
-            findings.append(
-                finding if finding.tells else replace(finding, note=f'The model "{self.name}" {why}.')
-            )
+            findings.append(Finding(0, 1 - chance, chance, reason, code, quote))
         return findings
+
+    def _doubt(self, result: "Result", words: str) -> str | None:
+        """Why it cannot tell, if so."""
+        chances = languages(ends(words)) if words and self._languages else {}
+        if chances and sum(chances.get(code, 0) for code in {*self._languages, _NO_LANGUAGE}) < _FOREIGN:
+            return "has seen too few ordinary reviews in this language"
+        if not Finding(0, agree=1 - result["uncertainty"]).tells:
+            return "has seen too little like this review"
+        if result["status"] == "conflictive":
+            return "finds the review's views in conflict"
+        return None
+
+    @cached_property
+    def _languages(self) -> list[str]:
+        """Those of its rows without a code. In any other, a review would stand out for its language alone."""
+        coded = {label for labels in self.labels.values() for label in labels}
+        noted = self.pipeline.model.config.provenance.get("languages", {})
+        counts = sum((Counter(own) for label, own in noted.items() if label not in coded), Counter())
+        return [code for code, count in counts.items() if count >= _LEAST_SHARE * counts.total()]
 
     def _sentence(self, boxes: Mapping[str, str], labels: Sequence[str]) -> str | None:
         """The one that gets the code most surely when read alone, if any does."""
@@ -157,14 +181,12 @@ class _Reader:
         ]
         if not 2 <= len(pieces) <= _MAX_SENTENCES:
             return None
-        beliefs = [_belief(result, labels) for result in self.score([dict([one]) for one in pieces])]
-        return pieces[beliefs.index(max(beliefs))][1] if max(beliefs) > THRESHOLD else None
+        chances = [_chance(result, labels) for result in self.score([dict([one]) for one in pieces])]
+        return pieces[chances.index(max(chances))][1] if max(chances) > THRESHOLD else None
 
 
-def _belief(result: "Result", labels: Sequence[str]) -> float:
-    """A label's probability is its belief and its share of the uncertainty (ECML, equation 2)."""
-    share = result["uncertainty"] / len(result["scores"])
-    return max(0.0, sum(result["scores"][label] - share for label in labels))
+def _chance(result: "Result", labels: Sequence[str]) -> float:
+    return min(1.0, sum(result["scores"][label] for label in labels))
 
 
 def _views(review: Review, config: "ConflictiveConfig") -> dict[str, object]:

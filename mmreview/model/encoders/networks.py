@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 import transformers
@@ -20,6 +21,19 @@ from .preparers import Spec
 _UNSAVED_SETTINGS = ("dtype", "_name_or_path", "id2label", "label2id", "label_names")
 
 
+class Group(NamedTuple):
+    """Features of one sort.
+
+    Attributes:
+        alike: Whether they share a unit, so that a larger spread means more.
+        weights: How much they count in each of the mixes that a head chooses among.
+    """
+
+    dim: int
+    alike: bool
+    weights: tuple[float, ...]
+
+
 class Encoder(nn.Module):
     """The contract of every encoder.
 
@@ -36,6 +50,20 @@ class Encoder(nn.Module):
     def frozen(self) -> "Encoder":
         """This encoder, or a twin that remembers its work, for a caller who will change no weights."""
         return self
+
+    @property
+    def groups(self) -> list[Group]:
+        """If its features are of several sorts, which a head should weigh apart."""
+        return []
+
+    @property
+    def costly(self) -> "Encoder":
+        """The encoder within it whose features are cached, and which other models may share."""
+        return self
+
+    def complete(self, features: Tensor, **tensors: Tensor) -> Tensor:
+        """Its own features, from those of `costly` and the arguments of ``forward``."""
+        return features
 
 
 def describe_network(network: PreTrainedModel) -> Spec:

@@ -36,7 +36,10 @@ from .preparers import (
     VectorPreparer,
 )
 from .sentence_modules import read_sentence_modules
+from .spelling_learning import learn_spelling
 from .torchvision_weights import is_torchvision_name, load_torchvision
+
+WITH_SPELLING = "+spelling"
 
 _TWO_TOWERS = ("siglip", "clip")
 _INPUTS = {"input_ids": "text", "pixel_values": "image"}
@@ -47,7 +50,7 @@ def encoder_modalities(name: str | Path) -> tuple[str, ...]:
     """What an encoder reads: ``text``, ``image`` or ``vector``. SigLIP and CLIP read the first two."""
     if name == "features":
         return ("vector",)
-    if name == "doc2vec":
+    if name == "doc2vec" or str(name).endswith(WITH_SPELLING):
         return ("text",)
     if is_torchvision_name(str(name).partition(":")[0]):
         return ("image",)
@@ -73,10 +76,12 @@ def load_encoder(
 
     Args:
         name: A Hub id, a folder, a torchvision name with an optional ``:FILE`` of weights,
-            ``doc2vec``, or ``features``. A default model is loaded at its pinned commit.
+            ``doc2vec``, or ``features``. A default model is loaded at its pinned commit. A text model's
+            name may end in ``+spelling``.
         modality: ``text``, ``image`` or ``vector``. Needed only to choose a tower of SigLIP or CLIP.
-        values: The view's training values, for ``doc2vec`` to learn from and ``features`` to measure.
-        seed: For ``doc2vec``.
+        values: The view's training values, for ``doc2vec`` and ``+spelling`` to learn from, and for
+            ``features`` to measure.
+        seed: For that learning.
         dtype: A network's precision. By default, ``float32``.
     """
     precision = checked_dtype(dtype)
@@ -95,6 +100,13 @@ def load_encoder(
         preparer = VectorPreparer({"kind": "vector", "dim": dim})
     elif name == "doc2vec":
         encoder, preparer = learn_doc2vec(values, seed)
+    elif str(name).endswith(WITH_SPELLING):
+        encoder, preparer = load_encoder(
+            str(name).removesuffix(WITH_SPELLING), modality="text", values=values, dtype=dtype
+        )
+        if not isinstance(encoder, TextEncoder) or not isinstance(preparer, TextPreparer):
+            raise InputError(f"{WITH_SPELLING} needs a model with a tokenizer; name one in place of {name}.")
+        encoder = learn_spelling(encoder, preparer, values, seed)
     elif is_torchvision_name(architecture):
         encoder, preparer = load_torchvision(architecture, weights, precision)
     else:

@@ -21,6 +21,7 @@ CASES = {
     ("siglip", "text"): 16,
     ("clip", "text"): 16,
     ("doc2vec", "text"): 300,
+    ("spelling", "text"): 16 + 32 + len(TEXTS),
     ("vit", "image"): 16,
     ("dinov2", "image"): 16,
     ("resnet", "image"): 16,
