@@ -117,14 +117,12 @@ def _decided_rows(arguments: argparse.Namespace) -> list[dict[str, str]] | None:
 
     if arguments.file is None and not arguments.store:
         raise InputError("Name a FILE of labelled rows, or a --store with moderators' decisions.")
-    if not (arguments.store or arguments.code):
-        options = table_options(arguments)
-        if (
-            options["columns"]
-            or not is_output(arguments.file)
-            or read_table(arguments.file, **options).find("label")
-        ):
-            return None
+    if not (arguments.store or arguments.code) and (
+        arguments.label_column
+        or not is_output(arguments.file)
+        or read_table(arguments.file, **table_options(arguments)).find("label")
+    ):
+        return None
     return decided_rows(
         arguments.file, store=arguments.store, codes=arguments.code, encoding=arguments.encoding
     )

@@ -24,7 +24,7 @@ from .processing import ConflictiveProcessor, Part, Review, placement
 
 _SAMPLE = 4096  # of a tensor's weights or a vocabulary's tokens
 _READERS = 4
-_COMPLETED = 32  # parts at a time
+_COMPLETED = 5000  # characters at a time
 
 
 class Store(Protocol):
@@ -191,11 +191,13 @@ class Extractor:
         self, name: str, values: Mapping[bytes, object], features: Mapping[bytes, np.ndarray | InputError]
     ) -> dict[bytes, np.ndarray]:
         """With what the view's encoder adds to the features that are cached."""
-        preparer, whole = self.processor.preparers[name], {}
+        preparer = self.processor.preparers[name]
+        whole: dict[bytes, np.ndarray] = {}
         ready = {key: found for key, found in features.items() if isinstance(found, np.ndarray)}
-        ordered = sorted(ready, key=lambda key: len(str(values[key])))
-        for start in range(0, len(ordered), _COMPLETED):
-            keys = ordered[start : start + _COMPLETED]
+        waiting = sorted(ready, key=lambda key: len(str(values[key])))
+        while waiting:
+            size = 1 + _COMPLETED // max(100, len(str(values[waiting[-1]])))
+            keys = [waiting.pop() for _ in waiting[-size:]]
             tensors = preparer.collate([preparer.read(values[key]) for key in keys])
             tensors["features"] = torch.from_numpy(np.stack([ready[key] for key in keys]))
             rows = self._whole[name].complete(**{key: one.to(self.device) for key, one in tensors.items()})
