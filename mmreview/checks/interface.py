@@ -7,12 +7,14 @@ export of one.
 """
 
 import copy
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeVar
 
+import regex
+
+from mmreview.checks.policy import Action, Policy
 from mmreview.checks.weights import Role
 from mmreview.model.errors import InputError
 
@@ -20,7 +22,6 @@ if TYPE_CHECKING:
     import numpy as np
 
     from mmreview.checks.models import Models
-    from mmreview.checks.policy import Policy
     from mmreview.checks.readings import History, Readings
 
 # Every check flags above this, so that their scores can be ranked together.
@@ -31,13 +32,12 @@ BODY = ("text", "pros", "cons")  # the fields that hold what was written below t
 WORDS = ("title", *BODY)
 
 R = TypeVar("R")
-Action: TypeAlias = Literal["flag", "note", "nothing"]
 FINE = "review"  # the label of a review for which no code holds
 
 
 def checked_code(code: str) -> str:
     """A code of a shop's own. It has no comma, and a spreadsheet takes it for no formula."""
-    if code == FINE or not re.fullmatch(r"[^\W_][\w-]{0,39}", code):
+    if code == FINE or not regex.fullmatch(r"[\p{L}\p{N}][\w-]{0,39}", code):
         raise InputError(
             f"{code[:50]!r} can't be a code; use up to 40 letters, digits and hyphens, and not {FINE!r}"
         )
@@ -267,7 +267,7 @@ class Check(ABC, Generic[R]):
         """The groups of `needs` that have none of these columns."""
         return [group for group in cls.needs if not any(column in columns for column in group)]
 
-    def under(self, policy: "Policy") -> Self:
+    def under(self, policy: Policy) -> Self:
         """A copy, whose codes make what a shop's policy says."""
         other, codes, actions = copy.copy(self), self.wording.codes, policy.codes
         changed = {name: replace(one, action=actions.get(name, one.action)) for name, one in codes.items()}

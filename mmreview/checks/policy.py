@@ -1,8 +1,9 @@
 """A policy: a shop's own rules. `policy_file` reads one, and a store keeps it with each audit."""
 
 from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
-from mmreview.checks.interface import Action
+Action: TypeAlias = Literal["flag", "note", "nothing"]
 
 
 @dataclass(frozen=True)

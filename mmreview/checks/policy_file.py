@@ -16,8 +16,8 @@ from mmreview.checks.content.check import ContentCheck
 from mmreview.checks.content.contacts import site_of
 from mmreview.checks.content.patterns import Pattern
 from mmreview.checks.content.rules import Rule
-from mmreview.checks.interface import Action, checked_code
-from mmreview.checks.policy import NO_POLICY, Policy, RuleModel
+from mmreview.checks.interface import checked_code
+from mmreview.checks.policy import NO_POLICY, Action, Policy, RuleModel
 from mmreview.model.errors import InputError
 
 _MAX_BYTES = 100_000

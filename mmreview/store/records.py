@@ -8,7 +8,8 @@ from typing import Any
 
 from sqlalchemy import select
 
-from mmreview.checks.interface import THRESHOLD, Action, Finding, ListingFinding
+from mmreview.checks.interface import THRESHOLD, Finding, ListingFinding
+from mmreview.checks.policy import Action
 from mmreview.checks.profile import Profile
 from mmreview.checks.results import ReviewResult, Scored, combine
 from mmreview.data.writing import batched
@@ -104,22 +105,15 @@ class Record:
 
         A photo at fault costs only itself, unless a moderator confirms the flag.
         """
-        doubts = [0.0]
-        for one in self.result.checks[check].findings if check in self.result.checks else ():
-            if decided := self._deciding_on(one):
-                doubts.append(float(self.condemns(decided) and decided.subject != UNFLAGGED))
-            elif not one.finding.photos:
-                doubts.append(one.score)
-        return max(doubts)
+        found = self.result.checks[check].findings if check in self.result.checks else ()
+        return max(map(self._doubt_from, found), default=0.0)
 
     @property
     def cause(self) -> str | None:
         """Why the review is not reliable, or None if it is."""
-        worst = max(self.result.checks, key=self.doubt, default=None)
-        if worst and self.doubt(worst) > THRESHOLD:
-            found = self.result.checks[worst].findings
-            upheld = (one for one in found if self.verdict_on([subject_of(one)]) != "dismiss")
-            return self.bases[worst].checks[worst].of(next(upheld, found[0]).finding.code).cause
+        found = (one for check in self.result.checks.values() for one in check.findings)
+        if (worst := max(found, key=self._doubt_from, default=None)) and self._doubt_from(worst) > THRESHOLD:
+            return self.bases[worst.check].checks[worst.check].of(worst.finding.code).cause
         marked = (one.code for one in self.marks if self.condemns(one))
         return next(marked, _CONFIRMED) if self._is_confirmed else None
 
@@ -147,6 +141,11 @@ class Record:
             or (one.time >= since and not (one.code == ANY_CODE and one.check_name in exact))
             for one in filter(self.condemns, self.decisions.values())
         )
+
+    def _doubt_from(self, one: Scored) -> float:
+        if decided := self._deciding_on(one):
+            return float(self.condemns(decided) and decided.subject != UNFLAGGED)
+        return 0.0 if one.finding.photos else one.score
 
     def _deciding_on(self, one: Scored) -> Decision | None:
         """What was decided of a review without flags covers all of it, until it has one."""

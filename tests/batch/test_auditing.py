@@ -72,7 +72,9 @@ def test_the_photo_check_flags_what_scan_flags_at_any_threshold(export, tiny_pip
 
 def test_skipped_checks_are_named_with_the_columns_that_they_need():
     found = audit([{"text": LONG, "user": "a"}, {"text": LONG, "user": "b"}], model="/no/model/is/loaded")
-    assert list(found.checks) == ["reuse"] and found.skipped.keys() == CHECKS.keys() - {"reuse"}
+    assert list(found.checks) == ["reuse", "content"] and found.skipped.keys() == CHECKS.keys() - {
+        *found.checks
+    }
     assert "photo    skipped: it needs a column image" in str(found)
     assert list(found.to_pandas()["flags"]) == ["reuse", "reuse"]
 
@@ -205,7 +207,10 @@ def test_a_dry_run_names_the_checks_and_writes_nothing(export, tiny_pipeline):
     before = sorted(export.parent.iterdir())
     survey = survey_audit(export, model=tiny_pipeline)
     assert (survey.rows, survey.photos, survey.broken) == (40, 39, 0) and survey.seconds > 0
-    assert "Checks that would run: photo, reuse." in str(survey) and sorted(export.parent.iterdir()) == before
+    assert (
+        "Checks that would run: photo, reuse, content." in str(survey)
+        and sorted(export.parent.iterdir()) == before
+    )
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,9 @@ def test_the_address_of_a_dashboard_is_refused_at_once(export, monkeypatch):
         scan_file(export, export.with_name("ray.csv"), engine="ray")
 
 
-def test_an_audit_on_ray_gives_the_local_rows(nodes, export):
-    local = list(audit(export, checks="reuse"))
-    remote = list(audit(export, checks="reuse", engine="ray", workers=1))
+def test_an_audit_on_ray_gives_the_local_rows(nodes, export, tiny_model, tiny_bert):
+    policy = {"patterns": {"vowel": "e"}, "codes": {"vowel": "note"}}
+    options = {"checks": "reuse,content", "policy": policy, "model": tiny_model, "text_model": tiny_bert}
+    local, remote = list(audit(export, **options)), list(audit(export, engine="ray", workers=1, **options))
+    assert "vowel" in {row["content_codes"] for row in local}
     assert remote == local and sum(row["flags"] == "reuse" for row in local) == 26

@@ -8,6 +8,7 @@ from PIL import Image
 
 import mmreview
 from mmreview.batch.pages import describe_checked
+from mmreview.checks.catalog import CHECKS
 from mmreview.checks.interface import Finding, Review
 from mmreview.checks.results import combine
 from mmreview.cli import main
@@ -106,9 +107,7 @@ def test_each_check_gives_the_score_that_it_gives_in_an_audit(models, examples):
     review = {"text": "Good cake", "image": cake, "rating": 1, "title": "Hm"}
     [row] = mmreview.audit([review | {"item_title": "Kettle", "item_image": cake}], models=models)
     shown = dict(re.findall(r'data-check="(\w+)".*?"figure">([\d.]+)', page, re.DOTALL))
-    assert shown == {
-        name: f"{row[f'{name}_conflict']:.2f}" for name in ("photo", "stars", "listing", "reuse")
-    }
+    assert shown == {name: f"{row[f'{name}_conflict']:.2f}" for name in CHECKS}
     assert re.findall(r"Conflict</span> <b>([\d.]+)", page) == [f"{row['conflict']:.2f}"]
     assert set(re.findall(r"left: ([\d.]+)%", page)) == {"50.00"}
     assert " ".join(listed(page) or re.findall("<h2>(.*)</h2>", html.unescape(page))) == row["reason"]
@@ -123,13 +122,14 @@ def test_stars_beyond_one_to_five_are_refused(models, typed):
 @pytest.mark.parametrize("typed", ["3", " 3,0 ", "3/5"])
 def test_a_long_review_with_three_stars_cannot_be_told_because_of_its_stars(models, typed):
     page = answer(models, ["The kettle boils fast, but its lid is stiff. " * 9, None, typed], "")
-    assert re.search("Cannot tell</span>\\s*<h2>The rating is 3 out of 5, .* near the middle", page)
+    stars = re.search('data-check="stars".*?</section>', page, re.DOTALL)[0]
+    assert re.search("Cannot tell.*The rating is 3 out of 5, .* near the middle", stars, re.DOTALL)
     assert "Needs a photo" in page and "opinion" not in page and "reliability" not in page
 
 
 def test_words_alone_are_told_what_each_check_needs(models):
     page = answer(models, ["Good", None], "")
-    assert "No check has all that it needs." in page and page.count("Needs ") == 4
+    assert "The content check found no conflict." in page and page.count("Needs ") == 4
 
 
 def test_a_platforms_notice_is_named_as_the_reason_why_words_are_lacking(models):

@@ -57,7 +57,7 @@ class ContentCheck(Check[ContentReading]):
 
     def under(self, policy: Policy) -> Self:
         """With the codes that it adds, too."""
-        other, rules = type(self)(), [Rule(one.model, one.labels) for one in policy.models]
+        other, rules = type(self)(), [Rule(one.model, one.labels, one.fingerprint) for one in policy.models]
         other._patterns = tuple((code, one) for code, some in policy.patterns.items() for one in some)
         other._rules, other._own = rules, policy.own
         other.reads = tuple(dict.fromkeys([*other.reads, *(name for one in rules for name in one.reads())]))

@@ -13,7 +13,8 @@ from mmreview.model.errors import InputError
 
 _MAX_CHARACTERS = 5000
 _MAX_EXPANDED = 500_000  # characters, when its repeats are written out, as compiling does
-_SECONDS_A_SEARCH, _SECONDS_SAVED = 0.001, 1.0  # An ordinary search takes a hundredth of the first.
+# A search earns about the time that encoding its text takes.
+_SECONDS_A_SEARCH, _SECONDS_A_CHARACTER, _SECONDS_SAVED = 0.001, 0.00002, 1.0
 _REPEAT = regex.compile(r"([)\s]?)(?:\+|\{([\d\s]+))")
 
 
@@ -21,16 +22,15 @@ class Pattern:
     """It ignores case and how accents are stored. Each search earns it time, of which some is saved up."""
 
     def __init__(self, code: str, source: str) -> None:
-        self._code, self._source, self._seconds = code, source, _SECONDS_SAVED
+        self.code, self._source, self._seconds = code, source, _SECONDS_SAVED
         shown = quoted(source, 60)
         if len(source) > _MAX_CHARACTERS or _expanded(source) > _MAX_EXPANDED:
             raise InputError(f"{shown} is too long, or repeats too much; split it into simpler patterns")
         try:
             self._compiled = regex.compile(_composed(source), regex.IGNORECASE | regex.FULLCASE)
-            found = [self._compiled.search(text, timeout=_SECONDS_SAVED) for text in ("", "a 1")]
         except Exception as error:  # Besides its own, the library lets several of Python's through.
-            raise InputError(f"{shown} is no regular expression ({error or 'it never ends'})") from None
-        if any(one and not one[0] for one in found):
+            raise InputError(f"{shown} is no regular expression ({error})") from None
+        if any(one and not one[0] for one in map(self._search, ("", "a 1"))):
             raise InputError(f"{shown} matches an empty text; make it need at least one character")
 
     def finding(self, review: Review) -> Finding | None:
@@ -38,20 +38,19 @@ class Pattern:
         for text in filter(None, (*(getattr(review, name) for name in WORDS), *review.notices)):
             if match := self._search(_composed(text)):
                 quote = match[0].strip()[:200] or text[:200]
-                reason = f"The words match the shop's pattern for {self._code}: {quoted(quote)}"
-                return Finding(0, conflict=1.0, reason=reason, code=self._code, quote=quote)
+                reason = f"The words match the shop's pattern for {self.code}: {quoted(quote)}"
+                return Finding(0, conflict=1.0, reason=reason, code=self.code, quote=quote)
         return None
 
     def _search(self, text: str) -> regex.Match[str] | None:
-        allowed, start = min(_SECONDS_SAVED, self._seconds + _SECONDS_A_SEARCH), time.perf_counter()
+        earned = _SECONDS_A_SEARCH + _SECONDS_A_CHARACTER * len(text)
+        allowed, start = min(_SECONDS_SAVED, self._seconds + earned), time.thread_time()
         try:
             return self._compiled.search(text, timeout=allowed)
         except (TimeoutError, MemoryError):
-            raise InputError(
-                f"patterns.{self._code}: {quoted(self._source, 60)} takes too long; simplify it"
-            ) from None
+            raise InputError(f"{quoted(self._source, 60)} takes too long; simplify it") from None
         finally:
-            self._seconds = max(0.0, allowed - (time.perf_counter() - start))
+            self._seconds = max(0.0, allowed - (time.thread_time() - start))
 
 
 def read_patterns(reviews: Sequence[Review], patterns: Sequence[Pattern]) -> list[list[Finding]]:
@@ -61,7 +60,7 @@ def read_patterns(reviews: Sequence[Review], patterns: Sequence[Pattern]) -> lis
         try:
             return pattern.finding(review)
         except InputError as error:
-            return Finding(0, errors=(str(error),))
+            return Finding(0, errors=(f"patterns.{pattern.code}: {error}",))
 
     return [[one for pattern in patterns if (one := found(pattern, review))] for review in reviews]
 
