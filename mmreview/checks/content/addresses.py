@@ -18,6 +18,7 @@ Shape = Literal["sure", "likely", "faint"]
 _SHAPES: tuple[Shape, ...] = ("faint", "likely", "sure")
 
 _MOST_TRIED = 100  # matches of each pattern in one text
+_MOST_DIGITS = 13
 _KEPT_DIGITS = 9  # the end of a number, which is the same with and without its country's code
 _STYLED = regex.compile(r"(?![0-9])[\d！-～①-⑨ⓐ-⓪\U0001d400-\U0001d7cb]")
 _WORTH_READING = regex.compile(r"[\d@_]|\.\w|dot|[ (\[]\.", regex.IGNORECASE)
@@ -27,7 +28,8 @@ _LABEL = rf"{_LETTER}(?:{_LETTER}|-){{0,62}}+"
 _DOT = r" ?[(\[{] ?(?:dot|\.) ?[)\]}] ?|(?: dot | \. ?)(?=(?:com|net|org)\b)"
 _AT = rf" ?[(\[{{] ?(?:at|@) ?[)\]}}] ?|(?: @ |@ )(?={_LABEL} ?\. ?com\b)| at (?={_LABEL} dot )"
 _WEB = regex.compile(
-    rf"(?:(?P<start>https?://)|(?<!{_LETTER})(?:(?P<name>[a-z0-9][a-z0-9._+-]{{0,63}}+)(?:{_AT}|@))?)"
+    rf"(?:(?P<start>https?://)|(?<!{_LETTER}|@|@[\w.]{{1,30}})"
+    rf"(?:(?P<name>[a-z0-9][a-z0-9._+-]{{0,63}}+)(?:{_AT}|@))?)"
     rf"(?:(?P<label>{_LABEL})(?:{_DOT}|\.)){{1,8}}"
     rf"(?!(?-i:(?!Com\b)\p{{Lu}}\p{{Ll}}))(?P<label>{_LABEL})"  # A capital begins the next sentence.
     r"(?P<path>(?::\d{2,5})?[/?][!#-;=?-~]{0,500})?",
@@ -46,6 +48,7 @@ _NO_PHONE = regex.compile(
     r"|(?:[1-9]\d{0,2}\D+){1,2}\d\d?|[1-9]\d{2,3}\D+\d{3,4}0"  # sizes, or a range
     r"|.*(\d)\1{6}.*"
 )
+# As most countries write a number at home, or as North America does.
 _DIALLED = regex.compile(r"\(?0(?:\D*\d){9,12}|(?:1\D)?\(?\d{3}\D+\d{3}\D\d{4}")
 
 
@@ -107,13 +110,14 @@ def _linkifier() -> "LinkifyIt":
 
 
 def _numbers(text: str) -> Iterator[Address]:
+    shape: Shape
     for match in _tried(_NUMBER, text):
         if "+" in match[0][:2] and (abroad := _international(match[0][:40])):
             written, shape = abroad, "sure"
         else:  # Without a country, almost any digits are a number somewhere.
             whole = regex.search(r"(?<![\d\p{Pd}])\d{10,12}(?![\d\p{Pd}])", match[0][:40])
             written = whole[0] if whole else match[0]
-            if len(regex.sub(r"\D", "", written)) > 13 or _NO_PHONE.fullmatch(written):
+            if len(regex.sub(r"\D", "", written)) > _MOST_DIGITS or _NO_PHONE.fullmatch(written):
                 continue
             shape = "likely" if _DIALLED.fullmatch(written) else "faint"
         start = text.index(written, match.start())

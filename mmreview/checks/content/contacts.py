@@ -6,22 +6,28 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import regex
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from mmreview.checks.cleaning.pieces import key, sentences, words
 from mmreview.checks.content.addresses import Address, Kind, Shape, addresses
+from mmreview.checks.content.head import read_odds
 from mmreview.checks.interface import THRESHOLD, Finding, Review
 from mmreview.checks.models import Models
 from mmreview.checks.wording import quoted
 from mmreview.model.errors import InputError
 
 _MOST = 8  # addresses of one review that are weighed, the surest first
-_AROUND = 150  # characters on each side of an address, at most, that are read with it
+_AROUND = 200  # characters on each side of an address, at most, that are read with it
 _FEW_WORDS = 3  # With no more, a sentence is read with the one before it.
 _MANY = 5  # accounts that must name a site in passing
-# By shape, the belief that its sentence offers a contact from which an address is one.
-_NEEDED: dict[Shape, float] = {"sure": 0.1, "likely": 0.5, "faint": 0.85}
-_UNREAD: dict[Shape, float] = {"sure": 0.75, "likely": 0.2, "faint": 0.02}  # the beliefs by shape alone
+# The rest are the head's log odds. By shape, those of an offer from which an address is a contact:
+_NEEDED: dict[Shape, float] = {"sure": -4.5, "likely": -1.7, "faint": 0.3}
+_ALONE = 3.0  # how much less it takes if no words say what the address is
+# A review with these odds of service may cite a hotline or a tracking number, so it takes a clear offer.
+_OF_SERVICE, _CLEAR = -2.0, 0.5
+_IN_PASSING = -1.0
+_UNREAD: dict[Shape, float] = {"sure": 1.0, "likely": -1.5, "faint": -4.0}  # of a contact, without the head
+_CODE = regex.compile(r"\d{6}")  # as in a link that tracks a parcel
 _HOST = regex.compile(r"(?:https?:)?//([\w.-]+)", regex.IGNORECASE)
 _DOMAIN = regex.compile(r"[^.]+\.(?:(?:com?|net|org|ne|or|ac|edu|gov)\.(?=..$))?[^.]+$")
 
@@ -35,7 +41,7 @@ class Contact:
         sentence: The one that holds it, or None if markup hid it.
         belief: That it is a contact, unless it is the shop's own.
         offered: Whether the words around it offer a contact, or promote something.
-        amid: A hash of the other words of its sentence, or 0 if there are few.
+        amid: A hash of the other words of its sentence, or 0 if it is only tacked on to them.
     """
 
     kind: Kind
@@ -71,11 +77,15 @@ class Contacts:
 
 
 class _Place(NamedTuple):
+    """An address, the ``context`` that it is read in, and the ``rest`` of the words around it."""
+
     address: Address
     written: str
     sentence: str | None
     context: str
-    amid: int
+    rest: str
+    amid: int = 0
+    is_alone: bool = False
 
 
 def read_contacts(reviews: Sequence[Review], models: Models) -> list[Contacts | None]:
@@ -116,31 +126,62 @@ def site_of(address: str) -> str | None:
 
 def _places(review: Review) -> list[_Place]:
     text = review.words
-    found = [(one, text) for one in addresses(text)] + [
-        (one, link) for link in review.links for one in addresses(link)
+    places = [_placed(one, text) for one in addresses(text)]
+    start = text[:_AROUND]
+    places += [
+        _Place(one, link, None, f"{start} {link}", start or link)
+        for link in review.links
+        for one in addresses(link)
     ]
-    distinct = {one.key: (one, source) for one, source in reversed(found)}.values()
-    surest = sorted(distinct, key=lambda pair: (_NEEDED[pair[0].shape], pair[0].start))[:_MOST]
-    return [
-        _placed(one, text) if source is text else _Place(one, source, None, f"{text[:_AROUND]} {source}", 0)
-        for one, source in surest
-    ]
+    return sorted(places, key=lambda place: _NEEDED[place.address.shape])[:_MOST]
 
 
 def _placed(address: Address, text: str) -> _Place:
-    written = text[address.start : address.end]
-    *earlier, before = sentences(text[max(0, address.start - _AROUND) : address.start])
-    after = sentences(text[address.end : address.end + _AROUND])[0]
-    sentence, is_bare = f"{before}{written}{after}".strip(), len(words(f"{before} {after}")) <= _FEW_WORDS
-    context = "".join([*earlier[-1:], sentence]) if is_bare else sentence
-    return _Place(address, written, sentence, context, 0 if is_bare else key(f"{before} {after}"))
+    left, written = text[max(0, address.start - _AROUND) : address.start], text[address.start : address.end]
+    right = text[address.end : address.end + _AROUND]
+    (*earlier, before), after = sentences(left), sentences(right)[0]
+    sentence, others = f"{before}{written}{after}".strip(), words(f"{before} {after}")
+    is_short = len(others) <= _FEW_WORDS
+    return _Place(
+        address,
+        written,
+        sentence,
+        context="".join([*earlier[-1:], sentence]) if is_short else sentence,
+        rest=f"{left}{right}".strip() or written,
+        amid=key(f"{before} {after}") if before.strip() and after.strip() and not is_short else 0,
+        is_alone=not others and not left.rstrip().endswith((":", "：", "#")),
+    )
 
 
 def _weighed(places: Sequence[_Place], models: Models) -> Iterator[Contact]:
-    read = None
-    for number, (address, written, sentence, _, amid) in enumerate(places):
-        belief, offered = _UNREAD[address.shape], address.shape == "sure"
-        yield Contact(address.kind, address.key, written, sentence, belief, offered, amid)
+    if places and models.is_default("text"):
+        near = read_odds([place.context for place in places], models)
+        around = read_odds([place.rest for place in places], models)
+        offers = [max(one.contact, one.advert) for one in near]
+        services = [max(one.service, other.service) for one, other in zip(near, around, strict=True)]
+        odds = [
+            offer - _needed(place, service)
+            for place, offer, service in zip(places, offers, services, strict=True)
+        ]
+    else:
+        odds = offers = [_UNREAD["likely" if _tracks(one) else one.address.shape] for one in places]
+    for place, offer, own in zip(places, offers, odds, strict=True):
+        kind, _, name, *_ = place.address
+        belief = float(expit(own))
+        yield Contact(kind, name, place.written, place.sentence, belief, offer > _IN_PASSING, place.amid)
+
+
+def _needed(place: _Place, service: float) -> float:
+    kind, shape, *_ = place.address
+    is_name = kind == "link" and shape != "sure"  # such as "Booking.com"
+    is_tacked_on = place.is_alone and shape == "sure" and not _tracks(place)
+    if service > _OF_SERVICE and not is_tacked_on:
+        return _CLEAR
+    return _NEEDED[shape] - _ALONE * (place.is_alone and not is_name)
+
+
+def _tracks(place: _Place) -> bool:
+    return place.address.kind == "link" and bool(_CODE.search(place.written))
 
 
 def _sites(review: Review) -> list[str]:
