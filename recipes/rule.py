@@ -61,7 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder that holds real/")
     parser.add_argument("--split", choices=["tune", "test"], default="test")
-    parser.add_argument("--draws", type=int, default=10, help=f"of {FEW} labels")
+    parser.add_argument("--draws", type=int, default=5, help=f"of {FEW} labels")
     parser.add_argument(
         "--classes", type=int, choices=[2, 4], default=2, help="4 keeps the file's own labels"
     )

@@ -18,7 +18,7 @@ from mmreview.model.devices import checked_device
 from mmreview.model.encoders.networks import Encoder
 from mmreview.model.encoders.pretrained import load_encoder
 from mmreview.model.errors import InputError
-from mmreview.model.extraction import Extraction, Extractor
+from mmreview.model.extraction import Extraction, Extractor, fingerprint
 from mmreview.model.modeling import ConflictiveModel
 from mmreview.model.pipeline import ConflictivePipeline
 from mmreview.model.processing import ConflictiveProcessor
@@ -123,6 +123,7 @@ def train(
         model = run.fit(run.extract().views, settings, validation)
     sources = (encoder.spec.get("source") for _, encoder in encoders.values())
     model.config.provenance["base_models"] = list(dict.fromkeys(filter(None, sources)))
+    model.config.provenance["heads"] = fingerprint(model.heads, [])[:12]
     if written := [name for name, modality in modalities.items() if modality == "text"]:
         model.config.provenance["languages"] = {label: _languages(rows, label, written) for label in labels}
 

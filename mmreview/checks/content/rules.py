@@ -1,6 +1,7 @@
 """A shop's own codes, from a model that `train` made. Where its opinion is uncertain, it cannot tell."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -31,7 +32,8 @@ _FIELDS = {
 _MAX_SENTENCES = 12  # that are tried alone, for the one to quote
 _LEAST_SHARE = 0.02  # of the training rows, for a language to be known
 _FOREIGN = 0.01  # a text is less likely than this to be in a known language
-_NO_LANGUAGE = "zxx"  # as for keyboard mash
+_NO_LANGUAGE = "zxx"
+_REPEATS, _LEAST_UNREPEATED = re.compile(r"([^\W\d]{1,4}?)\1{2,}"), 0.7
 
 
 @dataclass(frozen=True)
@@ -56,19 +58,8 @@ class Rule:
         return tuple(dict.fromkeys([*views, *(WORDS if "text" in views else ())]))
 
     def fingerprint(self) -> str:
-        """Equal for a model's copies, and new whenever it is trained again. It loads no encoder."""
-        from safetensors import safe_open
-
-        config = self._file("config.json")
-        content = [config.read_bytes(), json.dumps(self.codes or {}, sort_keys=True).encode()]
-        # On the Hub, the weights may not be here yet, and the file lies in a folder named by its commit.
-        if not Path(self.model).is_dir():
-            return short_hash(b"".join([*content, config.parent.name.encode()]))
-        for file in sorted(config.parent.glob("model*.safetensors")):
-            with safe_open(file, "np") as weights:
-                layers = (name for name in weights.keys() if name.startswith("heads.") and ".layer." in name)  # noqa: SIM118
-                content += [weights.get_tensor(name).tobytes() for name in layers]
-        return short_hash(b"".join(content))
+        """Equal for a model's copies, and new when it is trained again, as its config holds a hash."""
+        return short_hash(self._settings())
 
     def read(self, reviews: Sequence[Review], models: Models) -> list[list[Finding]]:
         """A finding for each code, or none for a review that has none of the model's views."""
@@ -80,12 +71,12 @@ class Rule:
         views = [_views(review, config) for review in reviews]
         return [reader.findings(*one) for one in zip(views, reader.score(views), strict=True)]
 
-    def _file(self, name: str) -> Path:
+    def _settings(self) -> bytes:
         from transformers.utils import cached_file
 
         finish_swap(self.model)
         try:
-            return Path(cached_file(self.model, name) or "")
+            return Path(cached_file(self.model, "config.json") or "").read_bytes()
         except (OSError, ValueError) as error:
             check_hub_reached(error, self.model)
             raise InputError(f"{self.model} is no model; name a folder that mmreview train wrote.") from error
@@ -93,14 +84,13 @@ class Rule:
     def _config(self) -> "ConflictiveConfig":
         from mmreview.model.configuration import ConflictiveConfig
 
+        content = self._settings()
         try:
-            settings = json.loads(self._file("config.json").read_bytes())
+            settings = json.loads(content)
             trained = (
                 settings["model_type"] == ConflictiveConfig.model_type and settings["provenance"]["training"]
             )
-        except InputError:
-            raise
-        except (OSError, ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError):
             trained = False
         if not trained:
             raise InputError(f"{self.model} was not made by mmreview train; name a model that was.")
@@ -157,8 +147,7 @@ class _Reader:
 
     def _doubt(self, result: "Result", words: str) -> str | None:
         """Why it cannot tell, if so."""
-        chances = languages(ends(words)) if words and self._languages else {}
-        if chances and sum(chances.get(code, 0) for code in {*self._languages, _NO_LANGUAGE}) < _FOREIGN:
+        if self._languages and _is_foreign(ends(words), self._languages):
             return "has seen too few ordinary reviews in this language"
         if not Finding(0, agree=1 - result["uncertainty"]).tells:
             return "has seen too little like this review"
@@ -183,6 +172,14 @@ class _Reader:
             return None
         chances = [_chance(result, labels) for result in self.score([dict([one]) for one in pieces])]
         return pieces[chances.index(max(chances))][1] if max(chances) > THRESHOLD else None
+
+
+def _is_foreign(text: str, known: Sequence[str]) -> bool:
+    """The identifier may take keyboard mash for any language, so a text of many repeats is in none."""
+    if len(_REPEATS.sub(r"\1", text)) <= _LEAST_UNREPEATED * len(text):
+        return False
+    chances = languages(text)
+    return sum(chances.get(code, 0) for code in {*known, _NO_LANGUAGE}) < _FOREIGN
 
 
 def _chance(result: "Result", labels: Sequence[str]) -> float:

@@ -17,7 +17,7 @@ _TRAITS = [
     regex.compile(one)
     for one in (r"(?s).", r"\s", r"\p{Lu}", r"\d", r"\p{P}", r"\p{S}", r"[^\0-~]", r"(.)(?=\1)")
 ]
-_MAX_TEXTS = 20_000
+_MAX_TEXTS, _MAX_CHARACTERS = 20_000, 2000
 _MAX_TERMS = 16_384
 _MAX_AXES = 384
 _LEAST_TEXTS = (
@@ -30,7 +30,9 @@ _BATCH = 64
 def learn_spelling(
     meaning: Encoder, preparer: TextPreparer, values: Iterable[object], seed: int
 ) -> SpellingEncoder:
-    texts = list(dict.fromkeys(checked_text(text) for text in values if not is_missing(text)))
+    texts = list(
+        dict.fromkeys(checked_text(str(text)[:_MAX_CHARACTERS]) for text in values if not is_missing(text))
+    )
     texts = texts[:: 1 + len(texts) // _MAX_TEXTS]
     sizes = {"tokens": len(preparer.tokenizer), "buckets": 1, "slots": 1, "axes": 1}
     spelling = Spelling(sizes)
