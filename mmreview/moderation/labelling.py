@@ -26,7 +26,9 @@ from mmreview.store.reviews import contents
 from mmreview.store.stock import stock_of
 
 _LEAST_ROWS = 10  # of each label
-_OTHERS_A_MARK, _MOST_OTHERS = 30, 3000
+# The more rows without a code, the less readily a rule gives it. Marks that were picked out may be of a rare
+# one. Those that were met among several times as many other reviews show how common it is.
+_OTHERS_A_PICKED_MARK, _OTHERS_A_MET_MARK, _PASSED_A_MET_MARK, _MOST_OTHERS = 30, 15, 3, 3000
 _LOOK_ALIKE = 0.25  # A drawn review is left out if it looks more like a code than this share of its marks do.
 _log = logging.getLogger(__name__)
 
@@ -64,7 +66,7 @@ def decided_rows(
         chosen = _chosen(counts, [typed_code(store_, code) for code in named], audited.name)
         # A review has one label, so the rarest of its codes is taken.
         labels = {words[one.review]: code for code in chosen for one in upheld if one.code == code}
-        cleared, drawn = _others(store_, decided, chosen, min(_OTHERS_A_MARK * len(labels), _MOST_OTHERS))
+        cleared, drawn = _others(store_, decided, chosen, len(labels))
     labels = dict.fromkeys(cleared, FINE) | labels
     drawn = _unlike(labels, [text for text in drawn if text not in labels])
     if (given := Counter(labels.values()))[FINE] + len(drawn) < _LEAST_ROWS:
@@ -90,9 +92,9 @@ def _chosen(counts: Counter[str], named: list[str], name: str) -> list[str]:
 
 
 def _others(
-    store: Store, decided: list[Decision], codes: list[str], size: int
+    store: Store, decided: list[Decision], codes: list[str], marks: int
 ) -> tuple[list[str], list[str]]:
-    """The words of reviews that were seen to have none of the codes, and of enough random ones for ``size``.
+    """The words of reviews that were seen to lack the codes, and of random ones, for so many ``marks``.
 
     A decision without a mark clears a review only between its moderator's first and last marks by hand.
     """
@@ -101,10 +103,12 @@ def _others(
     for one in own:
         marking[one.moderator] += [one.time] * (one.grounds is None)
     spans = {moderator: (min(times), max(times)) for moderator, times in marking.items() if times}
-    dismissed = {one.review for one in own if one.verdict == "dismiss"}
-    cleared = dismissed | {
+    passed = {
         one.review for one in decided if (span := spans.get(one.moderator)) and span[0] <= one.time <= span[1]
-    }
+    } - {one.review for one in own}
+    cleared = passed | {one.review for one in own if one.verdict == "dismiss"}
+    each = _OTHERS_A_MET_MARK if len(passed) >= _PASSED_A_MET_MARK * marks else _OTHERS_A_PICKED_MARK
+    size = min(each * marks, _MOST_OTHERS)
     rest = [place.review for place in places_of(store, None) if place.review not in cleared]
     drawn = random.Random(0).sample(rest, min(len(rest), max(0, size - len(cleared))))
 
