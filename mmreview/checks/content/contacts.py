@@ -21,8 +21,8 @@ _AROUND = 200  # characters on each side of an address, at most, that are read w
 _FEW_WORDS = 3  # With no more, a sentence is read with the one before it.
 _MANY = 5  # accounts that must name a site in passing
 # The rest are the head's log odds. By shape, those of an offer from which an address is a contact:
-_NEEDED: dict[Shape, float] = {"sure": -4.5, "likely": -1.7, "faint": 0.3}
-_ALONE = 3.0  # how much less it takes if no words say what the address is
+_NEEDED: dict[Shape, float] = {"sure": -3.0, "likely": -1.7, "faint": 0.3}
+_UNEXPLAINED = 3.0  # how much less it takes if no words say what the address is
 # A review with these odds of service may cite a hotline or a tracking number, so it takes a clear offer.
 _OF_SERVICE, _CLEAR = -2.0, 0.5
 _IN_PASSING = -1.0
@@ -77,7 +77,11 @@ class Contacts:
 
 
 class _Place(NamedTuple):
-    """An address, the ``context`` that it is read in, and the ``rest`` of the words around it."""
+    """An address, the ``context`` that it is read in, and the ``rest`` of the words around it.
+
+    It ``is_loose`` unless its sentence goes on around it or a colon leads to it, and ``is_alone`` if that
+    sentence has no words at all.
+    """
 
     address: Address
     written: str
@@ -85,6 +89,7 @@ class _Place(NamedTuple):
     context: str
     rest: str
     amid: int = 0
+    is_loose: bool = True
     is_alone: bool = False
 
 
@@ -142,14 +147,17 @@ def _placed(address: Address, text: str) -> _Place:
     (*earlier, before), after = sentences(left), sentences(right)[0]
     sentence, others = f"{before}{written}{after}".strip(), words(f"{before} {after}")
     is_short = len(others) <= _FEW_WORDS
+    amid = key(f"{before} {after}") if before.strip() and after.strip() and not is_short else 0
+    is_loose = not amid and not left.rstrip().endswith((":", "：", "#"))
     return _Place(
         address,
         written,
         sentence,
         context="".join([*earlier[-1:], sentence]) if is_short else sentence,
         rest=f"{left}{right}".strip() or written,
-        amid=key(f"{before} {after}") if before.strip() and after.strip() and not is_short else 0,
-        is_alone=not others and not left.rstrip().endswith((":", "：", "#")),
+        amid=amid,
+        is_loose=is_loose,
+        is_alone=is_loose and not others,
     )
 
 
@@ -173,11 +181,11 @@ def _weighed(places: Sequence[_Place], models: Models) -> Iterator[Contact]:
 
 def _needed(place: _Place, service: float) -> float:
     kind, shape, *_ = place.address
-    is_name = kind == "link" and shape != "sure"  # such as "Booking.com"
-    is_tacked_on = place.is_alone and shape == "sure" and not _tracks(place)
-    if service > _OF_SERVICE and not is_tacked_on:
+    if service > _OF_SERVICE and not (shape == "sure" and place.is_alone and not _tracks(place)):
         return _CLEAR
-    return _NEEDED[shape] - _ALONE * (place.is_alone and not is_name)
+    # A bare name, such as "Booking.com", says what it is.
+    is_unexplained = place.is_loose if shape == "sure" else place.is_alone and kind != "link"
+    return _NEEDED[shape] - _UNEXPLAINED * is_unexplained
 
 
 def _tracks(place: _Place) -> bool:
