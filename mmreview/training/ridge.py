@@ -26,6 +26,7 @@ LEAST_SHARPNESS = 0.5  # chosen where the scores are no better than chance
 _SHARPNESSES = (LEAST_SHARPNESS, 1.0, 2.0, 3.0, 4.5, 6.5, 9.0, 13.0, 18.0, 26.0, 40.0)
 _COMMON = 10  # a vector that occurs more often than this is a common value, not a copy
 _CHUNK = 8192
+_WITHIN, _WITHIN_GROUPS = 0.9, 0.97  # the gate's reach; in spelling, far rows are often clear spam
 _TRIAL_ROWS, _TRIAL_PENALTY = 2048, 0.3  # for choosing how much each group of features counts
 
 
@@ -94,7 +95,7 @@ def fit_ridge(features: Tensor, targets: Tensor, classes: int, groups: Sequence[
         nearest.append(squared.masked_fill(own, squared.max()).amin(-1))
 
     distances = torch.cat(nearest)
-    _set_gate(head, distances.sqrt())
+    _set_gate(head, distances.sqrt(), _WITHIN_GROUPS if groups else _WITHIN)
     weights = basis @ (moments / (variances.clamp_min(0) + penalty)[:, None])
     return Ridge(
         head, weights, torch.cat(scores)[copies], head.familiarity(distances)[copies, None], sharpness
@@ -189,7 +190,7 @@ def _best_sharpness(scores: Tensor, shares: Tensor) -> tuple[float, float]:
     )
 
 
-def _set_gate(head: KernelHead, distances: Tensor) -> None:
-    """Evidence starts to fade at a distance that nine in ten of the rows stay within."""
-    typical, reach = distances.quantile(torch.tensor([0.5, 0.9]))
+def _set_gate(head: KernelHead, distances: Tensor, within: float) -> None:
+    """Evidence starts to fade at a distance that this share of the rows stay ``within``."""
+    typical, reach = distances.quantile(torch.tensor([0.5, within]))
     head.reach, head.falloff = reach[None].clone(), (reach - typical).clamp_min(0.05)[None]
