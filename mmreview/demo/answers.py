@@ -97,7 +97,9 @@ def _by_checks(models: Models, review: Review, policy: Policy) -> str:
     if review.words and not cleaned.words:
         case = replace(case, context=(*case.context, "The words are only markup or a platform's notice."))
     if not result.flagged:
-        notes = [line.note for line in lines if line.conflict is not None and line.status == result.status]
+        ran = [line for line in lines if line.conflict is not None]
+        telling = [line for line in ran if line.name != "content"] or ran  # It passes nearly every review.
+        notes = [one.note for one in [line for line in telling if line.status == result.status] or telling]
         case = replace(case, reasons=notes or ["No check has all that it needs."])
     return render("by_checks", case, THRESHOLD, lines)
 

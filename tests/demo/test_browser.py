@@ -140,7 +140,9 @@ def test_two_visitors_browse_threshold_and_download_only_their_own_files(demo, v
     with first.expect_download() as download:  # at once, before the page has the new threshold's rows
         first.get_by_text("Download the results").click()
     expect(first.locator("#summary")).to_contain_text("Threshold 0.03")
-    expect(first.locator("#checks [data-check] b")).to_have_text(["Photo", "Stars", "Listing", "Reuse"])
+    expect(first.locator("#checks [data-check] b")).to_have_text(
+        ["Photo", "Stars", "Listing", "Reuse", "Content"]
+    )
     with download.value.path().open(encoding="utf-8-sig") as file:
         results = list(csv.DictReader(file))
     assert [row["id"] for row in results] == [f"r{number}" for number in range(1, 25)]

@@ -122,8 +122,7 @@ def test_stars_beyond_one_to_five_are_refused(models, typed):
 @pytest.mark.parametrize("typed", ["3", " 3,0 ", "3/5"])
 def test_a_long_review_with_three_stars_cannot_be_told_because_of_its_stars(models, typed):
     page = answer(models, ["The kettle boils fast, but its lid is stiff. " * 9, None, typed], "")
-    stars = re.search('data-check="stars".*?</section>', page, re.DOTALL)[0]
-    assert re.search("Cannot tell.*The rating is 3 out of 5, .* near the middle", stars, re.DOTALL)
+    assert re.search("<h2>The rating is 3 out of 5, .* near the middle", page) and "Cannot tell" in page
     assert "Needs a photo" in page and "opinion" not in page and "reliability" not in page
 
 
