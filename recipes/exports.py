@@ -14,4 +14,6 @@ def real(data: Path, name: str, split: str | None = None) -> pd.DataFrame:
     rows = pd.read_csv(next((data / "real").glob(f"{name}.csv*")), keep_default_na=False)
     if name in _GROUPS:
         rows["split"] = [("tune", "test")[zlib.crc32(str(key).encode()) % 2] for key in rows[_GROUPS[name]]]
+    if name == "adverts":
+        rows["split"] = [("tune", "test")[key % 2] for key in rows.id]
     return rows if split is None else rows[rows.split == split].reset_index(drop=True)

@@ -12,7 +12,7 @@ import mmreview
 from mmreview.model.pinned import PHOTO_MODEL
 
 # Each after those whose files it needs.
-PARTS = {name: import_module(f"fit.{name}") for name in ("tagger", "photos", "stars", "listing")}
+PARTS = {name: import_module(f"fit.{name}") for name in ("tagger", "photos", "stars", "content", "listing")}
 
 
 def main() -> None:

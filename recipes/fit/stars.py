@@ -19,9 +19,10 @@ from sklearn.linear_model import LogisticRegression
 import mmreview
 from mmreview import Review
 from mmreview.checks.cleaning.examples import listed
+from mmreview.checks.rates import CAUTION, HIGHEST_RATE, LOWEST_RATE
 from mmreview.checks.stars.adaptation import CLEAR_SIDE, Adaptation, Example
 from mmreview.checks.stars.fitted import FITTED_FILE, Fitted
-from mmreview.checks.stars.odds import CAUTION, HIGHEST_RATE, LOWEST_RATE, flag_features, prior_odds
+from mmreview.checks.stars.odds import flag_features, prior_odds
 from mmreview.checks.stars.sentiment import (
     Tone,
     blend_features,

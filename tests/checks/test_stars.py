@@ -10,11 +10,12 @@ from mmreview import InputError
 from mmreview.checks.classifier import StarClassifier
 from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
+from mmreview.checks.rates import HIGHEST_RATE, LOWEST_RATE
 from mmreview.checks.stars import sentiment
 from mmreview.checks.stars.adaptation import Adaptation, Example
 from mmreview.checks.stars.check import StarsCheck
 from mmreview.checks.stars.fitted import shipped
-from mmreview.checks.stars.odds import HIGHEST_RATE, LOWEST_RATE, flag_features, prior_odds
+from mmreview.checks.stars.odds import flag_features, prior_odds
 from mmreview.checks.stars.sentiment import Tone
 from tests.checks.running import check_reviews
 

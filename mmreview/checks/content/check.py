@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from mmreview.checks.content.contacts import Contacts, read_contacts, shop_sites
-from mmreview.checks.content.noise import read_noise
+from mmreview.checks.content.noise import Noise, prior_odds, read_noise
 from mmreview.checks.content.patterns import Pattern, read_patterns
 from mmreview.checks.content.rules import Rule
 from mmreview.checks.content.screenshots import read_screenshots
@@ -28,9 +28,10 @@ _CODES = {
 
 @dataclass(frozen=True)
 class ContentReading:
-    """``contacts`` give a finding only once the export has shown which are the shop's own."""
+    """``noise`` and ``contacts`` give findings once the export has shown its rates and its own sites."""
 
     found: list[Finding]
+    noise: Noise | None
     contacts: Contacts | None
     errors: tuple[str, ...]
 
@@ -76,23 +77,26 @@ class ContentCheck(Check[ContentReading]):
         if not (some := [reviews[place] for place in places]):
             return readings
         patterns = models.once(self._patterns, lambda: [Pattern(*one) for one in self._patterns])
-        sources = [read_noise(some, models), read_screenshots(some, models), read_patterns(some, patterns)]
+        sources = [read_screenshots(some, models), read_patterns(some, patterns)]
         # Only a rule's model can be unsure.
         sure = [[[*map(_sure, found)] for found in source] for source in sources]
         ruled = [rule.read(some, models) for rule in self._rules]
-        for place, contacts, *each in zip(places, read_contacts(some, models), *sure, *ruled, strict=True):
+        noises, contacts = read_noise(some, models), read_contacts(some, models)
+        for place, noise, given, *each in zip(places, noises, contacts, *sure, *ruled, strict=True):
             found = [one for own in each for one in own]
             errors = tuple(error for one in found for error in one.errors)
-            readings[place] = ContentReading([one for one in found if not one.errors], contacts, errors)
+            readings[place] = ContentReading([one for one in found if not one.errors], noise, given, errors)
         return readings
 
     def judge(self, readings: Readings[ContentReading]) -> Iterator[Finding]:
         given = ((entry.user, contacts) for entry in readings if (contacts := entry.reading.contacts))
         own = {*self._own, *shop_sites(given)}
+        priors = prior_odds(noise for entry in readings.own() if (noise := entry.reading.noise))
         for entry in readings.own():
             reading = entry.reading
-            contact = reading.contacts and reading.contacts.finding(own)
-            for one in self._kept([*reading.found, *([_sure(contact)] if contact else [])]):
+            contact = reading.contacts.finding(own) if reading.contacts else None
+            judged = [*(reading.noise.findings(priors) if reading.noise else ()), *filter(None, [contact])]
+            for one in self._kept([*reading.found, *map(_sure, judged)]):
                 yield replace(one, row=entry.row, errors=reading.errors)
 
     def recall(self, readings: Readings[ContentReading], history: History) -> Iterable[int]:

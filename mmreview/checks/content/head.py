@@ -22,7 +22,7 @@ from mmreview.checks.wording import unit_rows
 
 FITTED_FILE = Path(__file__).with_name("fitted.safetensors")
 TERMS = 2**17
-_STEM, _FEWEST_TERMS = 5, 4
+_STEM, _FEWEST_TERMS = 5, 12
 _DIGIT, _MARK = regex.compile(r"\d"), regex.compile(r"[^\w\s]|0+")
 
 

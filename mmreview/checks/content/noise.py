@@ -1,10 +1,120 @@
-"""Adverts, filler and the like, from what a review's words mean."""
+"""From the signs of noise in a review to the codes `advert`, `non-review`, `incentive` and `service-only`."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
+from scipy.special import expit, logit
+
+from mmreview.checks.content.head import shipped
+from mmreview.checks.content.padding import said
+from mmreview.checks.content.signs import SIGNS, Signs, praise, read_signs
 from mmreview.checks.interface import Finding, Review
 from mmreview.checks.models import Models
+from mmreview.checks.rates import CAUTION, likeliest_odds
+from mmreview.checks.wording import embed_words, quoted
+
+# By sign, its code and the start of its reason.
+_SAYS = {
+    "advert": ("advert", "The review reads as an advert"),
+    "unrelated": ("non-review", "The text reads as pasted or unrelated, and not as a review"),
+    "filler": ("non-review", "The text says that it is filler, and little else"),
+    "padding": ("non-review", "The text is keyboard mash or repeats, with little else"),
+    "incentive": ("incentive", "The review says that the product was given or the review rewarded"),
+    "service": ("service-only", "The review is about delivery or the seller alone"),
+}
+# The rates that notes are taken to have. Those of flags are told from the export.
+_NOTES = {"incentive": logit(0.02), "service": logit(0.08)}
+_LITTLE = 30  # of `said`: some six words
+_MASH, _REPEATS = 8, 20  # characters, at least. With fewer, it may be laughter or a stretched word.
+_COMPLAINT_COST = 5  # times that of another false flag
+_COMPLAINS = -1  # log odds of praise, below which a few words are not "little"
+_FAINTEST = 0.1  # the most conflict that a review has for being slight alone
+_OTHER_ENCODER = (
+    "Only the default text model finds adverts, non-reviews, incentives and service-only reviews."
+)
+_log = logging.getLogger(__name__)
 
 
-def read_noise(reviews: Sequence[Review], models: Models) -> list[list[Finding]]:
-    return [[] for _ in reviews]
+@dataclass(frozen=True)
+class Sign:
+    """One of `SIGNS`, with its log likelihood ratio and the words that show it."""
+
+    name: str
+    ratio: float
+    quote: str
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The signs that speak against a review, and its likeness to those that people have called no review."""
+
+    signs: list[Sign]
+    junk: float
+
+    def ratios(self) -> list[float]:
+        found = {sign.name: sign.ratio for sign in self.signs}
+        return [found.get(name, -np.inf) for name in SIGNS]
+
+    def findings(self, priors: Mapping[str, float]) -> Iterator[Finding]:
+        yield Finding(0, conflict=_FAINTEST * self.junk, reason="The text may say little.", code="non-review")
+        for sign in self.signs:
+            (code, says), belief = _SAYS[sign.name], float(expit(sign.ratio + priors[sign.name]))
+            yield Finding(0, 0, belief, f"{says}: {quoted(sign.quote)}", code, sign.quote)
+
+
+def prior_odds(export: Iterable[Noise]) -> dict[str, float]:
+    """By sign. Where junk is rare, it takes more evidence for a flag to be right."""
+    ratios = np.fromiter((one.ratios() for one in export), (np.float32, len(SIGNS)))
+    return {name: likeliest_odds(own) - CAUTION for name, own in zip(SIGNS, ratios.T, strict=True)} | _NOTES
+
+
+def read_noise(reviews: Sequence[Review], models: Models) -> list[Noise | None]:
+    """None for a review without words or notices, and with an encoder that the head was not fitted to."""
+    if not models.is_default("text"):
+        models.once(_OTHER_ENCODER, lambda: _log.warning(_OTHER_ENCODER))
+        return [None] * len(reviews)
+    texts = [one for review in reviews for one in (review, *map(Review, review.notices)) if one.words]
+    read = iter(weighed(read_signs(texts, models, shipped()), shipped().signs, models))
+    found: list[Noise | None] = []
+    for review in reviews:
+        own = next(read) if review.words else None
+        noticed = [sign for _ in review.notices for sign in next(read).signs if sign.name == "incentive"]
+        if noticed:
+            own = own or Noise([], 0)
+            own = replace(own, signs=[*own.signs, *noticed])
+        found.append(own)
+    return found
+
+
+def weighed(reviews: Sequence[Signs], weights: np.ndarray, models: Models) -> list[Noise]:
+    found = [list(_signs(one, weights)) for one in reviews]
+    rests = [Review(rest if said(rest or "") else None) for some in found for _, rest in some]
+    complains = (
+        isinstance(one, np.ndarray) and praise(one, models) < _COMPLAINS for one in embed_words(rests, models)
+    )
+    return [
+        Noise([sign for sign, _ in some if not next(complains)], float(expit(one.whole.odds.junk)))
+        for one, some in zip(reviews, found, strict=True)
+    ]
+
+
+def _signs(review: Signs, weights: np.ndarray) -> Iterator[tuple[Sign, str | None]]:
+    """Each with the little else that is said, which undoes it if that is a complaint."""
+    ratios = dict(zip(SIGNS, (review.features() * weights).sum(1).tolist(), strict=True))
+    padding, own = review.padding, review.own
+    padded = padding.mash >= _MASH or padding.repeats >= _REPEATS
+    if padded and said(padding.rest) <= min(_LITTLE, padding.mash + padding.repeats):
+        yield Sign("padding", ratios["padding"], padding.quote), padding.rest
+    if ratios["incentive"] > 0:
+        yield Sign("incentive", ratios["incentive"], review.clearest("incentive").text), None
+    if ratios["service"] + _NOTES["service"] > 0:
+        yield Sign("service", ratios["service"], review.whole.text), None
+        return
+    cost = float(np.log1p((_COMPLAINT_COST - 1) * expit(-review.praise)))
+    if (ratio := ratios["advert"] - cost) > 0:
+        yield Sign("advert", ratio, review.clearest("advert").text), None
+    for name in ("unrelated", "filler"):
+        if (ratio := ratios[name] - cost) > 0 and said(own) <= max(_LITTLE, said(review.whole.text) / 4):
+            yield Sign(name, ratio, review.clearest(name).text), own

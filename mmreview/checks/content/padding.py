@@ -1,5 +1,6 @@
-"""Tell a text's words from its padding: keyboard mash, repeats and rows of symbols."""
+"""Tell a text's words from its padding: keyboard mash and repeats."""
 
+import unicodedata
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,9 @@ from mmreview.checks.cleaning.pieces import words
 SPELLINGS = 2**17
 _REPEAT = regex.compile(r"(.{1,40}?)\1{3,}", regex.DOTALL)
 _LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
-_SYMBOL = regex.compile(r"\p{So}")
+_LETTER_OR_DIGIT, _KEY = regex.compile(r"[\p{L}\p{N}]"), regex.compile(r"[!-~]")
+_ACCENT = regex.compile(r"[\u0300-\u036f]")
+_KEYS = 12  # digits and marks, from which a text without letters is mash and no "10/10"
 _SURE = 6  # in log odds, summed over a run of words
 
 
@@ -27,14 +30,14 @@ class Padding:
 
     mash: int
     repeats: int
-    symbols: int
     rest: str
     quote: str
 
 
 def said(text: str) -> int:
     """The size of its distinct words in UTF-8, which is more alike between scripts than their number."""
-    return sum(len(word.encode()) for word in set(words(text)))
+    letters = "".join(set(words(text)))
+    return len(unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", letters))).encode())
 
 
 def letter_runs(text: str) -> list[str]:
@@ -54,11 +57,15 @@ def padding_in(text: str, weights: np.ndarray) -> Padding:
     runs = list(_LETTERS.finditer(plain))
     odds = [weights[spellings(run[0])].sum() + weights[-1] for run in runs]
     mash = [plain[runs[first].start() : runs[last].end()] for first, last in _sure_stretches(odds)]
+    if not runs and len(_KEY.findall(text)) >= _KEYS:
+        mash = [text]
     rest = plain
     for stretch in mash:
         rest = rest.replace(stretch, " ", 1)
-    quote = max([*mash, *(found[0] for found in _REPEAT.finditer(text))], key=len, default="")
-    return Padding(sum(map(len, mash)), len(text) - len(plain), len(_SYMBOL.findall(plain)), rest, quote)
+    repeats = [found[0] for found in _REPEAT.finditer(text) if _LETTER_OR_DIGIT.search(found[1])]
+    return Padding(
+        sum(map(len, mash)), sum(map(len, repeats)), rest, max(mash + repeats, key=len, default="")
+    )
 
 
 def _sure_stretches(odds: Sequence[float]) -> Iterator[tuple[int, int]]:

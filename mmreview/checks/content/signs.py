@@ -65,7 +65,7 @@ class Signs:
             [whole.service, 0, 0, 0],
             [whole.unrelated, most("unrelated"), blame, own],
             [whole.filler, most("filler"), blame, own],
-            list(map(log1p, [padding.mash, padding.repeats, padding.symbols, said(padding.rest)])),
+            [log1p(padding.mash), log1p(padding.repeats), log1p(said(padding.rest)), 0],
         ]
         return np.array([[*row, 1] for row in rows])
 
@@ -81,10 +81,14 @@ def read_signs(reviews: Sequence[Review], models: Models, fitted: Fitted) -> lis
             whole=whole,
             pieces=[Piece(text, next(odds)) for text in some] or [whole],
             padding=padding_in(whole.text[:_PADDED], fitted.mash),
-            praise=head_odds(vector, stars.shipped().text, models),
+            praise=praise(vector, models),
         )
         for whole, some, vector in zip(wholes, cut, vectors, strict=True)
     ]
+
+
+def praise(vector: np.ndarray, models: Models) -> float:
+    return head_odds(vector, stars.shipped().text, models)
 
 
 def _pieces(whole: Piece, screen: Odds) -> list[str]:

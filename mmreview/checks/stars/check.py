@@ -10,10 +10,11 @@ from scipy.special import expit
 
 from mmreview.checks.interface import THRESHOLD, WORDS, Check, Code, Finding, Review, Wording
 from mmreview.checks.models import Models
+from mmreview.checks.rates import CAUTION
 from mmreview.checks.readings import Entry, History, Readings
 from mmreview.checks.stars.adaptation import MAX_EXAMPLES, Adaptation, Example
 from mmreview.checks.stars.fitted import shipped
-from mmreview.checks.stars.odds import CAUTION, flag_features, prior_odds
+from mmreview.checks.stars.odds import flag_features, prior_odds
 from mmreview.checks.stars.scales import Scale
 from mmreview.checks.stars.sentiment import Tone, read_tones
 from mmreview.checks.wording import quoted, unit_rows

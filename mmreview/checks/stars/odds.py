@@ -1,23 +1,16 @@
 """The odds that a moderator upholds a flag: one review's evidence, and its export's rate of conflicts.
 
-The rate is the likeliest one for the evidence of all the export's reviews. High and low ratings each have
-their own: where nearly everyone is happy, the few who mistake the scale are a large share of the low ones.
+High and low ratings each have their own rate: where nearly everyone is happy, the few who mistake the scale
+are a large share of the low ones.
 """
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_expit, logit
 
+from mmreview.checks.rates import likeliest_odds
 from mmreview.checks.stars.adaptation import CLEAR_SIDE, Example
 
-# A clean export must not hide a blatant conflict, and beyond the highest rate the reader is the likelier to
-# be wrong.
-LOWEST_RATE, HIGHEST_RATE = 0.005, 0.2
-_USUAL_RATE, _USUAL_REVIEWS = 0.015, 100  # what a small export is taken to have, and what that counts for
-CAUTION = math.log(2)  # A false flag costs twice as much as a miss.
 _SHORT, _USUAL_SIZE, _LONG = 20, 50, 600  # bytes
 
 
@@ -38,13 +31,5 @@ def flag_features(examples: Sequence[Example], sentiments: np.ndarray) -> np.nda
 def prior_odds(examples: Sequence[Example], ratios: np.ndarray) -> dict[bool, float]:
     """By whether a rating is high, the log odds of a conflict in an export with these log ratios."""
     sides = np.array([one.side for one in examples])
-    return {True: _likeliest(ratios[sides >= CLEAR_SIDE]), False: _likeliest(ratios[sides <= -CLEAR_SIDE])}
-
-
-def _likeliest(ratios: np.ndarray) -> float:
-    def misfit(odds: float) -> float:
-        conflict, honest = log_expit(odds), log_expit(-odds)
-        usual = _USUAL_REVIEWS * (_USUAL_RATE * conflict + (1 - _USUAL_RATE) * honest)
-        return -np.logaddexp(conflict + ratios, honest).sum() - usual
-
-    return float(minimize_scalar(misfit, bounds=logit([LOWEST_RATE, HIGHEST_RATE]), method="bounded").x)
+    high, low = ratios[sides >= CLEAR_SIDE], ratios[sides <= -CLEAR_SIDE]
+    return {True: likeliest_odds(high), False: likeliest_odds(low)}
