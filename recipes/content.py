@@ -2,8 +2,8 @@
 
     python recipes/content.py DATA --dtype bfloat16
 
-Each set's split is audited as one export. With `--without`, the check is first fitted again, in memory, without
-some languages or sets. `flags.csv` has the flags and notes of the exports that are taken for honest, to be read.
+Each set's split is audited as one export. With `--without`, the check is first fitted again, in memory,
+without some languages or sets. `flags.csv` has the codes in the exports that are taken for honest.
 """
 
 import argparse

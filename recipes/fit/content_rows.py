@@ -80,7 +80,7 @@ def written() -> pd.DataFrame:
 
 
 def tuning_rows(data: Path) -> pd.DataFrame:
-    """A row's ``form`` is ``whole``, a ``sentence``, a ``title``, or a review with a sentence ``inserted``."""
+    """A row's ``form`` is ``whole``, a ``sentence``, a ``title``, or has a sentence ``inserted``."""
     random = np.random.default_rng(0)
     rows, made_up = labelled(data, "tune")[["set", "language", "kind", "review"]], written()
     for some in (rows, made_up):  # What is cut or made from one text stays in its fold.

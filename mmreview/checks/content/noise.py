@@ -28,8 +28,10 @@ _SAYS = {
 _NOTES = {"incentive": logit(0.02), "service": logit(0.08)}
 _LITTLE = 30  # of `said`: some six words
 _MASH, _REPEATS = 8, 20  # characters, at least. With fewer, it may be laughter or a stretched word.
-_COMPLAINT_COST = 5  # times that of another false flag
-_COMPLAINS = -1  # log odds of praise, below which a few words are not "little"
+# Repeats beside a word are as often emphasis, so they are this much less of a sign. "ok" is too short to tell.
+_EMPHASIS, _SHORTEST_WORD = 2, 3
+_COMPLAINT_COST = 10  # times that of another false flag
+_COMPLAINS = -2  # log odds of praise, below which words are a complaint
 _FAINTEST = 0.1  # the most conflict that a review has for being slight alone
 _OTHER_ENCODER = (
     "Only the default text model finds adverts, non-reviews, incentives and service-only reviews."
@@ -106,13 +108,15 @@ def _signs(review: Signs, weights: np.ndarray) -> Iterator[tuple[Sign, str | Non
     padding, own = review.padding, review.own
     padded = padding.mash >= _MASH or padding.repeats >= _REPEATS
     if padded and said(padding.rest) <= min(_LITTLE, padding.mash + padding.repeats):
-        yield Sign("padding", ratios["padding"], padding.quote), padding.rest
+        emphasis = not padding.mash and said(padding.rest) >= _SHORTEST_WORD
+        yield Sign("padding", ratios["padding"] - _EMPHASIS * emphasis, padding.quote), padding.rest
     if ratios["incentive"] > 0:
         yield Sign("incentive", ratios["incentive"], review.clearest("incentive").text), None
     if ratios["service"] + _NOTES["service"] > 0:
         yield Sign("service", ratios["service"], review.whole.text), None
         return
-    cost = float(np.log1p((_COMPLAINT_COST - 1) * expit(-review.praise)))
+    complaint = expit(max(ratios["service"], _COMPLAINS - review.praise))
+    cost = float(np.log1p((_COMPLAINT_COST - 1) * complaint))
     if (ratio := ratios["advert"] - cost) > 0:
         yield Sign("advert", ratio, review.clearest("advert").text), None
     for name in ("unrelated", "filler"):

@@ -1,4 +1,4 @@
-"""The signs of noise in a review's words. It is read whole, and sentence by sentence only if it is suspect."""
+"""The signs of noise in a review's words. It is read whole, and by sentence only if it is suspect."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from mmreview.model.matching.sentences import split_sentences
 SIGNS = ("advert", "incentive", "service", "unrelated", "filler", "padding")
 _ENDS = 12  # sentences at each end of a long review, which are all that is read of it
 _PADDED = 2000  # characters. Further on, padding leaves more than a little said.
-_OWN = -3  # log odds of being unrelated or filler, below which a sentence is part of a review
+_OWN = -4  # log odds of being unrelated or filler, below which a sentence is part of a review
 
 
 class Piece(NamedTuple):
