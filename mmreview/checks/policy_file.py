@@ -22,6 +22,15 @@ from mmreview.model.errors import InputError
 
 _MAX_BYTES = 100_000
 _KEYS = ("codes", "patterns", "models", "questions", "own")
+_HINTS = {  # by what a line that is not TOML holds
+    "\0": "save the file in UTF-8",
+    "\xa0": "replace its no-break spaces with plain ones",
+    r"[=\[,]\s*[“”„«‘’‚]|[“”»‘’][\s\]]*$": "replace its curly quotes with straight ones",
+    r"^\s*[\w-]*[^\W -~][\w-]*\s*=": "put a code with such letters in quotes",
+    r"'.*\w'\w": "write three single quotes on each side of a text that has an apostrophe",
+    r'".*\\': "put a pattern or a path in single quotes",
+    r"=\s*[^\W\d]": "put the text in quotes",
+}
 
 PolicySource: TypeAlias = Policy | str | os.PathLike[str] | Mapping[str, Any] | None
 
@@ -63,7 +72,7 @@ def _fields(path: Path) -> dict[str, Any]:
     except ValueError as error:
         number = str(error).partition("(at line ")[2].partition(",")[0]
         line = text.split("\n")[int(number) - 1] if number else text.strip().rpartition("\n")[2]
-        hint = "; put a pattern in single quotes" if "\\" in line else ""
+        hint = next((f"; {hint}" for sign, hint in _HINTS.items() if re.search(sign, line[:1000])), "")
         raise InputError(f"it is not TOML at `{line.strip()[:60]}`: {error}{hint}") from None
 
 
@@ -106,8 +115,8 @@ def _patterns(code: str, value: object) -> list[str]:
     if not (sources := _texts(value)):
         raise InputError("it has no pattern")
     for source in sources:
-        if "\b" in source:
-            raise InputError(r"in double quotes, \b is a backspace; put the pattern in single quotes")
+        if re.search("[\b\f]", source):
+            raise InputError("in double quotes, a backslash is lost; put the pattern in single quotes")
         Pattern(code, source)
     return sources
 
@@ -140,6 +149,8 @@ def _checked_model(given: RuleModel) -> RuleModel:
 
 
 def _own_code(code: str) -> str:
+    if code == "own":  # as when it is added at the end of the file
+        raise InputError("it can't be a code; put `own` above the first heading")
     if check := _other_codes().get(code):
         raise InputError(f"{code!r} is a code of the {check} check; choose another")
     return checked_code(code)

@@ -176,6 +176,15 @@ def test_the_recommender_and_the_demo_take_it(policy, models):
         ('[codes]\nadvert = "off"', 'codes.advert: \'off\' is no action; use "flag", "note" or "nothing"'),
         ("[codes]\nadvert = [false]", "codes.advert: [False] is no action"),
         ('[codes]\nown = ["shop.com"]', "put `own` above the first heading"),
+        ("[patterns]\nown = ['shop.com']", "put `own` above the first heading"),
+        ("[codes]\nadvert = “note”", "curly quotes"),
+        ('[codes]\nadvert = "note”\n', "curly quotes"),
+        ("[codes]\nadvert = note", "put the text in quotes"),
+        ('[codes]\nadvert\xa0= "note"', "no-break spaces"),
+        ('[codes]\nadvert = "note"'.encode("utf-16-le"), "save the file in UTF-8"),
+        ("[patterns]\nrückgabe = 'a'", "such letters in quotes"),
+        ("[patterns]\nx = 'don't buy'", "three single quotes"),
+        ('[[models]]\nmodel = "C:\\Users"', "a path in single quotes"),
         ('own = ["our shop"]', "own: 'our shop' is no site"),
         ("[questions]\nadvert = 1", "questions.advert: it must be a question"),
         ("[patterns]\nx = 1", "patterns.x: it must be a text"),
@@ -235,3 +244,9 @@ def test_a_runaway_pattern_costs_its_rows_a_moment_and_none_of_their_other_findi
 def test_a_missing_policy_is_named():
     with pytest.raises(InputError, match="there is no policy nowhere"):
         mmreview.audit(ROWS, policy="nowhere.toml")
+
+
+@pytest.mark.parametrize("gap", [" +", r"(\s|-)+", r"(?:[ -]\w*)+ ?"])
+def test_a_pattern_may_list_many_phrases_with_repeats(gap):
+    pattern = Pattern("gift", "|".join(f"free{gap}gift{number}" for number in range(40)))
+    assert pattern.finding(Review("A free  gift7.")).quote == "free  gift7"

@@ -15,7 +15,8 @@ _MAX_CHARACTERS = 5000
 _MAX_EXPANDED = 500_000  # characters, when its repeats are written out, as compiling does
 # A search earns about the time that encoding its text takes.
 _SECONDS_A_SEARCH, _SECONDS_A_CHARACTER, _SECONDS_SAVED = 0.001, 0.00002, 1.0
-_REPEAT = regex.compile(r"([)\s]?)(?:\+|\{([\d\s]+))")
+_REPEAT = regex.compile(r"(\)\s*|\n\s*)?(?:\+|\{([\d\s]+))")
+_INNERMOST = regex.compile(r"(?<!\\)\(((?:\\.|\[[^][()]*\]|[^][()\\\n])*)\)\+")
 
 
 class Pattern:
@@ -70,7 +71,8 @@ def _composed(text: str) -> str:
 
 
 def _expanded(source: str) -> int:
-    """At most: as if every repeated group were inside the next."""
+    """At most: as if every repeated group were inside the next, but for the usual ones that hold no other."""
+    source = _INNERMOST.sub(r"\1\1", source)
     repeats = [(group, int("".join(least.split())[:9] or 1) + 1) for group, least in _REPEAT.findall(source)]
     inner = len(source) + sum(times for group, times in repeats if not group)
     return inner * math.prod(times for group, times in repeats if group)
