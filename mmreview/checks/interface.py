@@ -44,6 +44,10 @@ def checked_code(code: str) -> str:
     return code
 
 
+def own_question(code: str) -> str:
+    return f'Does the code "{code}" apply to this review?'
+
+
 def valid_text(text: str) -> str:
     """Without the halves of emoji that JSON can hold, and that tokenizers and databases refuse."""
     return text.encode(errors="replace").decode()

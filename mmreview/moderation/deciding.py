@@ -8,6 +8,7 @@ from mmreview.moderation.questions import Key, Question
 from mmreview.moderation.queue import Queue
 from mmreview.store import decisions
 from mmreview.store.decisions import CONTENT, Decision, Subject, Verdict
+from mmreview.store.records import actions
 
 GONE = "That review has been erased, or its flags have changed."
 
@@ -60,7 +61,8 @@ def _add(
         return Outcome(f"Not saved. {news(question)}", True)
     if not entry.is_mark:
         return Outcome(f"{verdict.capitalize()}ed.", undo=str(key))
-    effect = ", which leaves it out of summaries" if question.record.condemns(entry) else ""
+    record = replace(question.record, actions=actions(queue.store))  # It had none before its first decision.
+    effect = ", which leaves it out of summaries" if record.condemns(entry) else ""
     return Outcome(f"Marked “{marked_as(entry)}”{effect}.", undo=str(key))
 
 

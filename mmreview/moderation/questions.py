@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from mmreview.checks.interface import Wording
+from mmreview.checks.interface import Wording, own_question
 from mmreview.checks.results import Scored
 from mmreview.model.errors import InputError
 from mmreview.store.decisions import UNFLAGGED, Decision, Subject, in_force
@@ -81,7 +81,7 @@ class Question:
         """For its code, which for a review without flags is the one that came nearest."""
         basis = self.record.bases.get(self.check)
         if self.subject.can_mark and not (basis and self.subject.code in basis.checks[self.check].codes):
-            return Wording("", f'Does the code "{self.subject.code}" apply to this review?')
+            return Wording("", own_question(self.subject.code))
         if basis is None:
             return Wording("", ANY_CONFLICT)
         code = self.subject.code or self.record.result.checks[self.check].finding.code

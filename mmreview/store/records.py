@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from mmreview.checks.interface import THRESHOLD, Finding, ListingFinding
+from mmreview.checks.interface import THRESHOLD, Finding, ListingFinding, Wording
 from mmreview.checks.policy import Action
 from mmreview.checks.profile import Profile
 from mmreview.checks.results import ReviewResult, Scored, combine
@@ -161,6 +161,7 @@ class Records:
         checks: Those to read, or None for all that have findings.
         profile: It moves the scores, in place of the profile that each was found with.
         threshold: The score above which a finding is a flag.
+        wording: By check. What its codes make comes before what the store's audits say.
     """
 
     store: Store
@@ -168,6 +169,7 @@ class Records:
     checks: Sequence[str] | None = None
     profile: Profile | None = None
     threshold: float = THRESHOLD
+    wording: Mapping[str, Wording] | None = None
 
     def __len__(self) -> int:
         return len(self.places)
@@ -180,7 +182,7 @@ class Records:
             rows = {row.id: row for row in self.store.select_among(query, reviews.c.id, numbers)}
             found, listed = self._findings(numbers), self._listings({row.item for row in rows.values()})
             decided = standing(self.store, numbers)
-            acting = actions(self.store) if decided else {}
+            acting = actions(self.store, self.wording) if decided else {}
             used = {basis for own in found.values() for basis, _ in own.values()}
             known |= bases_by_number(self.store, used - known.keys())
             for review, number in (place for place in some if place.review in rows):  # or else erased
@@ -224,12 +226,12 @@ class Records:
         }
 
 
-def actions(store: Store) -> dict[Subject, Action]:
-    """What each code makes, by the latest audit that knew it."""
+def actions(store: Store, given: Mapping[str, Wording] | None = None) -> dict[Subject, Action]:
+    """What each code makes, as ``given`` or else by the latest audit that knew it."""
     return {
         Subject(check, name): code.action
-        for basis in reversed(bases(store))
-        for check, wording in basis.checks.items()
+        for checks in (*(basis.checks for basis in reversed(bases(store))), given or {})
+        for check, wording in checks.items()
         for name, code in wording.codes.items()
     }
 

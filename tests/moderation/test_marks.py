@@ -5,7 +5,16 @@ import random
 
 import pytest
 
-from mmreview import InputError, decided_rows, export_decisions, forget, learn, read_table
+from mmreview import (
+    InputError,
+    audit,
+    decided_rows,
+    export_decisions,
+    forget,
+    learn,
+    read_table,
+    summarize_reviews,
+)
 from mmreview.batch.audit.opening import open_audited
 from tests.moderation.audits import TEAS
 from tests.moderation.queues import correct, look_up, mark, name, served, step, work_through
@@ -68,6 +77,21 @@ def test_a_marked_review_is_left_out_unless_the_latest_policy_allows_its_code(te
     assert causes(teashop.store) == ["cure", None, "price"]
     teashop({"new": "Next week's."}, codes={"price": "note"}, patterns={"price": "euros"})
     assert causes(teashop.store) == ["cure", None, None, None]
+
+
+def test_confirming_a_note_does_not_claim_to_leave_its_review_out(teashop):
+    client = served(store=teashop())
+    assert step(client, "confirm", step(client, code="rival"), code="rival")["notice"] == "Marked “rival”."
+    assert "leaves it out" in mark(client, step(client), "price")["notice"]
+
+
+def test_a_summarys_own_policy_says_what_a_confirmed_code_costs(teashop, tiny_models):
+    strict = {"patterns": {"rival": "acme"}}
+    rows = [{"id": id, "user": id, "text": text} for id, text in TEAS.items()]
+    audit(rows, store=teashop.store, checks="content", policy=strict, models=tiny_models)
+    work_through(served(store=teashop({"new": "Next week's, when rival is a note."})), code="rival")
+    (tea,) = summarize_reviews(rows, store=teashop.store, policy=strict, models=tiny_models).items.values()
+    assert 2 in tea.left_out["rival"]
 
 
 def test_marks_are_exported_answer_later_flags_and_go_with_their_customer(teashop, tmp_path):

@@ -40,7 +40,7 @@ class AuditInput:
         rows: Those of all the tables.
         items: The table of listings, if any.
         checks: Those that the columns allow, in at least one table.
-        coded: The names of those whose findings go by their codes.
+        wording: Of each, by its name.
         skipped: For each of the others, the columns that it needs.
         columns: The fields of a review that the tables themselves have.
         fields: By field of a review, how a problem with its cell may begin.
@@ -72,7 +72,7 @@ class AuditInput:
         self.fields = {name: tuple(own[name] for own in each if name in own) for one in each for name in one}
 
         self.checks = [check for check in checks if not all(map(check.lacks, each))]
-        self.coded = {check.name for check in self.checks if check.wording.lists_codes}
+        self.wording = {check.name: check.wording for check in self.checks}
         self.skipped = {check.name: _needs(check, each[0]) for check in checks if check not in self.checks}
         read = {name for check in self.checks for name in check.reads}
         self._checked = tuple(start for name in read for start in self.fields.get(name, ()))

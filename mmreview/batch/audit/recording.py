@@ -117,7 +117,8 @@ def records_of(
                 profile.check_models(basis.models)
         if len(judged) < len(run.kept.reviews):
             run.audit(models, profile, spared=judged)
-    return Records(store, run.kept.places(), profile=profile if override else None)
+    wording = source.wording if enforce else None
+    return Records(store, run.kept.places(), profile=profile if override else None, wording=wording)
 
 
 class _Run:
@@ -143,7 +144,7 @@ class _Run:
             read = sum(self._read(file, scorer, spared) for file in kept.files)
 
         _log.info("Comparing the reviews with one another.")
-        size, wording = len(kept.reviews), {check.name: check.wording for check in source.checks}
+        size, wording = len(kept.reviews), source.wording
         scale = profile.scale or (source.scale.known if source.scale else None)
         choices = tuple(map(choices_of, source.tables))
         basis = Basis(

@@ -72,7 +72,7 @@ def report_row(
         return describe_checked(review_of(cells).apart(), result, (originals or {}).get(result.row, {}))
 
     flags = dict.fromkeys(
-        one.finding.code if one.check in source.coded else one.check for one in result.flagged
+        one.finding.code if source.wording[one.check].lists_codes else one.check for one in result.flagged
     )
     notes = tuple(one.finding.code for one in result.notes)
     return ReportRow(result.row, result.status, result.conflict, result.error, names, case, (*flags,), notes)

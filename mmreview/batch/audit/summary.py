@@ -148,7 +148,8 @@ def summarise_audit(records: Iterable[Record], source: AuditInput, output: Path 
         audit.counts[result.status] += 1
         for name, check in result.checks.items():
             audit.checks[name][check.status] += 1
-        audit.flag_codes.update(one.finding.code for one in result.flagged if one.check in source.coded)
+        coded = (one for one in result.flagged if source.wording[one.check].lists_codes)
+        audit.flag_codes.update(one.finding.code for one in coded)
         audit.notes.update(one.finding.code for one in result.notes)
         if result.error:
             audit.errors += 1

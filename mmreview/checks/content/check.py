@@ -10,7 +10,17 @@ from mmreview.checks.content.noise import Noise, prior_odds, read_noise
 from mmreview.checks.content.patterns import Pattern, read_patterns
 from mmreview.checks.content.rules import Rule
 from mmreview.checks.content.screenshots import read_screenshots
-from mmreview.checks.interface import FINE, THRESHOLD, WORDS, Check, Code, Finding, Review, Wording
+from mmreview.checks.interface import (
+    FINE,
+    THRESHOLD,
+    WORDS,
+    Check,
+    Code,
+    Finding,
+    Review,
+    Wording,
+    own_question,
+)
 from mmreview.checks.models import Models, any_opened
 from mmreview.checks.policy import Policy
 from mmreview.checks.readings import History, Readings
@@ -66,7 +76,7 @@ class ContentCheck(Check[ContentReading]):
             other.version += _key([policy.patterns, policy.models])
         codes = dict(_CODES)
         for code in (*policy.patterns, *(code for rule in rules for code in rule.codes_given())):
-            codes.setdefault(code, Code("flag", f'Does the code "{code}" apply to this review?'))
+            codes.setdefault(code, Code("flag", own_question(code)))
         codes |= {code: Code(codes[code].action, asked) for code, asked in policy.questions.items()}
         other.wording = replace(other.wording, codes=codes)
         return Check.under(other, policy)
@@ -89,13 +99,17 @@ class ContentCheck(Check[ContentReading]):
         return readings
 
     def judge(self, readings: Readings[ContentReading]) -> Iterator[Finding]:
-        given = ((entry.user, contacts) for entry in readings if (contacts := entry.reading.contacts))
-        own = {*self._own, *shop_sites(given)}
+        linking = ((entry.user, contacts) for entry in readings if (contacts := entry.reading.contacts))
+        own = {*self._own, *shop_sites(linking)}
         priors = prior_odds(noise for entry in readings.own() if (noise := entry.reading.noise))
         for entry in readings.own():
             reading = entry.reading
-            contact = reading.contacts.finding(own) if reading.contacts else None
-            judged = [*(reading.noise.findings(priors) if reading.noise else ()), *filter(None, [contact])]
+            judged = list(reading.noise.findings(priors) if reading.noise else ())
+            if reading.contacts and (contact := reading.contacts.finding(own)):
+                judged.append(contact)
+            elif reading.contacts:  # To send readers to the shop's own address is no advert.
+                given = [one.written for one in reading.contacts.found]
+                judged = [one for one in judged if not _advertises(one, given)]
             for one in self._kept([*reading.found, *map(_sure, judged)]):
                 yield replace(one, row=entry.row, errors=reading.errors)
 
@@ -131,6 +145,10 @@ def _fault(review: Review) -> InputError | None:
         except InputError as error:
             return error.at(name)
     return None
+
+
+def _advertises(finding: Finding, addresses: Sequence[str]) -> bool:
+    return finding.code == "advert" and any(one in (finding.quote or "") for one in addresses)
 
 
 def _key(value: object) -> int:
