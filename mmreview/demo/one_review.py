@@ -47,6 +47,7 @@ _CHECK_EXAMPLES: dict[str, _Example] = {
         "image": ["cake"],
         "item_image": ["cake"],
     },
+    "An advert": {"text": "Great burger! Visit www.deals.example and use code SAVE20 for 20% off."},
 }
 
 

@@ -128,7 +128,7 @@ def test_a_long_review_with_three_stars_cannot_be_told_because_of_its_stars(mode
 
 def test_words_alone_are_told_what_each_check_needs(models):
     page = answer(models, ["Good", None], "")
-    assert "The content check found no conflict." in page and page.count("Needs ") == 4
+    assert "Nothing in it breaks the rules for a review." in page and page.count("Needs ") == 4
 
 
 def test_a_platforms_notice_is_named_as_the_reason_why_words_are_lacking(models):

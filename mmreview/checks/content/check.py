@@ -130,7 +130,7 @@ class ContentCheck(Check[ContentReading]):
         unsure = max(flagging, key=lambda one: one.uncertainty, default=worst)
         if not unsure.tells:
             worst = replace(worst, agree=max(0.0, 1 - worst.conflict - unsure.uncertainty), note=unsure.note)
-        kept[worst.code] = worst
+        kept[worst.code] = replace(worst, note=worst.note or "Nothing in it breaks the rules for a review.")
         return [one for one in kept.values() if self.wording.code(one.code).action != "nothing"]
 
 
