@@ -110,6 +110,8 @@ def _others(
     each = _OTHERS_A_MET_MARK if len(passed) >= _PASSED_A_MET_MARK * marks else _OTHERS_A_PICKED_MARK
     size = min(each * marks, _MOST_OTHERS)
     rest = [place.review for place in places_of(store, None) if place.review not in cleared]
+    if len(rest) + len(cleared) < size:
+        _log.warning("The store has under %d other reviews, so the rule may give its code too readily.", size)
     drawn = random.Random(0).sample(rest, min(len(rest), max(0, size - len(cleared))))
 
     def without_codes(reviews: list[int]) -> list[str]:

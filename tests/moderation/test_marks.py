@@ -139,3 +139,12 @@ def test_rows_for_a_rule_hold_marks_verdicts_and_others_that_do_not_deserve_the_
     assert all(labels[texts[f"plain{n}"]] == "review" for n in range(80))
     with pytest.raises(InputError, match="has 1 with rival;"):
         decided_rows(store=teashop.store, codes=["price", "rival"])
+
+
+def test_a_store_with_few_other_reviews_warns_of_a_rule_that_flags_too_much(teashop, caplog):
+    dear = {f"d{n}": f"It costs {n} euros, far too dear." for n in range(10)}
+    client = served(store=teashop(dear | {f"m{n}": f"Mild tea, cup {n}." for n in range(20)}))
+    for id in dear:
+        give(client, id, "price")
+    decided_rows(store=teashop.store)
+    assert "under 300 other reviews" in caplog.text
