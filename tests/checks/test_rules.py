@@ -66,6 +66,21 @@ def test_a_rule_cannot_tell_of_a_text_unlike_its_rows(folder, models, text, why)
     assert why in finding.note
 
 
+@pytest.mark.parametrize(
+    ("text", "foreign"),
+    [
+        ("Hsjskdkwmsjdoeksmejsisdjsdowkdoeidiririwieuddidj", False),
+        (f"{HONEST} Xnxkdlslajabskzlanakalwkzlzmzksmsbakawlzkxjsnakalskxnzkalajsbzk", False),
+        ("Die Lampe ist ruhig. Xnxkdlslajabskzlanakalwkzlzmzksmsbakawlzkxjsnakalskxnzk", True),
+        ("Superpreisleistungsverhältnis", True),
+        ("房间很干净服务员的态度也很好早餐种类丰富离地铁站很近下次还会再来这家酒店", True),
+    ],
+)
+def test_keyboard_mash_is_no_other_language_and_hides_none(folder, models, text, foreign):
+    [[finding]] = Rule(str(folder)).read([Review(text)], models)
+    assert ("in this language" in (finding.note or "")) == foreign
+
+
 def test_a_rule_reads_photos_and_cannot_tell_where_its_views_conflict(tmp_path, tiny_bert, tiny_vit, models):
     def photo(label, shade=20):
         return Image.new("RGB", (32, 32), (200, shade, 0) if label == "review" else (0, shade, 200))

@@ -1,13 +1,14 @@
 """A shop's own codes, from a model that `train` made. Where its opinion is uncertain, it cannot tell."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import regex
 
 from mmreview.checks.cleaning.pieces import sentences
 from mmreview.checks.interface import FINE, THRESHOLD, WORDS, Finding, Review, checked_code
@@ -33,7 +34,8 @@ _MAX_SENTENCES = 12  # that are tried alone, for the one to quote
 _LEAST_SHARE = 0.02  # of the training rows, for a language to be known
 _FOREIGN = 0.01  # a text is less likely than this to be in a known language
 _NO_LANGUAGE = "zxx"
-_REPEATS, _LEAST_UNREPEATED = re.compile(r"([^\W\d]{1,4}?)\1{2,}"), 0.7
+_REPEATS, _LEAST_UNREPEATED = regex.compile(r"([^\W\d]{1,4}?)\1{2,}"), 0.7
+_MASH = regex.compile(r"[\p{Latin}\p{Cyrillic}]{30,}")  # too long for a word, in scripts that have spaces
 
 
 @dataclass(frozen=True)
@@ -147,7 +149,8 @@ class _Reader:
 
     def _doubt(self, result: "Result", words: str) -> str | None:
         """Why it cannot tell, if so."""
-        if self._languages and _is_foreign(ends(words), self._languages):
+        readings = {ends(words), _MASH.sub("", ends(words)).strip()}
+        if self._languages and all(_is_foreign(text, self._languages) for text in readings):
             return "has seen too few ordinary reviews in this language"
         if not Finding(0, agree=1 - result["uncertainty"]).tells:
             return "has seen too little like this review"
