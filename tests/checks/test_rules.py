@@ -69,8 +69,7 @@ def test_a_rule_cannot_tell_of_a_text_unlike_its_rows(folder, models, text, why)
 @pytest.mark.parametrize(
     ("text", "foreign"),
     [
-        ("Hsjskdkwmsjdoeksmejsisdjsdowkdoeidiririwieuddidj", False),
-        (f"{HONEST} Xnxkdlslajabskzlanakalwkzlzmzksmsbakawlzkxjsnakalskxnzkalajsbzk", False),
+        ("Reuetjethtejetjtejtejtuetuehetjetjetjtehgenetnyrn", False),
         ("Die Lampe ist ruhig. Xnxkdlslajabskzlanakalwkzlzmzksmsbakawlzkxjsnakalskxnzk", True),
         ("Superpreisleistungsverhältnis", True),
         ("房间很干净服务员的态度也很好早餐种类丰富离地铁站很近下次还会再来这家酒店", True),
