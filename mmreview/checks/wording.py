@@ -68,9 +68,9 @@ def _identifier() -> "LanguageIdentifier":
     return LanguageIdentifier.from_model_file(MODEL_FILE)
 
 
-def ends(text: str) -> str:
+def ends(text: str, size: int = _ENDS) -> str:
     """A long text's start and end, which is what is kept of it for comparing spellings."""
-    return text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}"
+    return text if len(text) <= 2 * size else f"{text[:size]} {text[-size:]}"
 
 
 def quoted(text: str, width: int = _QUOTED_CHARACTERS) -> str:

@@ -24,7 +24,7 @@ from mmreview.checks.wording import embed_words
 from mmreview.data.writing import batched
 
 OUTPUT = FITTED_FILE
-HIDDEN, STEPS, BATCH, NOISE, FREEDOM = 256, 2500, 256, 0.3, 20
+HIDDEN, STEPS, BATCH, NOISE, FREEDOM = 512, 6000, 256, 0.3, 20
 ROWS_AT_ONCE, RARE = 1000, 0.1
 HONEST = ["honest", "product", "reference", "service"]
 # The share of honest reviews whose sentences are read for each label.
@@ -61,7 +61,7 @@ def fit_wording(rows: pd.DataFrame) -> np.ndarray:
     features, columns = csr_matrix(counts(places, TERMS).multiply(np.array(weights)[:, None])), []
     for wanted in targets(rows).T:
         known = ~np.isnan(wanted)
-        model = LogisticRegression(C=FREEDOM, solver="liblinear", random_state=0)
+        model = LogisticRegression(C=FREEDOM, solver="liblinear", tol=1e-3, random_state=0)
         model.fit(features[known], wanted[known], draws(rows)[known])
         columns.append(np.append(model.coef_, model.intercept_))
     return np.column_stack(columns)

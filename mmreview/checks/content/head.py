@@ -5,7 +5,7 @@ and their pairs, which catch the "for free" or "my channel" that an embedding of
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -57,7 +57,7 @@ class Fitted:
     screen: np.ndarray
     signs: np.ndarray
 
-    def odds(self, texts: Sequence[str], vectors: Sequence[np.ndarray]) -> list[Odds]:
+    def odds(self, texts: Sequence[str], vectors: Iterable[np.ndarray]) -> list[Odds]:
         found = []
         for text, vector in zip(texts, vectors, strict=True):
             hidden = (unit_rows(vector) @ self.hidden[:-1] + self.hidden[-1]).clip(0)

@@ -26,12 +26,13 @@ _SAYS = {
 }
 # The rates that notes are taken to have. Those of flags are told from the export.
 _NOTES = {"incentive": logit(0.02), "service": logit(0.08)}
-_LITTLE = 30  # of `said`: some six words
+_LITTLE = 36  # of `said`: some seven words
 _MASH, _REPEATS = 8, 20  # characters, at least. With fewer, it may be laughter or a stretched word.
-# Repeats beside a word are as often emphasis, so they are this much less of a sign. "ok" is too short to tell.
+# Repeats beside a word are as often emphasis, so they count this much less. "ok" is too short to tell.
 _EMPHASIS, _SHORTEST_WORD = 2, 3
 _COMPLAINT_COST = 10  # times that of another false flag
 _COMPLAINS = -2  # log odds of praise, below which words are a complaint
+_KEPT = 400  # characters of a whole text that is its own evidence
 _FAINTEST = 0.1  # the most conflict that a review has for being slight alone
 _OTHER_ENCODER = (
     "Only the default text model finds adverts, non-reviews, incentives and service-only reviews."
@@ -105,20 +106,22 @@ def weighed(reviews: Sequence[Signs], weights: np.ndarray, models: Models) -> li
 def _signs(review: Signs, weights: np.ndarray) -> Iterator[tuple[Sign, str | None]]:
     """Each with the little else that is said, which undoes it if that is a complaint."""
     ratios = dict(zip(SIGNS, (review.features() * weights).sum(1).tolist(), strict=True))
-    padding, own = review.padding, review.own
-    padded = padding.mash >= _MASH or padding.repeats >= _REPEATS
-    if padded and said(padding.rest) <= min(_LITTLE, padding.mash + padding.repeats):
-        emphasis = not padding.mash and said(padding.rest) >= _SHORTEST_WORD
+    padding, own, start = review.padding, review.own, review.whole.text[:_KEPT]
+    rest = said(padding.rest)
+    padded = padding.mash >= _MASH or padding.repeats >= (_REPEATS if rest > 1 else _MASH)
+    if padded and rest <= min(_LITTLE, padding.mash + padding.repeats):
+        emphasis = not padding.mash and rest >= _SHORTEST_WORD
         yield Sign("padding", ratios["padding"] - _EMPHASIS * emphasis, padding.quote), padding.rest
     if ratios["incentive"] > 0:
         yield Sign("incentive", ratios["incentive"], review.clearest("incentive").text), None
     if ratios["service"] + _NOTES["service"] > 0:
-        yield Sign("service", ratios["service"], review.whole.text), None
+        yield Sign("service", ratios["service"], start), None
         return
     complaint = expit(max(ratios["service"], _COMPLAINS - review.praise))
     cost = float(np.log1p((_COMPLAINT_COST - 1) * complaint))
     if (ratio := ratios["advert"] - cost) > 0:
         yield Sign("advert", ratio, review.clearest("advert").text), None
-    for name in ("unrelated", "filler"):
-        if (ratio := ratios[name] - cost) > 0 and said(own) <= max(_LITTLE, said(review.whole.text) / 4):
-            yield Sign(name, ratio, review.clearest(name).text), own
+    if said(own) <= max(_LITTLE, said(review.whole.text) / 4):
+        for name in ("unrelated", "filler"):
+            if ratios[name] > max(cost, ratios["advert"]):  # An advert is unrelated too.
+                yield Sign(name, ratios[name] - cost, start), own

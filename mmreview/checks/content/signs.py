@@ -14,12 +14,11 @@ from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
 from mmreview.checks.stars import fitted as stars
 from mmreview.checks.stars.sentiment import head_odds
-from mmreview.checks.wording import embed_words
+from mmreview.checks.wording import embed_words, ends
 from mmreview.model.matching.sentences import split_sentences
 
 SIGNS = ("advert", "incentive", "service", "unrelated", "filler", "padding")
-_ENDS = 12  # sentences at each end of a long review, which are all that is read of it
-_PADDED = 2000  # characters. Further on, padding leaves more than a little said.
+_CHARACTERS, _SENTENCES = 2000, 12  # at each end of a long review: all that is read of it in pieces
 _OWN = -4  # log odds of being unrelated or filler, below which a sentence is part of a review
 
 
@@ -52,20 +51,15 @@ class Signs:
         return " ".join(text for text, odds in self.pieces if max(odds.unrelated, odds.filler) < _OWN)
 
     def features(self) -> np.ndarray:
-        """``[SIGNS, 5]``, the last for the bias."""
+        """``[SIGNS, 4]``, the last for the bias."""
         whole, padding, blame = self.whole.odds, self.padding, max(0.0, -self.praise)
-        size, own = log1p(said(self.whole.text)), log1p(said(self.own))
-
-        def most(label: str) -> float:
-            return getattr(self.clearest(label).odds, label)
-
         rows = [
-            [whole.advert, most("advert"), blame, size],
-            [whole.incentive, most("incentive"), 0, 0],
-            [whole.service, 0, 0, 0],
-            [whole.unrelated, most("unrelated"), blame, own],
-            [whole.filler, most("filler"), blame, own],
-            [log1p(padding.mash), log1p(padding.repeats), log1p(said(padding.rest)), 0],
+            [whole.advert, self.clearest("advert").odds.advert, blame],
+            [whole.incentive, self.clearest("incentive").odds.incentive, 0],
+            [whole.service, 0, 0],
+            [whole.unrelated, blame, 0],
+            [whole.filler, blame, 0],
+            [log1p(padding.mash), log1p(padding.repeats), log1p(said(padding.rest))],
         ]
         return np.array([[*row, 1] for row in rows])
 
@@ -80,7 +74,7 @@ def read_signs(reviews: Sequence[Review], models: Models, fitted: Fitted) -> lis
         Signs(
             whole=whole,
             pieces=[Piece(text, next(odds)) for text in some] or [whole],
-            padding=padding_in(whole.text[:_PADDED], fitted.mash),
+            padding=padding_in(whole.text[:_CHARACTERS], fitted.mash),
             praise=praise(vector, models),
         )
         for whole, some, vector in zip(wholes, cut, vectors, strict=True)
@@ -95,8 +89,8 @@ def _pieces(whole: Piece, screen: Odds) -> list[str]:
     """None unless it is suspect. Filler is often a clause after an honest one."""
     if not any(own > bar for own, bar in zip(whole.odds, screen, strict=True)):
         return []
-    pieces = split_sentences(whole.text)
+    pieces = split_sentences(ends(whole.text, _CHARACTERS))
     if whole.odds.filler > screen.filler:
         pieces = [clause.strip() for sentence in pieces for clause in clauses(sentence)]
     pieces = [piece for piece in pieces if words(piece)]
-    return [*pieces[:_ENDS], *pieces[_ENDS:][-_ENDS:]] if len(pieces) > 1 else []
+    return [*pieces[:_SENTENCES], *pieces[_SENTENCES:][-_SENTENCES:]] if len(pieces) > 1 else []
