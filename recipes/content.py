@@ -2,7 +2,7 @@
 
     python recipes/content.py DATA --dtype bfloat16
 
-Each set's split is audited as one export. With `--without`, the check is first fitted again, in memory,
+Each set's split is audited as one export. With `--without`, the head is first fitted again, in memory,
 without some languages or sets. `flags.csv` has the codes in the exports that are taken for honest.
 """
 
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 from exports import real
-from fit.content import fitted_to
+from fit.content import fit_head, inputs
 from fit.content_rows import BOXES, labelled, tuning_rows
 from reporting import percent, write_results
 from sklearn.metrics import roc_auc_score
@@ -98,7 +98,8 @@ def main() -> None:
     if without:
         rows = tuning_rows(data)
         rows = rows[~(rows.language.isin(without) | rows.set.isin(without))].reset_index(drop=True)
-        vars(head.shipped()).update(vars(fitted_to(rows, models)))
+        fitted, shipped = fit_head(rows, *inputs(rows, models)), head.shipped()
+        vars(shipped).update(vars(fitted), screen=shipped.screen, signs=shipped.signs)
     sets = dict(list(labelled(data, split).groupby("set")))
     found = {name: audited(sets[name], models) for name in HONEST}
     reports = {

@@ -106,19 +106,23 @@ def fit_signs(rows: pd.DataFrame, signs: Sequence[Signs]) -> np.ndarray:
     return np.array(weights)
 
 
-def fitted_to(rows: pd.DataFrame, models: mmreview.Models) -> Fitted:
+def inputs(rows: pd.DataFrame, models: mmreview.Models) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' embeddings, and the weights of mash."""
     batches = batched(rows.review, ROWS_AT_ONCE)
     vectors = np.array([vector for batch in batches for vector in embed_words(batch, models)])
     texts = rows[rows.form == "whole"].assign(text=lambda some: [one.words for one in some.review])
-    mash = fit_mash(
+    return vectors, fit_mash(
         sorted(models.sentence_encoder.processor.preparers["text"].tokenizer.get_vocab()),
         honest=texts.text[texts.kind.isin(HONEST)],
         junk=texts.text[texts.kind == "non-review"],
     )
-    bars, signs = unseen_signs(rows, vectors, mash, models)
-    return replace(fit_head(rows, vectors, mash), screen=bars, signs=fit_signs(rows.loc[signs.index], signs))
 
 
 def fit(data: Path, models: mmreview.Models) -> None:
-    fitted = asdict(fitted_to(tuning_rows(data), models))
-    save_file({name: np.ascontiguousarray(value, np.float16) for name, value in fitted.items()}, OUTPUT)
+    rows = tuning_rows(data)
+    vectors, mash = inputs(rows, models)
+    bars, signs = unseen_signs(rows, vectors, mash, models)
+    fitted = replace(
+        fit_head(rows, vectors, mash), screen=bars, signs=fit_signs(rows.loc[signs.index], signs)
+    )
+    save_file({name: np.ascontiguousarray(one, np.float16) for name, one in asdict(fitted).items()}, OUTPUT)

@@ -61,10 +61,14 @@ class Fitted:
         found = []
         for text, vector in zip(texts, vectors, strict=True):
             hidden = (unit_rows(vector) @ self.hidden[:-1] + self.hidden[-1]).clip(0)
-            places, weight = terms(text)
-            wording = weight * self.wording[places].sum(0) + self.wording[-1]
-            found.append(Odds(*((hidden @ self.meaning[:-1] + self.meaning[-1] + wording) / 2).tolist()))
+            meaning = hidden @ self.meaning[:-1] + self.meaning[-1]
+            found.append(Odds(*((meaning + self.wording_odds(text)) / 2).tolist()))
         return found
+
+    def wording_odds(self, text: str) -> Odds:
+        """By that view alone, which takes no encoder."""
+        places, weight = terms(text)
+        return Odds(*(weight * self.wording[places].sum(0) + self.wording[-1]))
 
 
 @cache

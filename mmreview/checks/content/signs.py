@@ -19,6 +19,7 @@ from mmreview.model.matching.sentences import split_sentences
 
 SIGNS = ("advert", "incentive", "service", "unrelated", "filler", "padding")
 _CHARACTERS, _SENTENCES = 2000, 12  # at each end of a long review: all that is read of it in pieces
+_FAINTLY = 2  # log odds beyond the screen
 _OWN = -4  # log odds of being unrelated or filler, below which a sentence is part of a review
 
 
@@ -33,7 +34,7 @@ class Signs:
 
     Attributes:
         whole: All its words.
-        pieces: Its sentences if they were read, or else the whole.
+        pieces: The sentences that were read, or else the whole.
         praise: The log odds that it is praise and not complaint.
     """
 
@@ -68,7 +69,7 @@ def read_signs(reviews: Sequence[Review], models: Models, fitted: Fitted) -> lis
     """For reviews that have words, and the default encoder."""
     texts, vectors = [review.words for review in reviews], np.array(embed_words(reviews, models))
     wholes = list(map(Piece, texts, fitted.odds(texts, vectors)))
-    cut = [_pieces(whole, Odds(*fitted.screen)) for whole in wholes]
+    cut = [_pieces(whole, fitted) for whole in wholes]
     odds = iter(read_odds([text for some in cut for text in some], models, fitted))
     return [
         Signs(
@@ -85,12 +86,18 @@ def praise(vector: np.ndarray, models: Models) -> float:
     return head_odds(vector, stars.shipped().text, models)
 
 
-def _pieces(whole: Piece, screen: Odds) -> list[str]:
-    """None unless it is suspect. Filler is often a clause after an honest one."""
-    if not any(own > bar for own, bar in zip(whole.odds, screen, strict=True)):
+def _pieces(whole: Piece, fitted: Fitted) -> list[str]:
+    """Those that are worth encoding: none unless it is suspect, and one in a faint or a plain case."""
+    beyond = Odds(*(whole.odds - fitted.screen))
+    if max(beyond) <= 0:
         return []
     pieces = split_sentences(ends(whole.text, _CHARACTERS))
-    if whole.odds.filler > screen.filler:
+    if beyond.filler > 0:  # It is often a clause after an honest one.
         pieces = [clause.strip() for sentence in pieces for clause in clauses(sentence)]
     pieces = [piece for piece in pieces if words(piece)]
-    return [*pieces[:_SENTENCES], *pieces[_SENTENCES:][-_SENTENCES:]] if len(pieces) > 1 else []
+    if len(pieces) < 2:
+        return []
+    odds = np.array(list(map(fitted.wording_odds, pieces)))[:, np.array(beyond) > 0]
+    if max(beyond.unrelated, beyond.filler) <= 0 and (max(beyond) < _FAINTLY or odds.max(0).min() > 0):
+        return [pieces[place] for place in np.unique(odds.argmax(0))]
+    return [*pieces[:_SENTENCES], *pieces[_SENTENCES:][-_SENTENCES:]]
