@@ -26,7 +26,7 @@ from mmreview.data.writing import batched
 OUTPUT = FITTED_FILE
 HIDDEN, STEPS, BATCH, NOISE, FREEDOM = 512, 6000, 256, 0.3, 20
 ROWS_AT_ONCE, RARE = 1000, 0.1
-HONEST = ["honest", "product", "reference", "service"]
+HONEST = ["honest", "product", "lookalike", "reference", "service"]
 # The share of honest reviews whose sentences are read for each label.
 SCREENED = {"advert": 0.025, "incentive": 0.035, "unrelated": 0.01, "filler": 0.005}
 

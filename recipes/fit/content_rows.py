@@ -28,6 +28,7 @@ SENTENCES, INSERTED = 700, 3000  # from each set, and in all
 KINDS = {
     "product": ("", ""),
     "honest": ("", "service"),
+    "lookalike": ("", "service"),  # It has the words of a label, and means something else.
     "reference": ("", "service"),
     "service": ("service", "junk"),
     "incentive": ("incentive", "service"),
