@@ -12,8 +12,8 @@ from mmreview.batch.batches import Cells
 from mmreview.data.cells import NOT_FETCHED
 
 STATUSES = {
-    "conflictive": "a part disagrees, or does not belong",
-    "consistent": "no conflict was found",
+    "conflictive": "the parts disagree",
+    "consistent": "the parts agree",
     "unverified": "fewer than two parts had something to say",
     "error": "a part could not be read",
 }

@@ -248,10 +248,15 @@ def test_an_upload_is_refused_past_a_limit_and_deleted_after_an_hour(demo, visit
     expect(scan(page, tmp_path / "hourly.csv")).to_have_count(1)
     assert len(copies(demo.folders, "hourly.csv")) == 2
 
+    start = datetime.datetime.now()
+
     class Later(datetime.datetime):
+        """An hour on, and another every ten seconds, since a late event stamps the state with this clock."""
+
         @classmethod
         def now(cls):
-            return datetime.datetime.now() + datetime.timedelta(seconds=3601)
+            hours = 1 + (datetime.datetime.now() - start).seconds // 10
+            return datetime.datetime.now() + datetime.timedelta(seconds=3601 * hours)
 
     settle(page.get_by_text("Download the results"))
     with monkeypatch.context() as patch:
