@@ -10,6 +10,7 @@ from mmreview.batch.audit.input import review_of
 from mmreview.batch.batches import Cells
 from mmreview.batch.pages import clip, describe, describe_checked
 from mmreview.checks.catalog import chosen_checks, on_scale
+from mmreview.checks.content.check import ContentCheck
 from mmreview.checks.interface import THRESHOLD, Check, Review
 from mmreview.checks.models import Models
 from mmreview.checks.policy import NO_POLICY, Policy
@@ -98,7 +99,8 @@ def _by_checks(models: Models, review: Review, policy: Policy) -> str:
         case = replace(case, context=(*case.context, "The words are only markup or a platform's notice."))
     if not result.flagged:
         ran = [line for line in lines if line.conflict is not None]
-        telling = [line for line in ran if line.name != "content"] or ran  # It passes nearly every review.
+        # That check passes nearly every review.
+        telling = [line for line in ran if line.name != ContentCheck.name] or ran
         notes = [one.note for one in [line for line in telling if line.status == result.status] or telling]
         case = replace(case, reasons=notes or ["No check has all that it needs."])
     return render("by_checks", case, THRESHOLD, lines)

@@ -1,10 +1,10 @@
 """The content check. Its sources say which codes hold, and a policy what each code makes."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from mmreview.checks.cleaning.pieces import hashed
 from mmreview.checks.content.contacts import Contacts, read_contacts, shop_sites
 from mmreview.checks.content.noise import Noise, prior_odds, read_noise
 from mmreview.checks.content.patterns import Pattern, read_patterns
@@ -152,7 +152,7 @@ def _advertises(finding: Finding, addresses: Sequence[str]) -> bool:
 
 
 def _key(value: object) -> int:
-    return int(hashlib.sha256(ascii(value).encode()).hexdigest()[:15], 16)
+    return hashed(ascii(value)) % 2**60
 
 
 def _sure(finding: Finding) -> Finding:
