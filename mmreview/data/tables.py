@@ -26,6 +26,7 @@ from mmreview.data.grids import (
     DelimitedFile,
     Grid,
 )
+from mmreview.data.notes import Notes
 from mmreview.model.errors import InputError, OptionError
 
 if TYPE_CHECKING:
@@ -144,6 +145,7 @@ class Table:
         self.name = str(self.path or "the table")
         self.export, self.encoding, self.renames = export, encoding, dict(renames)
         self.sheet, self.dates = sheet, dates
+        self.notes = Notes(self.name)
         folder = image_folder or (self.path and self.path.parent)
         self.image_folder = Path(folder).resolve() if folder else None
         self.types: dict[str, pyarrow.DataType] = {}  # A Parquet file's Arrow types.
