@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mmreview.data.columns.fields import INPUT_COLUMNS, Record, is_blank
+from mmreview.data.columns.fields import INPUT_COLUMNS, Record, Row, is_blank
 from mmreview.data.columns.photos import is_url, photo_sources
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError, is_missing
@@ -58,6 +58,8 @@ class ReviewReader:
 
         A photo that is refused keeps its place in its list, as an ``InputError`` that loading it raises.
         """
+        if isinstance(row, Row) and row.fault:
+            return {}, [row.fault]
         review, problems = {}, []
         for name, column in self.columns.items():
             try:

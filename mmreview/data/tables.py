@@ -217,6 +217,10 @@ class Table:
         """Those of ``INPUT_COLUMNS`` that were found beyond doubt."""
         return self._finder.found
 
+    def candidates(self, name: str) -> list[Column]:
+        """The columns that look like one of ``INPUT_COLUMNS`` but were not taken for it, best first."""
+        return self._finder.candidates(name)
+
     def column(self, name: str) -> Column:
         """Like ``find``, but a missing column is an error that lists the real ones."""
         real = self.find(name)

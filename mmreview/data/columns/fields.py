@@ -111,9 +111,13 @@ class Column(str):
 
 
 class Row(dict[str, Any]):
-    """A table's row. It holds the file's columns, and also answers to a ``Column`` that is none of them."""
+    """A table's row. It holds the file's columns, and also answers to a ``Column`` that is none of them.
 
-    __slots__ = ()
+    Attributes:
+        fault: Why the reader could not read it whole, if so. Its cells are then no review.
+    """
+
+    fault: str | None = None
 
     def __missing__(self, key: str) -> Any:
         if not isinstance(key, Column):

@@ -53,6 +53,10 @@ class ColumnFinder:
             )
         return self._boxes() if choice is None and name == "text" else choice
 
+    def candidates(self, name: str) -> list[Column]:
+        choice = self._choices.get(name)
+        return list(choice.columns) if isinstance(choice, Tie) else []
+
     def announce(self) -> None:
         """Say once what was chosen, unless every column has its own name. No error has come before this."""
         if self._notice:
