@@ -5,12 +5,15 @@ with transformers. The names in ``__all__`` are the public interface; the rest m
 """
 
 import importlib
+import logging
 import sys
 from pathlib import Path
+from typing import Any
 
 import lazy_loader
 
 from mmreview import publish
+from mmreview.model.errors import printable
 from mmreview.model.remote_code import Publisher
 
 __version__ = "0.2.0"
@@ -25,6 +28,18 @@ def _started_as_command() -> bool:
     return bool(sys.argv) and Path(sys.argv[0]).name in ("mmreview", "mmreview.exe")
 
 
+def _log_record(*arguments: Any, **options: Any) -> logging.LogRecord:
+    """Our messages quote users' files. A filter would not do, as it misses the records of child loggers."""
+    record = _usual_record(*arguments, **options)
+    if str(record.name).partition(".")[0] == __name__:
+        message = record.getMessage()
+        if (inert := printable(message, keep="\n")) != message:
+            record.msg, record.args = inert, ()
+    return record
+
+
+_usual_record = logging.getLogRecordFactory()
+logging.setLogRecordFactory(_log_record)
 Publisher.module = publish
 
 # Registration imports torch, which takes seconds. The command line puts that off until it loads a

@@ -1,12 +1,12 @@
 """A table's rows as a run reads them, and what scores them a batch at a time."""
 
 import itertools
-import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from mmreview.data.cells import NOT_FETCHED, ReviewReader
+from mmreview.data.columns.fields import Row
 from mmreview.data.columns.photos import photo_sources
 from mmreview.data.replacing import stamp_of
 from mmreview.data.tables import Table
@@ -14,7 +14,6 @@ from mmreview.data.writing import batched
 from mmreview.model.errors import InputError
 
 _ROWS_A_LOOK = 32
-_log = logging.getLogger(__name__)
 
 Cells = dict[str, Any]  # A row, or its results, by column.
 
@@ -27,6 +26,7 @@ class Item:
     problems: list[str]
     # By view, each photo as its cell named it, or None for a photo that the cell holds itself.
     photos: dict[str, list[str | None]]
+    fault: str | None = None  # Why the row could not be read whole. It then has no review.
 
     def each_photo(self) -> list[tuple[str, object]]:
         """Every photo, with its view's name."""
@@ -84,25 +84,23 @@ class Scorer(Protocol[Facts]):
 ItemReader = Callable[[Mapping[str, object]], Item]
 
 
-def read_items(rows: Iterable[Cells], read: ItemReader) -> Iterator[Item]:
-    warned = False
-    for item in map(read, rows):
-        if not warned and any(is_unfetched(photo) for _, photo in item.each_photo()):
-            _log.warning(
-                "Some photos are URLs, which are not opened here; `mmreview fetch-photos` gets them."
-            )
-            warned = True
-        yield item
-
-
-def read_item(reader: ReviewReader, row: Mapping[str, object]) -> Item:
+def read_item(reader: ReviewReader, row: Mapping[str, object], listed: str = "item_image") -> Item:
+    """``listed`` is the view of the listing's photos. A cell that names none is one refused photo there."""
     review, problems = reader.lenient(row)
     photos = {
         name: [_name(source) for source in photo_sources(row[reader.columns[name]])]
         for name in review
         if reader.views[name] == "image"
     }
-    return Item(review, problems, photos)
+    if reader.views.get(listed) == "image":
+        for problem in [one for one in problems if one.startswith(f"{reader.columns[listed]}: ")]:
+            problems.remove(problem)
+            review[listed], photos[listed] = [InputError(problem)], [None]
+    return Item(review, problems, photos, fault_of(row))
+
+
+def fault_of(row: Mapping[str, object]) -> str | None:
+    return row.fault if isinstance(row, Row) else None
 
 
 def is_unfetched(photo: object) -> bool:

@@ -6,6 +6,7 @@ import heapq
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from mmreview.batch.batches import fault_of
 from mmreview.batch.pages import Case, clip
 from mmreview.batch.rates import Standouts, Tally
 from mmreview.batch.summary import STATUSES
@@ -100,7 +101,7 @@ class Overview:
 
 
 def names_of(table: Table, row: Mapping[str, object]) -> Names:
-    cells, columns = {}, table.found
+    cells, columns = {}, {} if fault_of(row) else table.found
     for name in filter(columns.get, _NAMES + _CONTENT):
         with contextlib.suppress(InputError):
             cells[name] = columns[name].read(row)

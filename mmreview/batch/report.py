@@ -13,6 +13,7 @@ from mmreview.batch.pages import STYLE, Photo, templates
 from mmreview.batch.trends.summary import Trends
 from mmreview.checks.interface import ListingFinding
 from mmreview.data.replacing import replacing
+from mmreview.data.summary import TableSummary
 
 REVIEWS_SHOWN = 100
 _NEAREST_SHOWN = 5
@@ -75,6 +76,7 @@ class AuditSections:
 def write_report(
     overview: Overview,
     path: str | os.PathLike[str],
+    tables: Sequence[TableSummary],
     settings: Mapping[str, str | Sequence[str]],
     audit: AuditSections | None = None,
 ) -> None:
@@ -90,6 +92,7 @@ def write_report(
         .render(
             overview=overview,
             shown=flagged or nearest,
+            tables=tables,
             settings=settings,
             audit=audit,
             style=STYLE,

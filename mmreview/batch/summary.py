@@ -10,6 +10,8 @@ from pathlib import Path
 
 from mmreview.batch.batches import Cells
 from mmreview.data.cells import NOT_FETCHED
+from mmreview.data.summary import TableSummary, table_lines
+from mmreview.model.errors import printable
 
 STATUSES = {
     "conflictive": "the parts disagree",
@@ -34,6 +36,7 @@ class ScanSummary:
         resumed: The number of rows taken over from an unfinished scan.
         columns: What each added column is called in the output.
         threshold: The ``conflict`` above which a row is conflictive.
+        tables: The input's chosen columns, and the notes on it.
     """
 
     output: Path
@@ -45,6 +48,7 @@ class ScanSummary:
     resumed: int
     columns: dict[str, str]
     threshold: float
+    tables: list[TableSummary]
 
     @property
     def rows(self) -> int:
@@ -56,10 +60,11 @@ class ScanSummary:
         lines += [
             f"  {count:{width},} {status:11}  {STATUSES[status]}" for status, count in self.counts.items()
         ]
+        lines += paragraph(table_lines(self.tables))
         if self.worst:
             lines += ["", "Most conflictive:", *(line for row in self.worst for line in _flagged_lines(row))]
         first = self.first_error and (self.first_error["row"], self.first_error["error"])
-        lines += closing_lines(self.errors, first or None, self.unfetched, self.columns)
+        lines += closing_lines(self.errors, first or None, self.columns)
         return "\n".join(printable(line) for line in lines)
 
 
@@ -73,7 +78,12 @@ def _flagged_lines(row: Cells) -> list[str]:
 
 
 def summarise(
-    results: Iterable[Cells], output: Path, resumed: int, columns: dict[str, str], threshold: float
+    results: Iterable[Cells],
+    table: TableSummary,
+    output: Path,
+    resumed: int,
+    columns: dict[str, str],
+    threshold: float,
 ) -> ScanSummary:
     """Count rows' added cells in one pass."""
     counts: Counter[str] = Counter()
@@ -98,23 +108,17 @@ def summarise(
         resumed=resumed,
         columns=columns,
         threshold=threshold,
+        tables=[table],
     )
 
 
-def closing_lines(
-    errors: int, first_error: tuple[int, str] | None, unfetched: int, columns: Mapping[str, str]
-) -> list[str]:
+def closing_lines(errors: int, first_error: tuple[int, str] | None, columns: Mapping[str, str]) -> list[str]:
     """About the rows that could not be read, and the added columns that had to take another name."""
     lines = []
     if first_error:
         row, message = first_error
         lines += ["", f"{plural(errors, 'row')} had a part that could not be read. The first:"]
         lines += [f"  row {row}: {message[:300]}", *folder_hint([message])]
-    if unfetched:
-        lines += [
-            f"{plural(unfetched, 'row')} had photo URLs, which are not opened here: "
-            "run `mmreview fetch-photos`, then use its output."
-        ]
     if moved := [real for name, real in columns.items() if name != real]:
         lines += ["", f"The input's columns kept their names, so results are in {', '.join(moved)}."]
     return lines
@@ -127,6 +131,10 @@ def folder_hint(faults: Iterable[str]) -> list[str]:
     return []
 
 
+def paragraph(lines: list[str]) -> list[str]:
+    return ["", *lines] if lines else []
+
+
 def counted(codes: Counter[str]) -> str:
     """As in "12 incentive, 3 screenshot"."""
     return ", ".join(f"{count:,} {code}" for code, count in codes.most_common())
@@ -134,8 +142,3 @@ def counted(codes: Counter[str]) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def printable(line: str) -> str:
-    """Reviews and file names must not be able to send control codes to a terminal."""
-    return "".join(character if character.isprintable() else " " for character in line)

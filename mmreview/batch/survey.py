@@ -6,15 +6,16 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mmreview.batch.batches import Cells, Fingerprinted, Item, ItemReader, Scorer, is_unfetched
 from mmreview.batch.engine import BATCH_SIZE, Progress
-from mmreview.batch.summary import folder_hint, plural, printable
+from mmreview.batch.summary import folder_hint, plural
+from mmreview.data.summary import TableSummary, table_lines
 from mmreview.data.tables import Table
 from mmreview.data.writing import batched
 from mmreview.model.encoders.photos import load_photo
-from mmreview.model.errors import InputError
+from mmreview.model.errors import InputError, printable
 
 _PHOTO_ROWS_TIMED = 8
 _FAULTS_SHOWN = 5
@@ -37,6 +38,7 @@ class Survey:
         urls: How many of those are URLs.
         bad_cells: The number of other cells that can't be used.
         faults: The first few messages, each with its row.
+        tables: The chosen columns of each table, and the notes on it.
         notes: Which checks would run, and which would not.
         seconds: An estimate of the run's time on this machine, with nothing cached.
     """
@@ -48,6 +50,7 @@ class Survey:
     bad_cells: int
     faults: list[str]
     seconds: float
+    tables: list[TableSummary]
     notes: tuple[str, ...] = ()
 
     @property
@@ -63,6 +66,7 @@ class Survey:
             *(f"  {fault}" for fault in self.faults),
             *folder_hint(self.faults),
             *(["URLs are not opened here: run `mmreview fetch-photos` first."] if self.urls else []),
+            *table_lines(self.tables),
             *self.notes,
             f"Estimated time, with nothing cached: {datetime.timedelta(seconds=round(self.seconds))}.",
         ]
@@ -109,6 +113,7 @@ def survey(
         bad_cells=tally.counts["bad_cells"],
         faults=tally.faults,
         seconds=_seconds_for_all(scorer, tally.texts) + _seconds_for_all(scorer, tally.photos),
+        tables=[TableSummary.of(table)],
     )
 
 
@@ -119,7 +124,7 @@ def _checked(item: Item, validate: Callable[[Cells, str], object]) -> Item:
             validate(item.review, name)
         except InputError as error:
             problems.append(f"{name}: {error}")
-    return Item(item.review, problems, item.photos)
+    return replace(item, problems=problems)
 
 
 class _Tally:

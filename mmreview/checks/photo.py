@@ -61,6 +61,7 @@ class PhotoCheck(Check[Finding]):
 
 def _input(review: Review) -> dict[str, object]:
     fields = {name: getattr(review, name) for name in (*_VIEWS, *CONTEXT)} | {"text": review.body}
+    fields["item_image"] = tuple(one for one in review.item_image if not isinstance(one, InputError))
     return {name: value for name, value in fields.items() if value}
 
 

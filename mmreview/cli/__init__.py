@@ -3,15 +3,14 @@
 import argparse
 import gc
 import importlib
-import io
 import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from mmreview import __version__
-from mmreview.cli.options import notices
-from mmreview.model.errors import InputError
+from mmreview.cli.terminal import terminal
+from mmreview.model.errors import InputError, printable
 
 COMMANDS: tuple[str, ...] = (
     "audit",
@@ -40,7 +39,7 @@ _QUIET_LIBRARIES = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"mmreview: {message} (see `{self.prog} --help`)\n")
+        self.exit(2, f"mmreview: {printable(message)} (see `{self.prog} --help`)\n")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -58,13 +57,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(200_000)  # imports and tokenizers make millions of objects; this saves seconds
     for variable, value in _QUIET_LIBRARIES.items():
         os.environ.setdefault(variable, value)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # reviews hold characters that a terminal may lack
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with notices():
+        with terminal():
             arguments.run(arguments)
     except (InputError, OSError) as error:
-        print("mmreview:", " ".join(str(error).split()), file=sys.stderr)
+        print("mmreview:", printable(str(error)), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("mmreview: interrupted", file=sys.stderr)

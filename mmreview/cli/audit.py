@@ -12,6 +12,7 @@ from mmreview.cli.options import (
     positive_integer,
     progress_bar,
 )
+from mmreview.cli.terminal import notes_once
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -44,16 +45,17 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from mmreview.batch.audit.auditing import audit, survey_audit
 
-    tables = open_sources(arguments, "export.csv")
-    options = check_options(arguments)
-    options["items"] = open_items(arguments)
-    with progress_bar("row") as progress:
-        found: object
-        if arguments.dry_run:
-            found = "\n\n".join(str(survey_audit(table, progress=progress, **options)) for table in tables)
-        else:
-            options |= running_options(arguments) | {"profile": arguments.profile, "store": arguments.store}
-            found = audit(tables, arguments.output, sample=arguments.sample, progress=progress, **options)
-    print(found)
+    with notes_once() as show:
+        tables = open_sources(arguments, "export.csv")
+        options = check_options(arguments) | {"items": open_items(arguments)}
+        with progress_bar("row") as progress:
+            found: object
+            if arguments.dry_run:
+                found = "\n\n".join(str(survey_audit(one, progress=progress, **options)) for one in tables)
+            else:
+                options |= running_options(arguments)
+                options |= {name: getattr(arguments, name) for name in ("profile", "store", "sample")}
+                found = audit(tables, arguments.output, progress=progress, **options)
+        show(found)
     if arguments.report and not arguments.dry_run:
         print(f"\nReport: {arguments.report}")

@@ -202,17 +202,3 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
     with contextlib.ExitStack() as stack:
         stack.enter_context(logging_redirect_tqdm([logging.getLogger("mmreview")]))
         yield progress
-
-
-@contextlib.contextmanager
-def notices() -> Iterator[None]:
-    """Print mmreview's notices, such as the columns that it chose, on stderr."""
-    log, handler = logging.getLogger("mmreview"), logging.StreamHandler()
-    level = log.level
-    log.setLevel(logging.INFO)
-    log.addHandler(handler)
-    try:
-        yield
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(level)

@@ -4,6 +4,7 @@ import argparse
 
 from mmreview.cli.batch_options import add_file_options, add_running_options, open_sources, running_options
 from mmreview.cli.options import add_model_options, add_table_options, model_options, progress_bar
+from mmreview.cli.terminal import notes_once
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -25,21 +26,15 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from mmreview.batch.scan.scanning import scan_file, survey_file
 
-    [table] = open_sources(arguments, "reviews.csv")
-    if arguments.dry_run:
+    with notes_once() as show:
+        [table], options = open_sources(arguments, "reviews.csv"), model_options(arguments)
         with progress_bar("row") as progress:
-            survey = survey_file(table, progress=progress, **model_options(arguments))
-        print(survey)
-        return
-    with progress_bar("row") as progress:
-        summary = scan_file(
-            table,
-            arguments.output,
-            threshold=arguments.threshold,
-            progress=progress,
-            **model_options(arguments),
-            **running_options(arguments),
-        )
-    print(summary)
-    if arguments.report:
+            found: object
+            if arguments.dry_run:
+                found = survey_file(table, progress=progress, **options)
+            else:
+                options |= running_options(arguments) | {"threshold": arguments.threshold}
+                found = scan_file(table, arguments.output, progress=progress, **options)
+        show(found)
+    if arguments.report and not arguments.dry_run:
         print(f"\nReport: {arguments.report}")

@@ -11,6 +11,7 @@ from mmreview.cli.options import (
     progress_bar,
     reliability_options,
 )
+from mmreview.cli.terminal import notes_once
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -40,12 +41,11 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from mmreview.summarize.summarizing import summarize_reviews
 
-    [table] = open_sources(arguments, "export.csv")
     options = reliability_options(arguments) | {
         name: getattr(arguments, name) for name in ("only", "report", "model")
     }
-    with progress_bar("review") as progress:
-        found = summarize_reviews(
-            table, arguments.output, items=open_items(arguments), progress=progress, **options
-        )
-    print(found)
+    with notes_once() as show:
+        [table], items = open_sources(arguments, "export.csv"), open_items(arguments)
+        with progress_bar("review") as progress:
+            found = summarize_reviews(table, arguments.output, items=items, progress=progress, **options)
+        show(found)

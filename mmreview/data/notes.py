@@ -1,10 +1,14 @@
 """What a reader has to say of a table that it could read."""
 
 import logging
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
-_log = logging.getLogger(__name__)
+from mmreview.model.errors import InputError, OptionError, printable
+
+notes_log = logging.getLogger(__name__)  # for what a result says again
 
 
 @dataclass(frozen=True)
@@ -12,8 +16,10 @@ class Note:
     """One sentence about a table, in the parts of an `OptionError`, so that a page can give its own advice.
 
     Attributes:
+        cause: It names no option or command.
         advice: How the command line's sentence goes on.
         option: The argument of ``read_table`` that the advice is about.
+        value: What to set it to, if that is known. For ``columns`` it is ``NAME=COLUMN``.
     """
 
     cause: str
@@ -21,20 +27,37 @@ class Note:
     option: str | None = None
     value: str | None = None
 
+    @classmethod
+    def of(cls, error: InputError, lead: str) -> Self:
+        """An error that the run goes on without, after the words that say what it costs."""
+        if isinstance(error, OptionError):
+            return cls(f"{lead} {error.cause}", error.advice.removesuffix("."), error.option, error.value)
+        return cls(f"{lead} {error}".removesuffix("."))
+
     def __str__(self) -> str:
-        return f"{self.cause}{self.advice}."
+        return printable(f"{self.cause}{self.advice}.")
 
 
 class Notes:
-    """A table's notes. Each is kept and logged once, however often the rows are read."""
+    """A table's notes. Each is kept and logged once, however often the rows are read.
 
-    def __init__(self, name: str) -> None:
-        self._name, self._notes = name, list[Note]()
+    Args:
+        shared: The table's own, if these are one run's. They come first.
+    """
 
-    def add(self, note: Note) -> None:
-        if note not in self._notes:
-            self._notes.append(note)
-            _log.warning("%s: %s", self._name, note)
+    def __init__(self, name: str, shared: "Notes | None" = None) -> None:
+        self._name, self._shared, self._notes = name, shared, dict[object, Note]()
+
+    def add(self, note: Note, level: int = logging.WARNING, *, kind: object = None) -> None:
+        """Of several notes of one ``kind``, such as one for each bad cell, only the first is kept."""
+        if (kind or note) not in self._notes and note not in self:
+            self._notes[kind or note] = note
+            notes_log.log(level, "%s: %s", self._name, note)
 
     def __iter__(self) -> Iterator[Note]:
-        return iter(self._notes)
+        return iter(dict.fromkeys([*(self._shared or ()), *self._notes.values()]))
+
+
+def column_option(name: str, column: str) -> str:
+    """The option that takes ``column`` for an input, as a shell needs it."""
+    return f"--column {shlex.quote(f'{name}={column}')}"

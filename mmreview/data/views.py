@@ -1,24 +1,22 @@
 """Which of a model's views a table has. One may be missing, but a wrong column name is an error."""
 
 import difflib
-import logging
 import re
 from collections.abc import Collection, Mapping
 
 from mmreview.data.columns.headings import column_key
 from mmreview.data.exports import EXPORTS
+from mmreview.data.hints import note_look_alike
+from mmreview.data.notes import column_option
 from mmreview.data.tables import Table
 
 _AFFIXES = re.compile(r"^review_|_(url|path|file)s?$")
-_log = logging.getLogger(__name__)
 
 
 def announce_absent_views(table: Table, views: Collection[str], context: Collection[str] = ()) -> None:
     for name in absent_views(table, views, context):
-        _log.warning(
-            "%s has no column %r, so that view is left out; to use it, add --column %s=COLUMN.",
-            *(table.name, name, name),
-        )
+        loss = f"It has no column {name!r}, so that view is left out"
+        note_look_alike(table, [name], loss, otherwise=f"; to use it, add {column_option(name, 'COLUMN')}")
 
 
 def absent_views(table: Table, views: Collection[str], context: Collection[str] = ()) -> list[str]:
@@ -32,8 +30,9 @@ def absent_views(table: Table, views: Collection[str], context: Collection[str] 
     unused = [column for column in table.columns if column not in used]
     left = len(views) - len(absent) + (absent == ["text"] and any(map(table.find, context)))
     for name in absent:
-        if left < 2 or any(_seems_to_be(column, name) for column in unused):
-            raise table.lacks(name)
+        misspelt = next((column for column in unused if _seems_to_be(column, name)), None)
+        if left < 2 or (misspelt and name not in table.renames):
+            raise table.lacks(name, misspelt)
     return absent
 
 

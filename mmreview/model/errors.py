@@ -1,12 +1,23 @@
 """The error that mmreview raises for a caller's mistake, and checks that must not wait for torch."""
 
 import numbers
+import re
 
 MAX_TEXT_CHARACTERS = 100_000
+# C0 and C1 codes, line separators, what overrides the direction of writing, and halves of characters.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str, keep: str = "") -> str:
+    """With a space for each code that a terminal would obey, other than those to ``keep``."""
+    return _CONTROLS.sub(lambda code: code[0] if code[0] in keep else " ", text)
 
 
 class InputError(ValueError):
     """Input that can't be used. The message names the cause and the fix, in one line."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
     def at(self, place: str) -> "InputError":
         """The same error, starting with where it was met."""

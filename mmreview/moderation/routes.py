@@ -27,6 +27,7 @@ from mmreview.moderation.dossiers import Dossier, Log, dossiers, log
 from mmreview.moderation.exporting import write_decided
 from mmreview.moderation.queue import Queue
 from mmreview.moderation.steps import NAME_CHARACTERS, NOTE_CHARACTERS, Desk, Screen, Step
+from mmreview.store.readings import unread_rows
 from mmreview.store.reviews import with_id
 
 _VERSIONS_SHOWN = 50  # An export may give one id to any number of reviews.
@@ -68,6 +69,7 @@ def build_app(
             source=name if audited.path else f"--store {name if store.path else 'URL'}",
             formats=list(dict.fromkeys(["xlsx", file_type(audited.path) if audited.path else "csv"])),
             choices=queue.choices,
+            unread=unread_rows(store, audited.latest_audit()),
             title=title,
             limits={"name": NAME_CHARACTERS, "note": NOTE_CHARACTERS},
         )

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import delete, false, insert, select, update
+from sqlalchemy import Text, cast, delete, false, func, insert, select, update
 
 from mmreview.checks.interface import Check
 from mmreview.checks.readings import from_json
 from mmreview.checks.runner import Read
 from mmreview.data.writing import batched
 from mmreview.store.database import AT_ONCE, Store
-from mmreview.store.schema import filings, readings, reviews
+from mmreview.store.schema import filings, places, readings, reviews
 
 _SLOTS = 16  # of a key. With more, the copies of one text cost more to look up, and tell nothing new.
 _FILED_AT_ONCE = 5000
@@ -23,6 +23,12 @@ class Outcomes(NamedTuple):
 
     methods: dict[int, str]
     errors: dict[int, tuple[str, ...]]
+
+
+class UnreadRow(NamedTuple):
+    number: int
+    review: int
+    cause: str
 
 
 def origins(store: Store, numbers: Sequence[int]) -> dict[tuple[int, str], tuple[str, str]]:
@@ -42,6 +48,19 @@ def keep_readings(store: Store, check: str, method: str, read: Iterable[tuple[in
     with store.writing() as database:
         database.execute(delete(readings).where(own))
         database.execute(insert(readings), rows)
+
+
+def unread_rows(store: Store, audit: int | None) -> list[UnreadRow]:
+    """The rows of an audit, by default the latest of an export, of which nothing could be read."""
+    latest = select(func.max(places.c.audit)).where(places.c.current, places.c.number > 0)
+    query = (
+        select(places.c.number, places.c.review, readings.c.errors)
+        .select_from(places.join(reviews).join(readings))
+        .where(places.c.audit == (audit or store.select(latest)[0][0]), readings.c.errors.is_not(None))
+        .where(cast(reviews.c.content, Text) == "{}")
+    )
+    found = {number: UnreadRow(number, review, errors[0]) for number, review, errors in store.select(query)}
+    return sorted(found.values())
 
 
 def outcomes(store: Store, check: str, numbers: Sequence[int]) -> Outcomes:

@@ -1,6 +1,5 @@
 """Sort an export's reviews by item, and into the reliable and the rest, as the audit's records have it."""
 
-import logging
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -12,6 +11,8 @@ from mmreview.batch.engine import Progress
 from mmreview.batch.pages import PHOTOS_SHOWN
 from mmreview.checks.interface import Review
 from mmreview.checks.stars.scales import Scale, readable_rating
+from mmreview.data.hints import note_look_alike
+from mmreview.data.notes import Note
 from mmreview.model.errors import InputError
 from mmreview.store.records import Record
 from mmreview.summarize.remarks import Voice
@@ -19,7 +20,6 @@ from mmreview.summarize.remarks import Voice
 NO_ITEM = "(no item)"
 _DOUBT = 0.25  # the listing check's conflict from which a review is not quoted
 _MAX_PHOTOS = 24  # of an item, among which the best are chosen
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class ItemReviews:
         row, listing = record.result.row, record.result.listing
         self.title, self.listed = review.item_title or self.title, review.item_image or self.listed
         self.ratings[row], self.warning = rating, listing.reason if listing and listing.flagged else None
-        if cause := record.cause:
+        if cause := item.fault or record.cause:
             self.left_out.setdefault(cause, []).append(row)
             return
         stars = 0.0 if rating is None else scale.side(rating)
@@ -99,12 +99,8 @@ def by_item(
         if own := items.get(review.item or unnamed):
             own.add(item, review, record, rating, scale)
     if unusable:
-        _log.warning(
-            "Ratings that are not on the scale of %s count as none: %d, the first in row %d.",
-            scale,
-            len(unusable),
-            unusable[0],
-        )
+        cause = f"Ratings that are not on the scale of {scale} count as none: {len(unusable)}"
+        table.notes.add(Note(f"{cause}, the first in row {unusable[0]}"))
     return items, scale
 
 
@@ -113,7 +109,6 @@ def _unnamed(source: AuditInput) -> str:
     table = source.table
     if source.columns & {"item", "item_title"}:
         return NO_ITEM
-    _log.warning(
-        "%s names no item, so all its reviews are taken to be of one. See --item-column.", table.name
-    )
+    loss = "It names no item, so all its reviews are taken to be of one"
+    note_look_alike(table, ["item", "item_title"], loss, otherwise="; name its column with --item-column")
     return table.path.name.partition(".")[0] or table.path.name if table.path else "all"

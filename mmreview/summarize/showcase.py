@@ -1,22 +1,21 @@
 """Choose the customers' photos that best show an item."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from mmreview.batch.pages import PHOTOS_SHOWN, thumbnail
-from mmreview.batch.summary import folder_hint, plural, printable
+from mmreview.batch.summary import folder_hint, plural
 from mmreview.checks.models import Models
 from mmreview.checks.wording import unit_rows
+from mmreview.data.notes import Note, Notes
 from mmreview.model.errors import InputError
 from mmreview.summarize.items import ItemReviews, PostedPhoto
 from mmreview.summarize.summaries import CustomerPhoto
 
 # Cosines between photos: of one kind of thing, and of one view of it.
 _ALIKE, _SAME_VIEW = 0.7, 0.95
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,8 +26,8 @@ class Candidate:
     vector: np.ndarray
 
 
-def choose_photos(items: Sequence[ItemReviews], models: Models) -> list[list[CustomerPhoto]]:
-    """For each item."""
+def choose_photos(items: Sequence[ItemReviews], models: Models, notes: Notes) -> list[list[CustomerPhoto]]:
+    """For each item. One of the ``notes`` counts those that can't be read."""
     chosen, faults = [], []
     for item in items:
         with models.features.by(item.authors):
@@ -40,10 +39,10 @@ def choose_photos(items: Sequence[ItemReviews], models: Models) -> list[list[Cus
         ]
         chosen.append(_best(candidates, item.listed, models))
     if faults:
-        first = " ".join([printable(faults[0][:300]), *folder_hint(faults)])
-        _log.warning(
-            "Left out %s that could not be read. The first, in %s", plural(len(faults), "photo"), first
-        )
+        first = faults[0][:300].removesuffix(".")
+        cause = f"Left out {plural(len(faults), 'photo')} that could not be read. The first, in {first}"
+        advice = "".join(f". {hint.removesuffix('.')}" for hint in folder_hint(faults))
+        notes.add(Note(cause, advice, "image_folder" if advice else None))
     return chosen
 
 

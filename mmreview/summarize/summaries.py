@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 
 from mmreview.batch.batches import Cells
 from mmreview.batch.pages import clip
-from mmreview.batch.summary import counted, plural, printable
+from mmreview.batch.summary import counted, paragraph, plural
+from mmreview.data.summary import TableSummary, table_lines
+from mmreview.model.errors import printable
 
 if TYPE_CHECKING:
     import pandas
@@ -108,12 +110,14 @@ class Summaries:
         scale: The lowest and the highest rating, if there are ratings.
         written: The table and the page.
         scale_note: A sentence with the scale, and the grounds on which it was taken.
+        tables: For the reviews' table and the items', the chosen columns and the notes on it.
     """
 
     items: dict[str, ItemSummary]
     scale: tuple[float, float] | None
     written: list[Path] = field(default_factory=list)
     scale_note: str | None = None
+    tables: list[TableSummary] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[Cells]:
         for one in self.items.values():
@@ -167,6 +171,7 @@ class Summaries:
                 if count > 1
             ]
         lines += [self.scale_note] if self.scale_note else []
+        lines += paragraph(table_lines(self.tables))
         if commonest := self.commonest_complaints(_LINES_SHOWN):
             lines += ["", "Most complained of:"]
             lines += [

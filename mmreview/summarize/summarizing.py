@@ -75,7 +75,8 @@ def summarize_reviews(
             check_targets(reviews.items, output, None)
         wanted = None if only is None else [only] if isinstance(only, str) else [*map(str, only)]
         sorted_out, taken = by_item(reviews, wanted, auditor, progress)
-    photos = choose_photos(list(sorted_out.values()), models)
+        reviews.note_unread()
+    photos = choose_photos(list(sorted_out.values()), models, table.notes)
     _log.info("Reading what the reliable reviews say.")
     progress = progress or (lambda done, total: None)
     found, done, total = {}, 0, sum(len(one.voices) for one in sorted_out.values())
@@ -101,7 +102,8 @@ def summarize_reviews(
 
     rated = any(one.rating is not None for one in found.values())
     ends, note = (taken.ends, taken.note) if rated else (None, None)
-    summaries = Summaries(found, ends, [Path(one) for one in (output, report) if one], note)
+    written = [Path(one) for one in (output, report) if one]
+    summaries = Summaries(found, ends, written, note, reviews.summaries())
     if output is not None:
         save_typed(Path(output))
         write_table(summaries, output, columns=list(COLUMNS), types=COLUMNS)

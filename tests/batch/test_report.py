@@ -33,7 +33,7 @@ def records(conflicts, names, review=None, views=None, error=None):
 
 
 def report_of(records, folder):
-    write_report(gather(records, 0.5, keep=REVIEWS_SHOWN), folder / "r.html", {"Model": "<m>"})
+    write_report(gather(records, 0.5, keep=REVIEWS_SHOWN), folder / "r.html", [], {"Model": "<m>"})
     return (folder / "r.html").read_text(encoding="utf-8")
 
 

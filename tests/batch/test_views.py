@@ -43,7 +43,7 @@ def test_a_view_without_a_column_scores_as_an_empty_one_and_is_mentioned(three_v
         ("id text", {}, r"no column 'image'.*--image-column"),
         ("text image", {"title": "headline"}, "no column 'headline'"),
         ("text image", {"txet": "text"}, "no view 'txet'"),
-        ("titel text image", {}, r"no column 'title'.*'titel'.*with --column\)"),
+        ("titel text image", {}, r"no column 'title'.*'titel'.*--column title=titel$"),
         ("title review_text image", {}, "no column 'text'"),
         ("title text Photos", {}, "no column 'image'"),
         ("title text image_url", {}, "no column 'image'"),
@@ -54,6 +54,11 @@ def test_a_wrong_name_or_nothing_to_compare_is_refused(three_views, tmp_path, co
     with pytest.raises(InputError, match=cause):
         table = read_table([dict.fromkeys(columns.split())], columns=renames)
         scan_file(table, tmp_path / "out.csv", model=three_views)
+
+
+def test_a_view_that_is_left_out_by_name_is_not_taken_for_misspelt(three_views):
+    table = read_table([{"text": "Cake.", "image": None, "titel": "a"}], columns={"title": ""})
+    assert survey_file(table, model=three_views).rows == 1
 
 
 @pytest.mark.parametrize("column", ["product_title", "subtitle", "time"])

@@ -1,3 +1,4 @@
+import html
 import shutil
 
 import pytest
@@ -153,3 +154,15 @@ def test_the_page_fits_a_phone_and_keeps_markup_as_text(tmp_path):
 def test_the_platforms_words_are_never_quoted():
     reviews = [{"rating": 5, "title": "Five Stars", "text": "<p>The sound is <b>excellent</b>.</p>"}]
     assert [line["quote"] for line in mmreview.summarize_reviews(reviews)] == ["The sound is excellent."]
+
+
+def test_a_short_row_is_left_out_with_its_cause_and_the_page_has_the_notes(tmp_path):
+    (source := tmp_path / "mugs.csv").write_text("body,rating\nThe sound is excellent.,5\nThe sound is awf")
+    fault = list(read_table(source))[1].fault
+    found = summarize_reviews(source, tmp_path / "page.html")
+    assert (found.items["mugs"].left_out, found.items["mugs"].complaints) == ({fault: [2]}, [])
+    [table], page = found.tables, html.unescape((tmp_path / "page.html").read_text(encoding="utf-8"))
+    assert table.columns["text"] == "body" and "Columns: text=body" in str(found)
+    unnamed, unread = table.notes
+    assert "names no item" in unnamed.cause and fault in str(unread)
+    assert all(str(note) in str(found) and str(note) in page for note in table.notes)

@@ -25,6 +25,7 @@ from mmreview.checks.models import ModelOptions, Models
 from mmreview.checks.policy import NO_POLICY
 from mmreview.checks.policy_file import PolicySource, load_policy
 from mmreview.checks.profile import Profile, ProfileSource
+from mmreview.data.notes import notes_log
 from mmreview.data.tables import Source, Table, read_table
 from mmreview.model.encoders.photos import MAX_PHOTOS
 from mmreview.model.errors import InputError, checked_text
@@ -99,9 +100,10 @@ def audit(
         raise InputError(f"{store} can't be both the store and an output; name another, as in shop.db")
     _check_thresholds(thresholds or {}, [*(check.name for check in reviews.checks), *reviews.skipped])
     for name, needs in reviews.skipped.items():
-        _log.info("Skipping %s, which needs %s.", name, needs)
+        notes_log.info("Skipping %s, which needs %s.", name, needs)
 
-    with writing(tables, path), Store.at(store or (path and own_store(path))) as kept:
+    types = audit_types(reviews.checks, profile, sample is not None)
+    with writing(tables, path, types), Store.at(store or (path and own_store(path))) as kept:
         if policy is None and (last := latest_basis(kept)) and last.policy != NO_POLICY:
             _log.warning(
                 "The last audit had a policy, and this one has none, so its rules are not applied. "
@@ -115,7 +117,6 @@ def audit(
         )
         if sample is not None:
             draw_sample(recorded.records, recorded.audit, sample)
-        types = audit_types(reviews.checks, profile, sample is not None)
         rows = written.write(reviews, recorded.audit, recorded.records, types)
         found = dataclasses.replace(
             summarise_audit(recorded.records, reviews, path),
@@ -159,7 +160,7 @@ def survey_audit(
     notes += [f"Skipped: {name}, which needs {needs}." for name, needs in reviews.skipped.items()]
     notes += [reviews.scale.note] if reviews.scale else []
     found = survey(reviews.table, reviews, scorer, ("text", "title"), validate, progress)
-    return dataclasses.replace(found, notes=tuple(notes))
+    return dataclasses.replace(found, notes=tuple(notes), tables=reviews.summaries())
 
 
 def _check_thresholds(thresholds: Mapping[str, float], names: Sequence[str]) -> None:

@@ -63,6 +63,11 @@ def file_of(row: Mapping[str, object]) -> int:
     return row.file if isinstance(row, RowOfFile) else 0
 
 
+def own_cells(row: Mapping[str, object]) -> Mapping[str, object]:
+    """The row as its own table gave it."""
+    return row.own if isinstance(row, RowOfFile) else row
+
+
 def _common_names(tables: Sequence[Table]) -> list[dict[str, str]]:
     """For each table, what each of its columns is called in the chain."""
     first: dict[str, str] = {}

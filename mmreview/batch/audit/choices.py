@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from mmreview.checks.stars.scales import Scale
 from mmreview.data.columns.fields import INPUT_COLUMNS
+from mmreview.data.notes import Note
+from mmreview.data.summary import with_own_notes
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
 from mmreview.store.audits import Choices, bases, latest_scale
@@ -14,7 +16,6 @@ from mmreview.store.backends import backend_at
 from mmreview.store.database import Store, StorePath
 
 _SAME_SOURCE = 0.5  # the share of headings in common, from which a name is taken to mean the same
-_log = logging.getLogger(__name__)
 
 
 def choices_of(table: Table) -> Choices:
@@ -43,7 +44,7 @@ class Remembered(NamedTuple):
 
 
 def as_before(tables: Sequence[Table], store: StorePath | None) -> Remembered:
-    """Each table gets the choices of the most similar earlier file."""
+    """Each table gets the choices of the most similar earlier file, and notes of its own for this run."""
     earlier: list[Choices] = []
     scale = None
     if store is not None and backend_at(store).exists():
@@ -51,10 +52,12 @@ def as_before(tables: Sequence[Table], store: StorePath | None) -> Remembered:
             earlier = [one for basis in bases(opened) if not basis.supplement for one in basis.choices[::-1]]
             scale = latest_scale(opened)
     read, changes, renamed = [], [], False
-    for table in tables:
+    for table in map(with_own_notes, tables):
         if before := max(earlier, key=lambda one: _likeness(one, table), default=None):
             table = _with_choices(table, before) if _likeness(before, table) >= _SAME_SOURCE else table
-            changes += _changes(table, before)
+            for note in _changes(table, before):
+                table.notes.add(note, logging.INFO)
+                changes += [f"{table.name}: {note}"]
             users = {before.columns.get("user"), table.found.get("user")}
             renamed |= _likeness(before, table) == 1 and all(users) and len(users) > 1
         read.append(table)
@@ -78,18 +81,18 @@ def _with_choices(table: Table, before: Choices) -> Table:
         if (not column or (present.find(name) and column not in table.renames.values()))
     }
     if differing := [f"{name}={one}" for name, one in kept.items() if table.found.get(name, "") != one]:
-        _log.info("Columns as before: %s", ", ".join(differing))
+        table.notes.add(Note(f"Columns as before: {', '.join(differing)}"), logging.INFO)
         table = table.varied(kept, None, None)
     return table.varied({}, None, before.dates) if before.dates and not choices_of(table).dates else table
 
 
-def _changes(table: Table, before: Choices) -> list[str]:
+def _changes(table: Table, before: Choices) -> list[Note]:
     def shown(column: str | None) -> str:
         return repr(str(column)) if column else "none"
 
     pairs = {name: (shown(before.columns.get(name)), shown(table.found.get(name))) for name in INPUT_COLUMNS}
     return [
-        f"{table.name}: the column for {name} has changed from {old} to {new}."
+        Note(f"the column for {name} has changed from {old} to {new}")
         for name, (old, new) in pairs.items()
         if old != new
     ]

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from mmreview.batch.summary import plural, printable
+from mmreview.batch.summary import plural
 from mmreview.data.cells import id_cell
 from mmreview.model.encoders.store import FeatureStore
-from mmreview.model.errors import InputError
+from mmreview.model.errors import InputError, printable
 from mmreview.store.database import Store, StorePath
 from mmreview.store.erasing import erase, find_customer, is_shared
 

@@ -1,12 +1,13 @@
 """The review that each row of an export holds, and the checks that its columns allow."""
 
-import itertools
-import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import filterfalse, tee
 
-from mmreview.batch.audit.chain import Chain, RowOfFile, file_of
+from mmreview.batch.audit.chain import Chain, file_of, own_cells
 from mmreview.batch.audit.intake import Incoming
-from mmreview.batch.batches import Cells, Item, read_item, read_items
+from mmreview.batch.batches import Cells, Item, fault_of, read_item
+from mmreview.batch.noting import ListedPhotos, read_items
 from mmreview.checks.catalog import chosen_checks, on_scale
 from mmreview.checks.cleaning.learning import learn_stock
 from mmreview.checks.cleaning.stock import Stock
@@ -17,12 +18,15 @@ from mmreview.checks.stars.scales import Scale, count_ratings, tell_scale
 from mmreview.data.cells import ReviewReader
 from mmreview.data.columns.fields import INPUT_COLUMNS
 from mmreview.data.columns.finder import listed
+from mmreview.data.hints import look_alike, note_look_alike, note_ties
+from mmreview.data.notes import Note
+from mmreview.data.summary import TableSummary, with_own_notes
 from mmreview.data.tables import Source, Table, read_table
 from mmreview.model.errors import InputError, OptionError
 
 # In a table of items, the plain names mean the same.
 _LISTING = {"item_title": "title", "item_image": "image", "item_category": "category"}
-_log = logging.getLogger(__name__)
+_WEAKENING = ("user", "item", "time")  # Checks run without them, but know less.
 
 Kinds = Mapping[str, str | None]  # By input column, a modality other than its own, or None to leave it out.
 
@@ -56,16 +60,17 @@ class AuditInput:
         kinds: Kinds | None = None,
         policy: Policy = NO_POLICY,
     ) -> None:
-        self.policy = policy
+        self.policy, self._wanted = policy, checks
         self.tables, self.table, self.rows = tables, tables[0], Chain(tables)
         self.readers = [_reader_of(table, checks, kinds or {}) for table in tables]
         self.columns = {name for reader in self.readers for name in reader.columns}
-        self.items = None if items is None else read_table(items)
+        self.items = None if items is None else with_own_notes(read_table(items))
         self._listings: dict[str, Item] = {}
+        self._item_columns: dict[str, str] = {}
         described: dict[str, str] = {}
         if self.items is not None:
             listings = Listings(self.items, {item for table in tables for item in _items_in(table)}, kinds)
-            self._listings, described = listings.by_id, listings.fields
+            self._listings, self._item_columns, described = listings.by_id, listings.columns, listings.fields
         self._each = each = [
             described | {name: f"{real}: " for name, real in one.columns.items()} for one in self.readers
         ]
@@ -76,7 +81,8 @@ class AuditInput:
         self.skipped = {check.name: _needs(check, each[0]) for check in checks if check not in self.checks}
         read = {name for check in self.checks for name in check.reads}
         self._checked = tuple(start for name in read for start in self.fields.get(name, ()))
-        self._warned: set[str] = set()
+        every = [*tables, *([] if self.items is None else [self.items])]
+        self._listed = [ListedPhotos(table.notes) for table in every] if "item_image" in read else []
         self.scale: Scale | None = None
         self.stock = Stock()
 
@@ -97,18 +103,36 @@ class AuditInput:
             lacking = [check for check in checks if check.lacks(columns)]
             if lacking and (names is not None or lacking == checks):
                 lacks = "; ".join(f"{check.name} needs {_needs(check, columns)}" for check in lacking)
-                raise OptionError(
-                    f"{table.name} can't be checked: {lacks}. Its columns are {listed(table.columns)}",
-                    "; name one with --column, as in --column text=body",
-                    "columns",
-                )
+                cause = f"{table.name} can't be checked: {lacks}. Its columns are {listed(table.columns)}"
+                wanted = (name for check in lacking for group in check.lacks(columns) for name in group)
+                if like := look_alike(table, wanted):
+                    raise OptionError(f"{cause}, and {like.cause}", like.advice, "columns", like.value)
+                raise OptionError(cause, "; name one with --column, as in --column text=body", "columns")
+        source.note_unread()
         source.take_scale(Scale.given(scale), earlier)
         return source
+
+    def note_unread(self) -> None:
+        """The columns that were not taken, though they look like what a check lacks or would gain from."""
+        for table, columns in zip(self.tables, self._each, strict=True):
+            for check in self._wanted:
+                for group in check.lacks(columns):
+                    note_look_alike(table, group, f"The {check.name} check is skipped")
+            for name in _WEAKENING:
+                if name != "item" or "item_title" not in columns:
+                    note_look_alike(table, [name], f"The checks know no review's {name}")
+            note_ties(table)
+
+    def summaries(self) -> list[TableSummary]:
+        """Of the reviews' tables, and then of the items', once the rows have been read."""
+        pairs = zip(self.tables, self.readers, strict=True)
+        of_items = [] if self.items is None else [TableSummary.of(self.items, self._item_columns)]
+        return [*(TableSummary.of(table, reader.columns) for table, reader in pairs), *of_items]
 
     def take_scale(self, given: Scale | None, earlier: Scale | None = None, *, needed: bool = False) -> None:
         """``earlier`` is the store's. A doubt is worth stopping for only if the scale is needed."""
         files = {
-            table.name: count_ratings(map(reader.columns["rating"].read, table))
+            table.name: count_ratings(map(reader.columns["rating"].read, filterfalse(fault_of, table)))
             for table, reader in zip(self.tables, self.readers, strict=True)
             if "rating" in reader.columns
         }
@@ -135,22 +159,42 @@ class AuditInput:
         return map(self, self.rows)
 
     def incoming(self) -> Iterator[Incoming]:
-        """As they were written. It warns of photos that are URLs."""
-        rows, again = itertools.tee(self.rows)
-        for file, item in zip(map(file_of, rows), read_items(again, self), strict=True):
-            yield Incoming(review_of(item.review), self.readers[file].columns.keys(), item.problems, file)
+        """As they were written. A row with a fault is known by all its cells, and so is no other review."""
+        for file, table in enumerate(self.tables):
+            rows, again = tee(self.rows.of_file(file))
+            for row, item in zip(rows, read_items(again, self, table.notes), strict=True):
+                if item.fault:
+                    yield Incoming(Review(ascii([*own_cells(row).values()])), ["text"], item.problems, file)
+                else:
+                    yield Incoming(review_of(item.review), self.readers[file].columns, item.problems, file)
 
     def __call__(self, row: Mapping[str, object]) -> Item:
-        item = read_item(self.readers[file_of(row)], row.own if isinstance(row, RowOfFile) else row)
+        file, cells = file_of(row), own_cells(row)
+        item = self._usable(read_item(self.readers[file], cells), file)
+        for problem in item.problems if self.checks and not item.fault else ():
+            if not problem.startswith(self._checked):
+                _note_empty(self.tables[file], self.readers[file], cells, problem)
         if listing := self._listings.get(item.review.get("item", "")):
+            listing = listing if "item_image" in item.photos else self._usable(listing, -1)
             problems = item.problems + listing.problems
             item = Item(listing.review | item.review, problems, listing.photos | item.photos)
-        for problem in item.problems if self.checks else ():
-            column = problem.partition(": ")[0]
-            if not problem.startswith(self._checked) and column not in self._warned:
-                _log.warning("Cells like this one cost no check, and are taken as empty. %s", problem)
-                self._warned.add(column)
         return item
+
+    def _usable(self, item: Item, table: int) -> Item:
+        return self._listed[table](item) if self._listed else item
+
+
+def _note_empty(table: Table, reader: ReviewReader, row: Mapping[str, object], problem: str) -> None:
+    """Of the first cell in each column that can't be used, and that no check reads."""
+    name, column = next(one for one in reader.columns.items() if problem.startswith(f"{one[1]}: "))
+    error = InputError(problem.removeprefix(f"{column}: "))
+    if name == "time":
+        try:
+            table.times()(column.read(row))
+        except InputError as advising:  # It may name the option that puts it right.
+            error = advising
+    lead = f"Cells of {str(column)!r} that can't be read cost no check, and are taken as empty. The first:"
+    table.notes.add(Note.of(error, lead), kind=(_note_empty, name))
 
 
 def review_of(fields: Cells) -> Review:
@@ -189,7 +233,8 @@ def _reader_of(table: Table, checks: Sequence[Check], kinds: Kinds) -> ReviewRea
         try:
             table.times()
         except InputError as error:  # Times only add to a finding, so they are not worth stopping for.
-            _log.warning("The times are left out. %s", error)
+            reason = Note.of(error, "The times are left out.")
+            table.notes.add(replace(reason, cause=reason.cause.replace(f"{table.name}, column", "In column")))
             del views["time"]
     return ReviewReader(table, views)
 
@@ -211,13 +256,17 @@ class Listings:
         fields = {name: field for field, name in found.items() if name and field not in (kinds or {})}
         reader = ReviewReader(items, {name: INPUT_COLUMNS[field] for name, field in fields.items()})
         self.fields = {field: f"{reader.columns[name]}: " for name, field in fields.items()}
+        self.columns = {field: items.column(name) for name, field in ({key: "item"} | fields).items()}
 
         ids = ReviewReader(items, {key: "id"})
         self.by_id: dict[str, Item] = {}
-        for row in items:
+        for number, row in enumerate(items, 1):
+            if fault := fault_of(row):
+                cause = f"Rows that could not be read are left out. The first, row {number}: {fault}"
+                items.notes.add(Note(cause.removesuffix(".")), kind=Listings)
             name = ids.lenient(row)[0].get(key)
             if name and name not in self.by_id and (wanted is None or name in wanted):
-                item = read_item(reader, row)
+                item = read_item(reader, row, found["item_image"] or "")
                 self.by_id[name] = Item(
                     {fields[view]: value for view, value in item.review.items()},
                     item.problems,
@@ -225,7 +274,5 @@ class Listings:
                 )
         reviewed = {name for name in wanted or () if name}
         if missing := reviewed - self.by_id.keys():
-            example = min(missing)[:60]
-            _log.warning(
-                "%s lacks %d of the %d items, such as %r.", items.name, len(missing), len(reviewed), example
-            )
+            cause = f"It lacks {len(missing):,} of the {len(reviewed):,} items, such as {min(missing)[:60]!r}"
+            items.notes.add(Note(cause))

@@ -18,7 +18,7 @@ from mmreview.checks.cleaning.stock import Stock
 from mmreview.checks.interface import Check
 from mmreview.checks.models import Models
 from mmreview.checks.profile import Profile
-from mmreview.checks.runner import Runner, Versions
+from mmreview.checks.runner import Read, Runner, Versions
 from mmreview.data.writing import batched
 from mmreview.store import audits
 from mmreview.store.audits import Basis
@@ -47,10 +47,11 @@ class CheckScorer:
 
     def score(self, items: Sequence[Item]) -> list[Cells]:
         """By check, a `Read`, whose errors start with the cells that the check could not use."""
-        read = self._runner.read([review_of(item.review) for item in items])
+        whole = iter(self._runner.read([review_of(item.review) for item in items if not item.fault]))
+        read = [dict.fromkeys(self._starts, Read()) if item.fault else next(whole) for item in items]
         for item, own in zip(items, read, strict=True):
             for name, starts in self._starts.items():
-                cells = [problem for problem in item.problems if problem.startswith(starts)]
+                cells = [problem for problem in item.problems if item.fault or problem.startswith(starts)]
                 own[name] = own[name]._replace(errors=(*cells, *own[name].errors))
         return read
 

@@ -59,7 +59,7 @@ def write_audit_report(
         trends=trends,
         remembers=remembers,
     )
-    write_report(overview, path, settings, sections)
+    write_report(overview, path, audit.tables, settings, sections)
 
 
 def report_row(

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 
 from mmreview.batch.audit.input import AuditInput
 from mmreview.batch.batches import Cells
-from mmreview.batch.summary import STATUSES, closing_lines, counted, plural, printable
+from mmreview.batch.summary import STATUSES, closing_lines, counted, paragraph, plural
 from mmreview.checks.interface import ListingFinding
 from mmreview.data.cells import NOT_FETCHED
+from mmreview.data.summary import TableSummary, table_lines
 from mmreview.data.tables import read_table
+from mmreview.model.errors import printable
 from mmreview.store.records import Record
 
 if TYPE_CHECKING:
@@ -46,6 +48,7 @@ class Audit:
         counts: The number of rows of each status.
         checks: The same, for each check that ran.
         skipped: For each check that the columns did not allow, what it needs.
+        tables: For each file, and then for the items' table, the chosen columns and the notes on it.
         flag_codes: The number of rows that are flagged with each code, for the checks that list theirs.
         notes: The number of rows that have each note.
         worst: The five most conflictive rows.
@@ -68,6 +71,7 @@ class Audit:
     counts: dict[str, int]
     checks: dict[str, dict[str, int]]
     skipped: dict[str, str]
+    tables: list[TableSummary]
     flag_codes: Counter[str] = field(default_factory=Counter)
     notes: Counter[str] = field(default_factory=Counter)
     worst: list[Flag] = field(default_factory=list)
@@ -109,7 +113,7 @@ class Audit:
         lines += [f"  {count:{width},} {name:11}  {_MEANINGS[name]}" for name, count in self.counts.items()]
         if self.repeated:
             lines += [f"Left out {plural(self.repeated, 'row')} whose review another of the files has too."]
-        lines += ["", *self.column_changes] if self.column_changes else []
+        lines += paragraph(table_lines(self.tables))
         lines += ["", "Checks:"]
         for name, counts in self.checks.items():
             flagged, consistent, unverified, failed = (f"{count:{width},}" for count in counts.values())
@@ -131,14 +135,14 @@ class Audit:
         if self.store:
             decided = f", with decisions on {plural(self.decided, 'row')}" if self.decided else ""
             lines += ["", f"The record is in {self.store}{decided}."]
-        lines += closing_lines(self.errors, self.first_error, self.unfetched, self.columns)
+        lines += closing_lines(self.errors, self.first_error, self.columns)
         return "\n".join(printable(line) for line in lines)
 
 
 def summarise_audit(records: Iterable[Record], source: AuditInput, output: Path | None) -> Audit:
     """The results counted in one pass."""
     checks = {check.name: dict.fromkeys(STATUSES, 0) for check in source.checks}
-    audit = Audit(output, dict.fromkeys(STATUSES, 0), checks, source.skipped)
+    audit = Audit(output, dict.fromkeys(STATUSES, 0), checks, source.skipped, source.summaries())
     if source.scale:
         audit.scale, audit.scale_note = source.scale.ends, source.scale.note
     listings: dict[str, ListingFinding] = {}

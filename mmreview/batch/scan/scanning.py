@@ -9,8 +9,9 @@ from typing import Unpack
 
 from mmreview import __version__
 from mmreview.batch.audit.typed import save_typed
-from mmreview.batch.batches import Cells, Watched, read_item, read_items
+from mmreview.batch.batches import Cells, ItemReader, Watched, read_item
 from mmreview.batch.engine import BATCH_SIZE, JoinedRows, Progress, Running, check_targets, scoring, writing
+from mmreview.batch.noting import ListedPhotos, read_items
 from mmreview.batch.overview import Overview, ReportRow, gather, names_of
 from mmreview.batch.pages import Case, describe
 from mmreview.batch.report import REVIEWS_SHOWN, write_report
@@ -22,9 +23,10 @@ from mmreview.batch.summary import ScanSummary, summarise
 from mmreview.batch.survey import Survey, survey
 from mmreview.checks.models import ModelOptions, Models
 from mmreview.data.cells import ReviewReader
+from mmreview.data.summary import TableSummary, with_own_notes
 from mmreview.data.tables import Source, Table, read_table
 from mmreview.data.views import present_views
-from mmreview.data.writing import batched
+from mmreview.data.writing import batched, check_heading
 from mmreview.model.context import LISTING
 from mmreview.model.errors import checked_threshold
 
@@ -77,14 +79,13 @@ def survey_file(
 
     The arguments are those of ``scan_file``.
     """
-    table, models = read_table(source), Models.of(models, options).uncached()
+    table, models = with_own_notes(read_table(source)), Models.of(models, options).uncached()
     check_columns(table, models.model)
     len(table)  # This finds any fault in the file before the model is loaded.
     scorer = PipelineScorer(models)
     reader = ReviewReader(table, present_views(table, scorer.facts.views, scorer.facts.context))
     texts = [name for name, modality in reader.views.items() if modality == "text" and name not in LISTING]
-    read = functools.partial(read_item, reader)
-    return survey(table, read, scorer, texts, models.pipeline.processor.split, progress)
+    return survey(table, _reading(table, reader), scorer, texts, models.pipeline.processor.split, progress)
 
 
 def scan_table(
@@ -102,16 +103,17 @@ def scan_table(
 
     ``remember`` is as in `Models.score`.
     """
-    check_columns(table, models.model)
+    check_columns(table := with_own_notes(table), models.model)
     source, size = Watched(table), running.batch_size
     make_scorer = functools.partial(PipelineScorer, threshold=threshold, remember=remember)
-    with writing([table], output), scoring(make_scorer, models, running) as scorer:
+    with writing([table], output, result_types({})), scoring(make_scorer, models, running) as scorer:
         facts = scorer.facts
+        check_heading([*table.columns, *result_types(facts.views)], output)
         reader = ReviewReader(table, present_views(table, facts.views, facts.context))
         settings = {"model": facts.fingerprint, "threshold": facts.threshold, "batch size": size}
         journal = Journal(output, {"mmreview": __version__, **settings})
         # Batches start at multiples of their size, so a resumed scan does the same sums as an unbroken one.
-        items = read_items(source, functools.partial(read_item, reader))
+        items = read_items(source, _reading(table, reader), table.notes)
         asked, answered = itertools.tee(journal.resume(map(Batch.of, batched(items, size))))
         running.report(resumed := journal.rows, len(table))
         for cells, batch in zip(scorer.score_all(batch.items for batch in asked), answered, strict=True):
@@ -125,14 +127,20 @@ def scan_table(
         rows = JoinedRows(source, results, result_types(facts.views))
         save_typed(output)
         rows.write(output)
-        summary = summarise(journal, output, resumed, rows.names, facts.threshold)
+        summary = summarise(journal, TableSummary.of(table), output, resumed, rows.names, facts.threshold)
         overview = gather(
             _report_rows(table, journal, reader, facts) if keep else (), facts.threshold, keep=keep
         )
         if report is not None:
-            write_report(overview, report, _report_settings(table, output, models, facts, reader))
+            shown = _report_settings(table, output, models, facts, reader)
+            write_report(overview, report, summary.tables, shown)
         journal.path.unlink()
     return summary, overview
+
+
+def _reading(table: Table, reader: ReviewReader) -> ItemReader:
+    usable = ListedPhotos(table.notes)
+    return lambda row: usable(read_item(reader, row))
 
 
 def _report_rows(

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mmreview.batch.batches import Cells, Item, is_unfetched
+from mmreview.batch.batches import Cells, Item
 from mmreview.batch.scan.columns import result_cells
 from mmreview.checks.models import Models
 from mmreview.model.context import context_of
+from mmreview.model.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class PipelineScorer:
         )
 
     def score(self, items: Sequence[Item]) -> list[Cells]:
-        reviews = [_without_unfetched_listing(item.review) for item in items]
+        reviews = [_without_refused_listing(item.review) for item in items]
         results, errors = self._models.score(reviews, self.facts.threshold, remember=self._remember)
         return [
             result_cells(result, item.problems + messages, item, self.facts.views, self.facts.threshold)
@@ -43,8 +44,8 @@ class PipelineScorer:
         ]
 
 
-def _without_unfetched_listing(review: Cells) -> Cells:
-    """A review can be judged without its listing's photo, so an address there is no error."""
-    if "item_image" not in review:
+def _without_refused_listing(review: Cells) -> Cells:
+    """A review can be judged without its listing's photo."""
+    if not isinstance(photos := review.get("item_image"), list):
         return review
-    return review | {"item_image": [photo for photo in review["item_image"] if not is_unfetched(photo)]}
+    return review | {"item_image": [photo for photo in photos if not isinstance(photo, InputError)]}

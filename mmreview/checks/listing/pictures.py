@@ -53,10 +53,9 @@ def read_pictures(reviews: Sequence[Review], models: Models) -> list[Pictures]:
 
 
 def _pictures(review: Review, by_photos: list[float], by_words: list[float], models: Models) -> Pictures:
-    errors: list[str] = []
-    own, listed = (
-        _directions(name, getattr(review, name), models, errors) for name in ("image", "item_image")
-    )
+    vectors = models.photos(review.image)
+    errors = [f"image {place}: {one}" for place, one in enumerate(vectors, 1) if isinstance(one, InputError)]
+    own, listed = _directions(vectors), _directions(models.photos(review.item_image))
     found = sorted(by_photos)[-1:]
     # Photos that all conflict with the title are not cleared by having the style of the listing's.
     if len(own) and len(listed) and not (found and found[0] < CLEAR_EVIDENCE):
@@ -77,9 +76,7 @@ def photo_evidence(pictures: Pictures, others: Sequence[np.ndarray]) -> float:
     return float(np.clip(_by_likeness(float(np.quantile(likeness, 0.75))), *_PHOTO_RANGE))
 
 
-def _directions(name: str, photos: Sequence[object], models: Models, errors: list[str]) -> np.ndarray:
-    found = models.photos(photos)
-    errors += [f"{name} {place}: {one}" for place, one in enumerate(found, 1) if isinstance(one, InputError)]
+def _directions(found: Sequence[np.ndarray | InputError]) -> np.ndarray:
     return unit_rows(np.array([one for one in found if isinstance(one, np.ndarray)]))
 
 
