@@ -16,6 +16,7 @@ from .context import CONTEXT, LISTING
 from .encoders.preparers import Pieces, Preparer
 from .errors import InputError, checked_text, is_missing
 from .registry import PREPARERS, look_up
+from .repositories import PushesPrivately
 
 Review = Mapping[str, Any]
 
@@ -41,7 +42,7 @@ def placement(parts: Sequence[Part]) -> dict[str, Tensor]:
     return tensors
 
 
-class ConflictiveProcessor(ProcessorMixin):
+class ConflictiveProcessor(PushesPrivately, ProcessorMixin):
     """Holds one preparer for each view, by the view's name and in the model's order.
 
     With ``context``, a review's ``title`` is read as the start of its ``text``, and a review with a photo

@@ -1,7 +1,7 @@
-"""Download one address within limits of size and time. For one that a stranger wrote, public hosts only."""
+"""Download one address within limits of size and time, from a public host or one that is allowed."""
 
+import base64
 import contextlib
-import ipaddress
 import socket
 import ssl
 import string
@@ -10,18 +10,20 @@ import time
 import urllib.request
 from collections.abc import Collection
 from typing import cast
-from urllib.parse import quote, unquote, urljoin
+from urllib.parse import quote, unquote_to_bytes, urljoin
 
 import truststore
 import urllib3
 from urllib3.exceptions import HTTPError, InvalidHeader, LocationValueError, SSLError
 from urllib3.util import Retry, Url, parse_url
 
+from .addresses import demote, is_local_name, is_public, quickest
+
+ANY_HOST = "*"
 _HEADERS = {"User-Agent": "mmreview"}
 _LONGEST_WAIT_SECONDS = 300
 _FIRST_WAIT_SECONDS = 0.5
 _PASSING_FAULTS = (408, 425, 429, 500, 502, 503, 504)
-_NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 class DownloadError(Exception):
@@ -30,15 +32,6 @@ class DownloadError(Exception):
     def __init__(self, reason: str, *, passing: bool = False) -> None:
         super().__init__(reason)
         self.passing = passing
-
-
-def is_public(address: str) -> bool:
-    """Whether an IP address is on the public internet, also where it wraps an IPv4 address in IPv6."""
-    ip = ipaddress.ip_address(address)
-    if isinstance(ip, ipaddress.IPv6Address):
-        translated = ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF) if ip in _NAT64 else None
-        ip = ip.ipv4_mapped or ip.sixtofour or translated or ip
-    return ip.is_global and not (ip.is_multicast or ip.is_reserved or getattr(ip, "is_site_local", False))
 
 
 def _address(header: str) -> str:
@@ -51,13 +44,30 @@ def _address(header: str) -> str:
 
 
 def _proxy(url: Url) -> urllib3.ProxyManager | None:
-    """The system's proxy for this address, if it has one."""
-    proxy = urllib.request.getproxies().get(url.scheme or "")
-    if not proxy or urllib.request.proxy_bypass(url.netloc or ""):
+    """The system's proxy for this address, if it has one. No error shows its password."""
+    proxies = urllib.request.getproxies()
+    general = proxies.get("all", "")
+    proxy = proxies.get(url.scheme or "") or ("" if general.lower().startswith("socks") else general)
+    if not proxy or any(map(urllib.request.proxy_bypass, (url.netloc or "", _host(url)))):
         return None
-    login = urllib3.make_headers(proxy_basic_auth=unquote(parse_url(proxy).auth or "") or None)
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    return urllib3.ProxyManager(proxy, proxy_headers=login, ssl_context=context)
+    scheme, rest = proxy.strip().split("://", 1) if "://" in proxy else ("http", proxy.strip())
+    login, _, place = rest.rpartition("@")
+    credentials = base64.b64encode(unquote_to_bytes(login if ":" in login else f"{login}:")).decode()
+    headers = {"Proxy-Authorization": f"Basic {credentials}"} if login else {}
+    try:
+        return urllib3.ProxyManager(f"{scheme}://{place}", proxy_headers=headers)
+    except ValueError:
+        raise DownloadError(
+            f"the proxy {scheme}://{place} can't be used; set {url.scheme}_proxy to http://HOST:PORT"
+        ) from None
+
+
+def _host(url: Url) -> str:
+    return str(url.host).strip("[]")
+
+
+def _port(url: Url) -> int:
+    return url.port or (443 if url.scheme == "https" else 80)
 
 
 class _Impatient(urllib3.connection.HTTPConnection):
@@ -89,8 +99,11 @@ class _ImpatientTLS(_Impatient, urllib3.connection.HTTPSConnection):
 class Downloader:
     """Shared by threads, which reuse its connections and all wait when a host asks one of them to.
 
-    ``use_proxies`` follows the system's proxy settings. A proxy looks the host up itself, so that no
-    address is checked: it is for URLs that the caller trusts.
+    Args:
+        allow_hosts: Those that may be private: ``host``, ``host:port`` or `ANY_HOST`.
+        how_to_allow: What a refusal advises.
+        use_proxies: Whether to follow the system's proxy settings. The host is checked all the same, but the
+            proxy looks it up again, and may be given another address.
     """
 
     def __init__(
@@ -100,13 +113,13 @@ class Downloader:
         timeout: float,
         max_bytes: int,
         retries: int,
-        allow_private: bool,
-        allow_hosts: Collection[str] = (),
+        allow_hosts: Collection[str],
+        how_to_allow: str,
         redirects: int = 5,
         use_proxies: bool = False,
     ) -> None:
         self.timeout, self.max_bytes, self.retries = timeout, max_bytes, retries
-        self.allow_private, self.allow_hosts = allow_private, {host.lower() for host in allow_hosts}
+        self.allow_hosts, self.how_to_allow = {host.lower() for host in allow_hosts}, how_to_allow
         self.redirects, self.use_proxies = redirects, use_proxies
         self._pools = urllib3.PoolManager(num_pools=max(10, connections), maxsize=connections)
         self._not_before: dict[str, float] = {}
@@ -167,7 +180,7 @@ class Downloader:
 
     def _exchange(self, url: Url, deadline: float) -> bytes | str:
         proxy = _proxy(url) if self.use_proxies else None
-        response = self._open(url) if proxy is None else self._get(proxy, url.url, _HEADERS)
+        response = self._direct(url) if proxy is None else self._through(proxy, url)
         try:
             if location := response.get_redirect_location():
                 return _address(location)
@@ -180,37 +193,55 @@ class Downloader:
             response.close()
             response.release_conn()
 
-    def _open(self, url: Url) -> urllib3.BaseHTTPResponse:
-        """Connect to an address that was checked, so that a second look-up can't give another."""
-        host, port = str(url.host).strip("[]"), url.port or (443 if url.scheme == "https" else 80)
+    def _checked_addresses(self, url: Url) -> list[str]:
+        host = _host(url)
         try:
-            found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+            found = socket.getaddrinfo(host, _port(url), type=socket.SOCK_STREAM)
         except socket.gaierror as error:
             raise DownloadError(f"{host} was not found", passing=error.errno == socket.EAI_AGAIN) from error
         addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
-        allowed = self.allow_private or self.allow_hosts & {host, f"{host}:{port}"}
-        if not (allowed or all(map(is_public, addresses))):
-            raise DownloadError(f"{host} is a private address; allow it with --allow-host or --allow-private")
+        if not (self._allows(url) or all(map(is_public, addresses))):
+            raise DownloadError(f"{host} is a private address; {self.how_to_allow}")
+        return addresses
+
+    def _allows(self, url: Url) -> bool:
+        return not self.allow_hosts.isdisjoint({ANY_HOST, _host(url), url.host, f"{url.host}:{_port(url)}"})
+
+    def _direct(self, url: Url) -> urllib3.BaseHTTPResponse:
+        """Connect to an address that was checked, so that a second look-up can't give another."""
+        host, port = _host(url), _port(url)
+        address = quickest(self._checked_addresses(url), port, self.timeout)
         tls = {"server_hostname": host} if url.scheme == "https" else {}
-        for address in addresses:
-            pool = self._pools.connection_from_host(address, port, url.scheme, tls)
-            pool.ConnectionCls = _ImpatientTLS if tls else _Impatient
-            try:
-                return self._get(pool, url.request_uri, {"Host": url.netloc or host, **_HEADERS})
-            except urllib3.exceptions.ConnectTimeoutError:
-                if address == addresses[-1]:
-                    raise
-        raise DownloadError(f"{host} was not found")
+        pool = self._pools.connection_from_host(address, port, url.scheme, tls)
+        try:
+            return self._get(pool, url.request_uri, {"Host": url.netloc or host, **_HEADERS})
+        except (HTTPError, OSError):
+            demote(address, port)
+            raise
+
+    def _through(self, proxy: urllib3.ProxyManager, url: Url) -> urllib3.BaseHTTPResponse:
+        try:
+            self._checked_addresses(url)
+        except DownloadError as error:  # Behind a firewall, only the proxy can look up the internet's names.
+            if not isinstance(error.__cause__, socket.gaierror):
+                raise
+            if is_local_name(_host(url)) and not self._allows(url):
+                raise DownloadError(f"{_host(url)} is a private name; {self.how_to_allow}") from None
+        pool = proxy.connection_from_host(url.host, _port(url), url.scheme)
+        target = url.request_uri if url.scheme == "https" else url._replace(auth=None, fragment=None).url
+        return self._get(pool, target, _HEADERS)
 
     def _get(
-        self, pool: urllib3.HTTPConnectionPool | urllib3.ProxyManager, target: str, headers: dict[str, str]
+        self, pool: urllib3.HTTPConnectionPool, target: str, headers: dict[str, str]
     ) -> urllib3.BaseHTTPResponse:
+        pool.ConnectionCls = _ImpatientTLS if pool.scheme == "https" else _Impatient
         return pool.urlopen(
             "GET",
             target,
             headers=headers,
             retries=False,
             redirect=False,
+            assert_same_host=False,
             preload_content=False,
             timeout=self.timeout,
         )

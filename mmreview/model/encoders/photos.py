@@ -76,7 +76,7 @@ def load_photo(source: object, *, min_side: int | None = None) -> Image.Image:
     """Return ``source`` as an upright RGB image, with transparency on white; the first frame if animated.
 
     Args:
-        source: A path, an http(s) URL, a file's bytes, a PIL image, an array or tensor, or a
+        source: A path, a public http(s) URL, a file's bytes, a PIL image, an array or tensor, or a
             ``{"bytes", "path"}`` record. An ``InputError`` stands for a photo that was already
             refused, so that the review's other photos keep their numbers.
         min_side: Allows a JPEG to be decoded at a fraction of its size, with no side below this.
@@ -200,13 +200,13 @@ def _read(path: Path) -> bytes:
 
 
 def _download(url: str) -> Download:
-    """A URL that the caller gave. Those in strangers' tables go through `fetch_photos` instead."""
     downloader = Downloader(
         connections=1,
         timeout=30,
         max_bytes=MAX_PHOTO_BYTES,
         retries=0,
-        allow_private=True,
+        allow_hosts=os.environ.get("MMREVIEW_ALLOW_HOSTS", "").replace(",", " ").split(),
+        how_to_allow="name it in the environment variable MMREVIEW_ALLOW_HOSTS",
         redirects=10,
         use_proxies=True,
     )
