@@ -12,13 +12,14 @@ import numpy as np
 from mmreview.data.columns.fields import INPUT_COLUMNS, Record, Row, is_blank
 from mmreview.data.columns.photos import is_url, photo_sources
 from mmreview.data.tables import Table
-from mmreview.model.errors import InputError, is_missing
+from mmreview.model.errors import InputError, OptionError, is_missing
 from mmreview.model.matching.sentences import clean_text
 
 # Colour codes, padding, byte-order marks, and the half of an emoji that a platform's length limit leaves.
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00\ufeff\ud800-\udfff]")
 _ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")  # what a spreadsheet saves of a barcode
 NOT_FETCHED = "is a URL, and photos are not downloaded here; run `mmreview fetch-photos` first"
+_IN_MEMORY = "mmreview.read_table(table, image_folder=FOLDER), or --image-folder"
 
 Review = dict[str, Any]  # By view: a text, an id, a rating, a time, a vector or a list of photos.
 
@@ -41,6 +42,7 @@ class ReviewReader:
         self.columns = {name: table.column(name) for name in views}
         self.image_folder, self.export = table.image_folder, table.export
         self._find_photo = table.find_photo
+        self._folder_option = "--image-folder" if table.path else _IN_MEMORY
         self._title = table.find("title") if table.export.titled_html and "title" not in views else None
         self._times = {name: table.times(name) for name in views if views[name] == "time"}
 
@@ -98,16 +100,14 @@ class ReviewReader:
                 return InputError("the photo's data: URI is not valid base64")
         if not source.endswith(self.export.photo_suffix):
             source += self.export.photo_suffix
-        if self.image_folder is None:
-            return source
+        folder = self.image_folder
         try:
-            path = (self.image_folder / source.replace("\\", "/")).resolve()
+            path = folder and (folder / source.replace("\\", "/")).resolve()
         except (OSError, RuntimeError, ValueError):
             return InputError(f"{source[:200]!r} is not a usable path")
-        if not path.is_relative_to(self.image_folder):
-            return InputError(
-                f"{source[:200]} is outside the image folder; name its folder with --image-folder"
-            )
+        if not (folder and path and path.is_relative_to(folder)):
+            cause = f"{source[:200]} is outside the image folder"
+            return OptionError(cause, f"; name its folder with {self._folder_option}", "image_folder")
         return str(path)
 
 

@@ -1,5 +1,8 @@
 import json
+import shutil
+from pathlib import Path
 
+import datasets
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +11,10 @@ from mmreview import InputError, read_table, write_table
 from mmreview.data.cells import ReviewReader, photo_sources
 
 VIEWS = {"text": "text", "image": "image"}
+
+
+def here(*names):
+    return [str(Path(name).resolve()) for name in names]
 
 
 def review_of(row, views=VIEWS, **options):
@@ -77,6 +84,36 @@ def test_paths_stay_inside_the_image_folder(tmp_path):
     assert review["image"][5:] == [str(folder / "sub" / "a.jpg"), str(folder / "b.jpg")]
 
 
+@pytest.mark.parametrize("kind", ["list", "frame", "dataset", "images"])
+def test_a_table_in_memory_names_no_photo_outside_the_working_directory(tmp_path, monkeypatch, kind):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    rows = [{"text": "a", "image": path} for path in ("a.jpg", "../a.jpg", str(tmp_path / "a.jpg"))]
+    source = {"list": list, "frame": pd.DataFrame}.get(kind, datasets.Dataset.from_list)(rows)
+    table = read_table(source.cast_column("image", datasets.Image()) if kind == "images" else source)
+    inside, *outside = (ReviewReader(table, VIEWS).lenient(row)[0]["image"][0] for row in table)
+    assert inside == str(tmp_path / "work" / "a.jpg")
+    assert ["read_table(table, image_folder=" in str(error) for error in outside] == [True, True]
+
+
+def test_the_root_is_no_image_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path.anchor)
+    with pytest.raises(InputError, match="outside the image folder"):
+        review_of({"text": "a", "image": str(tmp_path / "a.jpg")})
+
+
+def test_a_dataset_of_a_folders_pictures_keeps_to_that_folder(tmp_path, examples, monkeypatch):
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)  # It would call another host.
+    for name in ("cake", "burger"):
+        (tmp_path / "photos" / name).mkdir(parents=True)
+        shutil.copy(examples / f"{name}.png", tmp_path / "photos" / name)
+    loaded = datasets.load_dataset("imagefolder", data_dir=tmp_path / "photos", cache_dir=tmp_path / "cache")
+    table = read_table(loaded["train"].add_column("item_image", [str(tmp_path / "private.png")] * 2))
+    reader = ReviewReader(table, {"image": "image", "item_image": "image"})
+    for review, _ in map(reader.lenient, table):
+        assert Path(review["image"][0]).is_file() and isinstance(review["item_image"][0], InputError)
+
+
 @pytest.mark.parametrize("url", ["https://photos.test/a.jpg", " HTTP://photos.test/a.jpg", "file:///a.jpg"])
 def test_a_url_is_never_passed_on(url):
     with pytest.raises(InputError, match="fetch-photos"):
@@ -115,7 +152,7 @@ def test_amazon_reviews_read_title_and_text_and_one_size_of_each_photo(time):
     row["images"] = [{**sizes, "attachment_type": "IMAGE"}, {**sizes, "attachment_type": "VIDEO"}]
     table = read_table([row], format="amazon")
     assert [table.column(name) for name in ("user", "item", "time")] == ["user_id", "parent_asin", time]
-    assert review_of(row, format="amazon") == {"text": "Hot\nFish & chips\nYes", "image": ["medium.jpg"]}
+    assert review_of(row, format="amazon") == {"text": "Hot\nFish & chips\nYes", "image": here("medium.jpg")}
 
 
 def test_google_local_reviews_read_the_list_inside_each_record():
@@ -125,12 +162,12 @@ def test_google_local_reviews_read_the_list_inside_each_record():
         "text": None,
         "pics": [{"url": ["a.jpg"]}, {"url": ["b.jpg"]}],
     }
-    assert review_of(row, format="google-local") == {"image": ["a.jpg", "b.jpg"]}
+    assert review_of(row, format="google-local") == {"image": here("a.jpg", "b.jpg")}
 
 
 def test_yelp_photos_pair_a_caption_with_the_file_of_its_id():
     row = {"photo_id": "-Ab_c", "business_id": "B", "caption": "Tacos", "label": "food"}
-    assert review_of(row, format="yelp-photos") == {"text": "Tacos", "image": ["-Ab_c.jpg"]}
+    assert review_of(row, format="yelp-photos") == {"text": "Tacos", "image": here("-Ab_c.jpg")}
 
 
 @pytest.mark.parametrize(
