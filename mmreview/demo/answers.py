@@ -158,7 +158,10 @@ def _value(view: Spec, value: Any) -> object:
     if view["modality"] == "image":
         if len(value or ()) > MAX_PHOTOS:
             raise InputError(f"The review has {len(value)} photos; keep at most {MAX_PHOTOS}.")
-        return [Path(path) for path, _caption in value or ()] or None
+        photos = [Path(path) for path, _caption in value or ()]
+        if gone := [photo.name for photo in photos if not photo.exists()]:
+            raise InputError(f"The upload of {gone[0]} has expired; remove it, and add it again.")
+        return photos or None
     if view["modality"] == "vector":
         return vector_cell(value)
     if view["modality"] == "rating":

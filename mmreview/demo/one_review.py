@@ -1,5 +1,6 @@
 """The tab for one review."""
 
+import contextlib
 import functools
 import json
 from collections.abc import Mapping, Sequence
@@ -10,8 +11,18 @@ import gradio as gr
 from mmreview.checks.models import Models
 from mmreview.checks.policy import Policy
 from mmreview.demo.answers import MAX_PHOTOS, OTHER_FIELDS, STARS, answer
-from mmreview.demo.page import EXAMPLES, PRIVATE, WAITS, add_labels_box, remember, render, runs_checks
-from mmreview.demo.uploads import MAX_FILE_BYTES
+from mmreview.demo.desks import Desks
+from mmreview.demo.page import (
+    EXAMPLES,
+    IN_TURN,
+    PRIVATE,
+    WAITS,
+    add_labels_box,
+    remember,
+    render,
+    runs_checks,
+)
+from mmreview.demo.unpacking import MAX_FILE_BYTES
 from mmreview.model.encoders.preparers import Spec
 from mmreview.model.errors import InputError
 
@@ -51,7 +62,7 @@ _CHECK_EXAMPLES: dict[str, _Example] = {
 }
 
 
-def add_tab(models: Models, policy: Policy) -> None:
+def add_tab(models: Models, desks: Desks, policy: Policy) -> None:
     views = models.pipeline.model.config.views
     with gr.Row():
         with gr.Column(scale=2, min_width=300):
@@ -101,6 +112,17 @@ def add_tab(models: Models, policy: Policy) -> None:
     for answered in asked:
         answered.then(**showing).then(None, js="() => mm.reveal('answer')")
     remember("review", form)
+    for gallery in (field for field in form if isinstance(field, gr.Gallery)):
+        _delete_removed(gallery, desks)
+
+
+def _delete_removed(gallery: gr.Gallery, desks: Desks) -> None:
+    def put(photos: list[tuple[str, str | None]] | None, request: gr.Request) -> None:
+        # The answer names a photo that has expired.
+        with desks.at(request.session_hash, str(id(gallery))) as desk, contextlib.suppress(InputError):
+            desks.put(desk, [path for path, _caption in photos or ()])
+
+    gallery.change(put, gallery, **IN_TURN)
 
 
 def _input(view: Spec) -> _Input:

@@ -1,5 +1,6 @@
 """What the demo's tabs share."""
 
+import json
 import re
 from collections.abc import Sequence
 from importlib import resources
@@ -20,6 +21,8 @@ _FILES = resources.files("mmreview.demo") / "templates"
 STYLE: str = REPORT_STYLE + (_FILES / "demo.css").read_text(encoding="utf-8")
 SCRIPT = (_FILES / "demo.js").read_text(encoding="utf-8")
 PRIVATE = {"api_visibility": "private"}
+# Such events run one at a time, so their answers reach a page in order.
+IN_TURN = {"concurrency_id": "page", "trigger_mode": "always_last", "show_progress": "hidden", **PRIVATE}
 WAITS = "mm-waits"  # the class of a button that is disabled during an upload
 Updates: TypeAlias = dict[gr.blocks.Block, object]  # what an event handler returns: new values, by component
 _MAX_LABEL_CHARACTERS = 100
@@ -38,12 +41,12 @@ def runs_checks(models: Models) -> bool:
     return models.pipeline.model.config.view_modalities == {"text": "text", "image": "image"}
 
 
-def remember(name: str, form: Sequence[gr.components.Component]) -> None:
-    """Have a form's values outlast a reload of the page."""
-    noting = f"(...values) => {{ mm.forms.{name} = values; }}"
+def remember(name: str, form: Sequence[gr.components.Component], *, only_whole: bool = False) -> None:
+    """Have a form's values outlast a reload of the page. With ``only_whole``, none does if a file is gone."""
+    noting = f"(...values) => {{ mm.forms['{name}'] = values; }}"
     gr.on([field.change for field in form], None, form, js=noting, trigger_mode="multiple")
     page = gr.context.Context.root_block
-    page.load(None, form, form, js=f"(...values) => mm.recall('{name}', values)")
+    page.load(None, form, form, js=f"(...values) => mm.recall('{name}', values, {json.dumps(only_whole)})")
 
 
 def add_labels_box(pipeline: ConflictivePipeline) -> gr.Textbox:
@@ -79,12 +82,6 @@ def chosen_labels(pipeline: ConflictivePipeline, typed: str | None) -> list[str]
             f"each, or a preset's name: {', '.join(PRESETS)}."
         )
     return labels
-
-
-def add_scale_box(visible: bool = True) -> gr.Textbox:
-    return gr.Textbox(
-        label="Scale of the ratings", placeholder="told from them, or such as 1 to 10", visible=visible
-    )
 
 
 def chosen_scale(typed: str | None) -> tuple[float, float] | None:

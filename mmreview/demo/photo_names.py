@@ -3,54 +3,76 @@
 import collections
 import unicodedata
 from collections.abc import Iterable, Sequence
-from pathlib import Path
+from urllib.parse import unquote
 
 from gradio_client.utils import strip_invalid_filename_characters
 
 from mmreview.data.columns.photos import is_url
+from mmreview.demo.unpacking import Unpacked
 from mmreview.model.errors import InputError
 
 Parts = tuple[str, ...]  # of a path, from the file's name outwards
+
+# Windows zips names in its language's code page, and the archive does not say which.
+_CODE_PAGES = [
+    f"cp{number}"
+    for number in (437, 850, 852, 866, 932, 936, 949, 950, 857, 737, 775, 862, 720, 874, *range(1250, 1259))
+]
 
 
 class UploadedPhotos:
     """Browsers drop folders, so a photo goes by its name, and by as many of its folders as a zip kept.
 
     Args:
-        files: The uploads, all under ``folder``.
         names: Every photo that the table names. One file can't stand for both ``a/1.jpg`` and ``b/1.jpg``.
         suffix: What the table's export leaves off its names.
+
+    Attributes:
+        code_page: The one in which most of the names that are not UTF-8 are those that the table gives.
     """
 
-    def __init__(self, folder: Path, files: Sequence[Path], names: Iterable[str], suffix: str) -> None:
+    def __init__(self, files: Sequence[Unpacked], names: Iterable[str], suffix: str) -> None:
         self._suffix = suffix
-        self._files: dict[Parts, dict[Path, Parts]] = collections.defaultdict(dict)
+        paths = set(map(self._path, names))
+        wanted = {_parts(path)[:1] for path in paths}
+        coded = [file for file in files if isinstance(file.written, bytes)]
+        self.code_page = max(
+            _CODE_PAGES, key=lambda page: sum(_parts(file.name(page))[:1] in wanted for file in coded)
+        )
+        self._files: dict[Parts, dict[Unpacked, Parts]] = collections.defaultdict(dict)
         for file in files:
-            parts = _parts(file.relative_to(folder).as_posix())
+            parts = _parts(file.name(self.code_page))
             self._files[parts[:1]][file] = parts
-        self._claims: dict[Path, set[Parts]] = collections.defaultdict(set)
-        for name in {name for name in names if not is_url(name)}:
-            parts, found = self._nearest(name)
+        self._claims: dict[Unpacked, set[Parts]] = collections.defaultdict(set)
+        for parts, found in map(self._nearest, paths):
             if len(found) == 1:
                 self._claims[found[0]].add(parts)
 
     def __call__(self, name: str) -> str | InputError:
-        if is_url(name):
-            return InputError(f"{name[:200]} is a URL, and none is opened here; upload the photo and name it")
-        parts, found = self._nearest(name)
+        parts, found = self._nearest(self._path(name))
+        if not found and is_url(name):
+            return InputError(f"{name[:200]} is not downloaded here; upload the photo under that file name")
         if not found:
             return InputError(f"{name[:200]} is not among the uploaded files")
+        if len(found) > 1:
+            places = " and ".join(map(str, found[:2]))
+            return InputError(f"{name[:200]} may be either of two photos, {places}; upload only one of them")
         own = self._files[parts[:1]][found[0]]
         rivals = (other for other in self._claims.get(found[0], ()) if not _is_one_path(parts, other))
-        if len(found) > 1 or any(_shared(other, own) >= _shared(parts, own) for other in rivals):
+        if any(_shared(other, own) >= _shared(parts, own) for other in rivals):
             return InputError(f"several photos are named like {name[:200]}; upload their folders as a zip")
-        return str(found[0])
+        return str(found[0].path)
 
-    def _nearest(self, name: str) -> tuple[Parts, list[Path]]:
-        name = name.removesuffix(self._suffix) + self._suffix
-        parts = _parts(name)
+    def _path(self, name: str) -> str:
+        """A URL counts by its host and path."""
+        if is_url(name):
+            return unquote(name.partition("//")[2].partition("#")[0].partition("?")[0])
+        return name.removesuffix(self._suffix) + self._suffix
+
+    def _nearest(self, path: str) -> tuple[Parts, list[Unpacked]]:
+        parts = _parts(path)
         ranks = {
-            file: (_shared(parts, own), name.endswith(file.name), -len(own))
+            file: (_shared(parts, own), path.endswith(file.path.name), -len(own))
             for file, own in self._files.get(parts[:1], {}).items()
         }
         best = max(ranks.values(), default=None)

@@ -1,27 +1,23 @@
 """The tab that recommends, from a fitted folder or from a visitor's reviews."""
 
 import functools
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import gradio as gr
 
 from mmreview.batch.audit.input import AuditInput
+from mmreview.batch.engine import Progress
 from mmreview.checks.models import Models
 from mmreview.checks.policy import Policy
 from mmreview.checks.stars.scales import Scale
-from mmreview.demo.page import (
-    EXAMPLES,
-    PRIVATE,
-    WAITS,
-    Updates,
-    add_scale_box,
-    chosen_scale,
-    remember,
-    render,
-)
-from mmreview.demo.uploads import KEPT_SECONDS, LIMITS, for_visitors, open_upload
+from mmreview.data.columns.fields import INPUT_COLUMNS
+from mmreview.data.tables import Table
+from mmreview.demo.advice import advised
+from mmreview.demo.desks import Desks
+from mmreview.demo.file_form import FileForm, Given, Wording
+from mmreview.demo.page import EXAMPLES, IN_TURN, Updates, render
 from mmreview.model.errors import InputError
 from mmreview.recommend.fitting import fit_recommender
 from mmreview.recommend.recommender import Recommender
@@ -29,118 +25,99 @@ from mmreview.recommend.recommender import Recommender
 _html = functools.partial(render, template="recommendations.html")
 _LISTED = 200  # of one user's reviews
 _SUGGESTED = 2000  # ids; any other can be typed
-_COLUMNS = (
-    "It needs the columns user and item, and may have rating, time, title and text; photos are not read here."
+_INPUTS = {name: modality for name, modality in INPUT_COLUMNS.items() if modality != "image"}
+_WORDING = Wording(
+    upload="A table of reviews",
+    run="Fit a recommender",
+    example="Try the example reviews",
+    welcome=(
+        "Upload who rated what",
+        "It needs users and items. Reviews that are in doubt count for less; photos are not read here.",
+    ),
+    running="Reading",
 )
-_ADVICE = {
-    "columns": "rename a column in the file",
-    "format": "rename a column in the file",
-    "encoding": "save it as UTF-8",
-    "dates": "write dates as 2024-03-31",
-    "scale": "give it above",
-}
+
+_Page = Callable[[Recommender, str], str]
 
 
-def add_tab(models: Models, recommender: Recommender | str | Path | None, policy: Policy) -> None:
+@dataclass(frozen=True)
+class _Fitted:
+    recommender: Recommender
+    summary: str
+
+    def close(self) -> None:
+        """It has no files."""
+
+
+def add_tab(
+    models: Models, recommender: Recommender | str | Path | None, desks: Desks, policy: Policy
+) -> None:
     """Without a recommender, each visitor fits one of their own."""
-    shared = Recommender.load(recommender) if isinstance(recommender, str | Path) else recommender
-    own = gr.State(time_to_live=KEPT_SECONDS)
-    with gr.Row(visible=shared is None):
-        with gr.Column(scale=3, min_width=300):
-            upload = gr.File(
-                label="A table of reviews", file_count="multiple", height=200, elem_id="ratings-file"
-            )
-            gr.HTML(render("caption", f"{_COLUMNS} {LIMITS}"), apply_default_css=False)
-        with gr.Column(scale=2, min_width=300):
-            scale = add_scale_box()
-            button = gr.Button("Fit a recommender", variant="primary", elem_classes=WAITS)
-            example = gr.Button("Try the example reviews", size="md")
-    welcome = render("placeholder", "Upload who rated what", "Reviews that are in doubt count for less.")
-    summary = gr.HTML(
-        _html("tiles", shared.counts) if shared else welcome, elem_id="fitted", apply_default_css=False
-    )
-    with gr.Row(visible=shared is not None) as results:
-        with gr.Column(scale=3, min_width=300):
-            user, users = _id_box("User", shared.users if shared else [])
-            for_user = gr.HTML(
-                shared and _user_page(shared, shared.users[0]), elem_id="for-user", apply_default_css=False
-            )
-        with gr.Column(scale=2, min_width=300):
-            item, items = _id_box("Item", shared.items if shared else [])
-            for_item = gr.HTML(
-                shared and _item_page(shared, shared.items[0]), elem_id="for-item", apply_default_css=False
-            )
+    if recommender is not None:
+        shared = Recommender.load(recommender) if isinstance(recommender, str | Path) else recommender
+        gr.HTML(_html("tiles", shared.counts), elem_id="fitted", apply_default_css=False)
+        with gr.Row():
+            for one in _add_lookups(shared):
+                one.box.change(functools.partial(one.answer, shared), one.box, one.output, **IN_TURN)
+        return
 
-    def fit(
-        files: Sequence[str] | None,
-        typed: str | None,
-        progress: gr.Progress = gr.Progress(),  # noqa: B008
-    ) -> Updates:
-        try:
-            ends = chosen_scale(typed)
-            with tempfile.TemporaryDirectory(prefix="mmreview-") as folder:
-                source = AuditInput([open_upload(files, Path(folder))])
-                source.take_scale(Scale.given(ends), needed=True)
-                fitted = fit_recommender(
-                    source.table,
-                    policy=policy,
-                    scale=ends,
-                    photos=False,
-                    models=models,
-                    progress=lambda done, total: progress((done, total), "Reading", unit="reviews"),
-                )
-        except InputError as error:
-            message = for_visitors(error, _ADVICE)
-            return {own: None, summary: render("problem", message), results: gr.update(visible=False)}
-        return {
-            own: fitted,
-            summary: _html("tiles", fitted.counts, source.scale),
-            results: gr.update(visible=True),
-            user: fitted.users[0],
-            item: fitted.items[0],
-            users: _suggestions("User", fitted.users),
-            items: _suggestions("Item", fitted.items),
-            for_user: _user_page(fitted, fitted.users[0]),
-            for_item: _item_page(fitted, fitted.items[0]),
-        }
+    form = FileForm(desks, "ratings-file", "fitted", _WORDING, _INPUTS, [EXAMPLES / "reviews.csv"])
+    with gr.Row(visible=False) as results:
+        lookups = _add_lookups(None)
 
-    def answer(page: Callable[[Recommender, str], str]) -> Callable[[Recommender | None, str | None], str]:
-        def handler(fitted: Recommender | None, name: str | None) -> str:
-            try:
-                if (recommender := shared or fitted) is None:
-                    raise InputError("The upload has expired; fit it again.")
-                return page(recommender, name.strip()) if name and name.strip() else ""
-            except InputError as error:
-                return render("problem", str(error))
-
-        return handler
-
-    typing = {"show_progress": "hidden", "trigger_mode": "always_last", **PRIVATE}
-    user.change(answer(_user_page), [own, user], for_user, **typing)
-    item.change(answer(_item_page), [own, item], for_item, **typing)
-    if shared is None:
-        form, outputs = (
-            [upload, scale],
-            [own, summary, results, user, item, users, items, for_user, for_item],
+    def fit(table: Table, given: Given, progress: Progress) -> _Fitted:
+        scale, source = form.scale(given), AuditInput([table])
+        source.take_scale(Scale.given(scale), needed=True)
+        fitted = fit_recommender(
+            table, policy=policy, scale=scale, photos=False, models=models, progress=progress
         )
-        fitting = {"inputs": form, "outputs": outputs, "show_progress_on": summary, **PRIVATE}
-        filled = example.click(lambda: ([str(EXAMPLES / "reviews.csv")], ""), None, form, **PRIVATE)
-        for done in (button.click(fit, **fitting), filled.then(fit, **fitting)):
-            done.then(None, js="() => mm.reveal('fitted')")
-        changes = [upload.upload, upload.delete, upload.clear]
-        gr.on(changes, lambda: (None, welcome, gr.update(visible=False)), None, outputs[:3], **typing)
-        remember("ratings", form)
+        return _Fitted(fitted, _html("tiles", fitted.counts, fitted.tables, advised, source.scale))
+
+    def show(fitted: _Fitted) -> Updates:
+        user, item = (one.first(fitted.recommender) for one in lookups)
+        return {form.summary: fitted.summary, **user, **item}
+
+    form.connect(fit, show, results, [part for one in lookups for part in (one.box, one.ids, one.output)])
+    for one in lookups:
+        form.on(
+            one.box.change,
+            lambda desk, fitted, name, one=one: {one.output: one.answer(fitted.recommender, name)},
+            one.box,
+        )
 
 
-def _id_box(label: str, ids: list[str]) -> tuple[gr.Textbox, gr.HTML]:
-    box = gr.Textbox(
-        ids[0] if ids else "", label=label, max_lines=1, elem_id=label, elem_classes="mm-suggests"
-    )
-    return box, gr.HTML(_suggestions(label, ids), apply_default_css=False, elem_classes="mm-unseen")
+class _Lookup:
+    """A box for a user's or an item's id, with what the recommender has on it."""
+
+    def __init__(
+        self, label: str, names: Callable[[Recommender], list[str]], page: _Page, shared: Recommender | None
+    ) -> None:
+        self._label, self._names, self._page = label, names, page
+        name, ids, answer = self._start(shared) if shared else ("", "", "")
+        self.box = gr.Textbox(name, label=label, max_lines=1, elem_id=label, elem_classes="mm-suggests")
+        self.ids = gr.HTML(ids, apply_default_css=False, elem_classes="mm-unseen")
+        self.output = gr.HTML(answer, elem_id=f"for-{label.lower()}", apply_default_css=False)
+
+    def first(self, recommender: Recommender) -> Updates:
+        return dict(zip((self.box, self.ids, self.output), self._start(recommender), strict=True))
+
+    def answer(self, recommender: Recommender, name: str | None) -> str:
+        try:
+            return self._page(recommender, name.strip()) if name and name.strip() else ""
+        except InputError as error:
+            return render("problem", advised(error))
+
+    def _start(self, recommender: Recommender) -> tuple[str, str, str]:
+        names = self._names(recommender)
+        ids = _html("suggestions", f"{self._label}-list", names[:_SUGGESTED])
+        return names[0], ids, self.answer(recommender, names[0])
 
 
-def _suggestions(label: str, ids: list[str]) -> str:
-    return _html("suggestions", f"{label}-list", ids[:_SUGGESTED])
+def _add_lookups(shared: Recommender | None) -> tuple[_Lookup, _Lookup]:
+    with gr.Column(scale=3, min_width=300):
+        user = _Lookup("User", lambda one: one.users, _user_page, shared)
+    with gr.Column(scale=2, min_width=300):
+        return user, _Lookup("Item", lambda one: one.items, _item_page, shared)
 
 
 def _user_page(recommender: Recommender, user: str) -> str:

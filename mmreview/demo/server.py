@@ -3,7 +3,6 @@
 import contextlib
 import signal
 import socket
-import tempfile
 import threading
 import time
 from collections.abc import AsyncIterator
@@ -11,14 +10,18 @@ from pathlib import Path
 from typing import Unpack
 
 import gradio as gr
-from gradio.route_utils import delete_files_created_by_app
+from fastapi import Response
+from fastapi.routing import APIRoute
+from gradio.routes import App
+from gradio.utils import get_upload_folder
 
 from mmreview.checks.models import Model, ModelOptions, Models, OtherOptions
 from mmreview.checks.policy import NO_POLICY, Policy
 from mmreview.checks.policy_file import PolicySource, load_policy
 from mmreview.demo import one_review, recommendations, whole_file
+from mmreview.demo.desks import Desks
 from mmreview.demo.page import EXAMPLES, SCRIPT, STYLE, render
-from mmreview.demo.uploads import KEPT_SECONDS, MAX_FILE_BYTES, SWEEP_SECONDS
+from mmreview.demo.unpacking import MAX_FILE_BYTES
 from mmreview.model.errors import InputError
 from mmreview.training.model_folder import RECOMMENDER_FILE
 
@@ -40,6 +43,8 @@ _THEME = gr.themes.Default(
     button_primary_background_fill_hover_dark="*primary_800",
     color_accent="*primary_700",
 )
+# It would save a copy of a visitor's page, also of one that has expired.
+_NO_DEEP_LINKS = APIRoute("/gradio_api/deep_link", lambda: Response(status_code=404))
 
 
 def launch_demo(
@@ -59,7 +64,7 @@ def launch_demo(
         host: The address to listen on. Anyone who can reach it can use the demo.
         port: By default, the first free one from 7860.
         policy: As for ``audit``.
-        block: Whether to wait until Ctrl+C or SIGTERM. However it is closed, the uploads are deleted.
+        block: Whether to wait until Ctrl+C or SIGTERM. However it is closed, uploads and results are deleted.
         models: As for ``audit``, but that features stay out of the cache by default.
     """
     _check_address(host, port)
@@ -71,14 +76,15 @@ def launch_demo(
     )
     folder = None if models.is_ready or models.model is None else Path(str(models.model))
     recommender = folder if folder and (folder / RECOMMENDER_FILE).is_file() else None
-    visitors = tempfile.TemporaryDirectory(prefix="mmreview-")
+    desks = Desks(Path(get_upload_folder()))  # Gradio takes uploads only from under that folder.
 
     @contextlib.asynccontextmanager
-    async def lifespan(app: object) -> AsyncIterator[None]:
-        with visitors:
+    async def lifespan(app: App) -> AsyncIterator[None]:
+        app.uploaded_file_dir = str(desks.served)
+        with contextlib.closing(desks):
             yield
 
-    demo = build_demo(models, recommender, Path(visitors.name), rules)
+    demo = build_demo(models, desks, recommender, rules)
     demo.launch(
         server_name=host,
         server_port=port,
@@ -86,11 +92,10 @@ def launch_demo(
         prevent_thread_lock=True,
         quiet=True,
         max_file_size=MAX_FILE_BYTES,
-        allowed_paths=[str(EXAMPLES)],
         favicon_path=EXAMPLES / "burger.png",
         theme=_THEME,
         head=f"<style>{STYLE}</style><script>{SCRIPT}</script>",
-        app_kwargs={"lifespan": lifespan},
+        app_kwargs={"lifespan": lifespan, "routes": [_NO_DEEP_LINKS]},
         footer_links=[],
         # Both would keep, or show to others, what visitors did.
         run_history=False,
@@ -98,42 +103,46 @@ def launch_demo(
         ssr_mode=False,
     )
     if block:
-        _wait(demo)
+        # Gradio ends the lifespan only if every connection ends within its five seconds.
+        with contextlib.closing(desks):
+            _wait(demo)
     return demo
 
 
 def _wait(demo: gr.Blocks) -> None:
-    """SIGTERM would end the process at once, before Gradio has deleted what was uploaded."""
+    """SIGTERM, or the closing of its terminal, would end the process before anything is deleted."""
     with contextlib.ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
-            usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            stack.callback(signal.signal, signal.SIGTERM, usual)
+            for stop in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
+                if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
+                    stack.callback(signal.signal, stop, signal.signal(stop, signal.default_int_handler))
         stack.callback(demo.close, verbose=False)
         stack.enter_context(contextlib.suppress(KeyboardInterrupt))
         print(f"The demo is at {demo.local_url} (Ctrl+C stops it)", flush=True)
         while demo.is_running:
             time.sleep(0.1)
-    # Gradio does this only if every connection ends within its five seconds.
-    delete_files_created_by_app(demo, age=None)
 
 
 def build_demo(
-    models: Models,
-    recommender: str | Path | None = None,
-    root: Path | None = None,
-    policy: Policy = NO_POLICY,
+    models: Models, desks: Desks, recommender: str | Path | None = None, policy: Policy = NO_POLICY
 ) -> gr.Blocks:
-    """The page, whose inputs follow the model's views. Visitors' folders are made under ``root``."""
-    with gr.Blocks(
-        title="mmreview", analytics_enabled=False, delete_cache=(SWEEP_SECONDS, KEPT_SECONDS)
-    ) as demo:
+    """The page, whose inputs follow the model's views."""
+
+    def leave(request: gr.Request) -> None:
+        desks.leave(request.session_hash)
+
+    gr.set_static_paths(EXAMPLES)
+    with gr.Blocks(title="mmreview", analytics_enabled=False) as demo:
         gr.HTML(render("header"), apply_default_css=False)
         with gr.Tab("One review"):
-            one_review.add_tab(models, policy)
+            one_review.add_tab(models, desks, policy)
         with gr.Tab("A file"):
-            whole_file.add_tab(models, root, policy)
+            whole_file.add_tab(models, desks, policy)
         with gr.Tab("Recommend"):
-            recommendations.add_tab(models, recommender, policy)
+            recommendations.add_tab(models, recommender, desks, policy)
+        demo.unload(leave)
+    for block in demo.blocks.values():
+        block.GRADIO_CACHE = str(desks.served)
     return demo.queue(max_size=64)
 
 

@@ -2,33 +2,28 @@
 
 import contextlib
 import gzip
-import os
-import shutil
+import itertools
+import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pyarrow.parquet
 
+from mmreview.checks.interface import WORDS
 from mmreview.data.columns.photos import photo_sources
-from mmreview.data.tables import Table, file_type, read_table
+from mmreview.data.notes import Note
+from mmreview.data.tables import EXTENSIONS, Table, file_type, read_table, sheet_names
 from mmreview.demo.photo_names import UploadedPhotos
+from mmreview.demo.unpacking import FILE_LIMITS, MAX_FILE_BYTES, Unpacked, unpack
 from mmreview.model.errors import InputError, OptionError
 
-MAX_FILE_BYTES = 100_000_000
-MAX_TOTAL_BYTES = 500_000_000
-MAX_FILES = 2000
 MAX_ROWS = 2000
-KEPT_SECONDS = 3600
-SWEEP_SECONDS = 60
-
-LIMITS = (
-    f"Up to {MAX_ROWS:,} rows and {MAX_FILES:,} files, {MAX_FILE_BYTES // 10**6} MB a file and "
-    f"{MAX_TOTAL_BYTES // 10**6} MB in all. Uploads are deleted after about an hour."
-)
-_BIGGER = "use the command line for more"
+LIMITS = f"Up to {MAX_ROWS:,} rows and {FILE_LIMITS}. Uploads and results are deleted after an hour."
+_BIGGER = "upload a part of it"
+_ABOUT_THE_FILES = re.compile(r"(manifest|readme|index|datapackage|dataset_info)\.", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -38,81 +33,55 @@ class TableOptions:
     format: str | None = None
     encoding: str | None = None
     columns: Mapping[str, str] | None = None
+    sheet: str | None = None
+    dates: str | None = None
 
 
-def open_upload(
-    files: Sequence[str] | None,
-    folder: Path,
-    photos: Collection[str] = (),
-    options: TableOptions | None = None,
-) -> Table:
-    """Gather uploaded files in an empty ``folder``, and open the one table among them.
+class Upload:
+    """A table and its photos, loose or in zip archives, gathered in an empty ``folder``.
 
-    Args:
-        files: A table and its photos, loose or in zip archives.
-        photos: The views whose cells name photos.
+    Attributes:
+        sheets: The table's, if it is a workbook.
     """
-    _gather([Path(file) for file in files or ()], folder)
-    found = [path for path in sorted(folder.rglob("*")) if path.is_file()]
-    tables = [path for path in found if _is_table(path)]
-    if len(tables) != 1:
-        have = ", ".join(path.name for path in tables[:5]) or "none"
-        raise InputError(f"Upload one table (CSV, TSV, JSON, JSON Lines, Parquet or xlsx); there is {have}.")
-    try:
-        _check_unpacked_size(tables[0])
-        table = read_table(tables[0], **vars(options or TableOptions()))
-        table.name = tables[0].name
-        for number, _ in enumerate(table, start=1):
-            if number > MAX_ROWS:
+
+    def __init__(self, files: Sequence[Path], folder: Path) -> None:
+        self._files = unpack(files, folder)
+        tables = [file for file in self._files if _is_table(file.path)]
+        if not tables:
+            raise InputError(f"Upload one table, whose name ends in one of {', '.join(EXTENSIONS)}.")
+        for table in tables:
+            _check_unpacked_size(table)
+        likely = [table for table in tables if not _ABOUT_THE_FILES.match(table.path.name)] or tables
+        likely = likely if len(likely) == 1 else list(filter(_may_hold_reviews, likely)) or likely
+        if len(likely) > 1:
+            raise InputError(f"Upload one table at a time; there are {_listed(likely)}.")
+        self._table, self._others = likely[0], [table for table in tables if table not in likely]
+        with self._by_name():
+            self.sheets = sheet_names(self._table.path)
+
+    def read(self, options: TableOptions, photos: Collection[str] = ()) -> Table:
+        """``photos`` are the views whose cells name photos."""
+        with self._by_name():
+            table = read_table(self._table.path, **vars(options))
+            if sum(1 for _ in itertools.islice(table, MAX_ROWS + 1)) > MAX_ROWS:
                 raise InputError(f"The table has more than {MAX_ROWS:,} rows; {_BIGGER}.")
-    except OptionError as error:
-        cause = error.cause.replace(f"{folder}{os.sep}", "")
-        raise OptionError(cause, error.advice, error.option, error.value) from error
-    except InputError as error:
-        raise InputError(str(error).replace(f"{folder}{os.sep}", "")) from error
-    table.find_photo = UploadedPhotos(folder, found, _photo_names(table, photos), table.export.photo_suffix)
-    return table
+            found = UploadedPhotos(self._files, _photo_names(table, photos), table.export.photo_suffix)
+        table.find_photo, table.name = found, PureWindowsPath(self._table.name(found.code_page)).name
+        if self._others:
+            table.notes.add(Note(f"Not taken for the reviews, and left out: {_listed(self._others)}"))
+        return table
 
-
-def for_visitors(error: InputError, advice: Mapping[str, str]) -> str:
-    """The message for someone without the command line. ``advice`` is by option, with ``{}`` for a value."""
-    if not isinstance(error, OptionError):
-        return str(error)
-    return f"{error.cause}; {advice.get(error.option, 'correct the file').format(error.value)}."
-
-
-def _gather(files: Sequence[Path], folder: Path) -> None:
-    sizes: list[int] = []
-
-    def admit(more: Sequence[int]) -> None:
-        sizes.extend(more)
-        if len(sizes) > MAX_FILES or sum(sizes) > MAX_TOTAL_BYTES or max(more, default=0) > MAX_FILE_BYTES:
-            raise InputError(f"The upload is too large; {_BIGGER}. {LIMITS}")
-
-    for file in dict.fromkeys(files):
-        if file.suffix.lower() != ".zip":
-            admit([file.stat().st_size])
-            if (folder / file.name).exists():
-                raise InputError(f"Two files are named {file.name}; upload their folders as a zip archive.")
-            shutil.copyfile(file, folder / file.name)
-            continue
+    @contextlib.contextmanager
+    def _by_name(self) -> Iterator[None]:
+        """An error does not say where the server keeps the table."""
+        path = self._table.path
         try:
-            with _archive(file) as archive:
-                # macOS adds a hidden twin of every file. `extractall` keeps paths inside the folder.
-                members = [
-                    item for item in archive.infolist() if not Path(item.filename).name.startswith(".")
-                ]
-                admit([item.file_size for item in members])
-                archive.extractall(folder, members)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
-            raise InputError(f"{file.name} can't be unpacked; upload a zip without a password.") from error
-
-
-def _archive(file: Path) -> zipfile.ZipFile:
-    try:  # macOS writes names in UTF-8 without saying so.
-        return zipfile.ZipFile(file, metadata_encoding="utf-8")
-    except UnicodeDecodeError:
-        return zipfile.ZipFile(file)
+            yield
+        except OptionError as error:
+            cause = error.cause.replace(str(path), path.name)
+            raise OptionError(cause, error.advice, error.option, error.value) from error
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), path.name)) from error
 
 
 def _is_table(path: Path) -> bool:
@@ -122,30 +91,46 @@ def _is_table(path: Path) -> bool:
         return False
 
 
-def _check_unpacked_size(path: Path) -> None:
+def _may_hold_reviews(file: Unpacked) -> bool:
+    """A table that can't be read may, unless it is JSON, in which programs keep all kinds of things."""
     try:
-        size = _unpacked_size(path)
+        table = read_table(file.path)
+        has_words = any(map(table.find, WORDS)) and len(table) > 1
+        return has_words or table.find("rating") is not None
+    except InputError as error:
+        return isinstance(error, OptionError) or file_type(file.path) != "json"
+
+
+def _listed(files: Sequence[Unpacked]) -> str:
+    return ", ".join(map(str, files[:5])) + (f" and {len(files) - 5:,} more" if files[5:] else "")
+
+
+def _check_unpacked_size(file: Unpacked) -> None:
+    try:
+        size = _unpacked_size(file.path)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
         return  # Reading the table says what is wrong with it.
     if size > MAX_FILE_BYTES:
-        raise InputError(f"{path.name} unpacks to more than {MAX_FILE_BYTES // 10**6} MB; {_BIGGER}.")
+        raise InputError(f"{file} unpacks to more than {MAX_FILE_BYTES // 10**6} MB; {_BIGGER}.")
 
 
 def _unpacked_size(path: Path) -> int:
     if path.suffix.lower() == ".gz":
         with gzip.open(path) as file:
             return file.seek(MAX_FILE_BYTES + 1)
-    if file_type(path) == "xlsx":
-        with zipfile.ZipFile(path) as archive:
-            return sum(item.file_size for item in archive.infolist())
     if file_type(path) == "parquet":
         facts = pyarrow.parquet.read_metadata(path)
         return sum(facts.row_group(index).total_byte_size for index in range(facts.num_row_groups))
+    if zipfile.is_zipfile(path):  # as most workbooks are
+        with zipfile.ZipFile(path) as archive:
+            return sum(item.file_size for item in archive.infolist())
     return path.stat().st_size
 
 
 def _photo_names(table: Table, views: Collection[str]) -> Iterator[str]:
-    columns = [column for name in views if (column := table.find(name))]
-    for cell in (row[column] for row in table for column in columns):
-        with contextlib.suppress(InputError):  # It is reported with its row.
-            yield from (name for name in photo_sources(cell) if isinstance(name, str))
+    for view in views:
+        with contextlib.suppress(InputError):  # A column that is in doubt is reported by the run.
+            column = table.find(view)
+            for cell in (row[column] for row in table) if column else ():
+                with contextlib.suppress(InputError):  # It is reported with its row.
+                    yield from (name for name in photo_sources(cell) if isinstance(name, str))

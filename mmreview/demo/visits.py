@@ -1,6 +1,5 @@
-"""One visitor's upload and its results."""
+"""The results of one visitor's table."""
 
-import functools
 import json
 import math
 import tempfile
@@ -8,6 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+
+from gradio_client.utils import strip_invalid_filename_characters
 
 from mmreview.batch.audit.columns import audit_cells, audit_types
 from mmreview.batch.audit.input import AuditInput
@@ -23,10 +24,12 @@ from mmreview.checks.interface import THRESHOLD
 from mmreview.checks.models import Models
 from mmreview.checks.policy import NO_POLICY, Policy
 from mmreview.checks.profile import Profile
-from mmreview.data.tables import Table
-from mmreview.data.writing import has_formula, write_like
+from mmreview.data.summary import with_own_notes
+from mmreview.data.tables import WORKBOOKS, Table, file_type
+from mmreview.data.writing import write_like
+from mmreview.demo.advice import advised, advised_row
 from mmreview.demo.page import render, runs_checks
-from mmreview.demo.uploads import MAX_ROWS, TableOptions, open_upload
+from mmreview.demo.uploads import MAX_ROWS
 from mmreview.store.database import Store
 
 _ROWS_A_PAGE = 10
@@ -34,37 +37,28 @@ _BATCH_SIZE = 8  # Visitors take turns at the models, a batch at a time.
 
 
 class Visit(ABC):
-    """It keeps a copy of the files, in a new folder under ``root``, until it is closed."""
+    """It keeps what the models found in a new folder under ``root``, until it is closed."""
 
-    table: Table
     overview: Overview
 
     def __init__(
-        self, models: Models, root: Path | None, scale: Sequence[float] | None, policy: Policy
+        self, models: Models, table: Table, root: Path | None, scale: Sequence[float] | None, policy: Policy
     ) -> None:
-        self._models, self._scale, self._policy, self.page = models, scale, policy, 0
+        self._models, self.table, self._scale, self._policy, self.page = models, table, scale, policy, 0
         self.folder = tempfile.TemporaryDirectory(prefix="mmreview-", dir=root)
 
     @staticmethod
     def of(
         models: Models,
-        files: Sequence[str] | None,
-        labels: list[str] | None = None,
-        options: TableOptions | None = None,
+        table: Table,
         root: Path | None = None,
         progress: Progress | None = None,
         scale: Sequence[float] | None = None,
         policy: Policy = NO_POLICY,
     ) -> "Visit":
-        """The upload, checked at the usual threshold."""
-        visit = (_Audited if runs_checks(models) else _Scanned)(
-            models.relabelled(labels), root, scale, policy
-        )
-        views = models.pipeline.model.config.view_modalities
-        photos = {"item_image", *(name for name, modality in views.items() if modality == "image")}
+        """The table, checked at the usual threshold."""
+        visit = (_Audited if runs_checks(models) else _Scanned)(models, table, root, scale, policy)
         try:
-            (uploads := Path(visit.folder.name, "uploads")).mkdir()
-            visit.table = open_upload(files, uploads, photos, options)
             visit._read(progress)
         except BaseException:
             visit.close()
@@ -83,29 +77,25 @@ class Visit(ABC):
     def _rows(self) -> JoinedRows:
         """The table's, with their results."""
 
+    @abstractmethod
+    def summary(self) -> str:
+        """What was read and found, as HTML."""
+
     def close(self) -> None:
         self.folder.cleanup()
 
-    def download(self, as_xlsx: bool = False) -> Path:
-        """The rows with their results, in the upload's format unless ``as_xlsx``."""
-        name = f"scanned-{self.table.name}"
-        if as_xlsx:
+    def download(self, folder: Path, as_xlsx: bool = False) -> Path:
+        """The rows with their results, in the upload's format unless ``as_xlsx`` or it is a workbook."""
+        assert self.table.path is not None
+        name = f"scanned-{strip_invalid_filename_characters(self.table.name)}"
+        if as_xlsx or file_type(self.table.path) in WORKBOOKS:
             name = f"{Path(name.removesuffix('.gz')).stem}.xlsx"
-        path = Path(self.folder.name, name)
-        write_like(self.table, list(rows := self._rows()), path, rows.columns)
-        return path
-
-    @functools.cached_property
-    def has_formula(self) -> bool:
-        cells = (cell for row in self.table for cell in row.values())
-        return bool(self.table.delimiter) and (has_formula(self.table.columns) or has_formula(cells))
+        write_like(self.table, list(rows := self._rows()), folder / name, rows.columns)
+        return folder / name
 
     @property
     def pages(self) -> int:
         return max(1, math.ceil(self.overview.rows / _ROWS_A_PAGE))
-
-    def summary(self) -> str:
-        return render("summary", self.overview, self.has_formula, None)
 
     def listing(self) -> str:
         start = self.page * _ROWS_A_PAGE
@@ -118,7 +108,9 @@ class _Audited(Visit):
     _store: Store | None = None
 
     def _read(self, progress: Progress | None) -> None:
-        self._source = AuditInput.to_audit([self.table], None, None, self._scale, policy=self._policy)
+        self._source = AuditInput.to_audit(
+            [with_own_notes(self.table)], None, None, self._scale, policy=self._policy
+        )
         self._store = Store(Path(self.folder.name, "audit.store"), durable=False)
         running = Running(_BATCH_SIZE, progress=progress)
         self._records = record_audit(self._store, self._source, self._models, Profile(), running).records
@@ -128,7 +120,7 @@ class _Audited(Visit):
         self._records = replace(self._records, threshold=threshold)
         rows = zip(self.table, self._records, strict=True)
         shown = (report_row(self._source, row, record.result) for row, record in rows)
-        self.overview = gather(shown, threshold, keep=MAX_ROWS)
+        self.overview = _advised(gather(shown, threshold, keep=MAX_ROWS))
 
     def _rows(self) -> JoinedRows:
         types = audit_types(self._source.checks, Profile(), sampled=False)
@@ -137,7 +129,7 @@ class _Audited(Visit):
     def summary(self) -> str:
         compares = {check.name: check.wording.compares for check in self._source.checks}
         audit = summarise_audit(self._records, self._source, None)
-        return render("summary", self.overview, self.has_formula, {**vars(audit), "compares": compares})
+        return render("summary", self.overview, audit.tables, advised, {**vars(audit), "compares": compares})
 
     def close(self) -> None:
         if self._store:
@@ -154,16 +146,25 @@ class _Scanned(Visit):
 
     def judge(self, threshold: float, progress: Progress | None = None) -> None:
         running = Running(_BATCH_SIZE, progress=progress)
-        summary, self.overview = scan_table(
+        self._summary, overview = scan_table(
             self.table, self._output, self._models, running, threshold, keep=MAX_ROWS, remember=True
         )
-        self._added = summary.columns
+        self.overview = _advised(overview)
+
+    def summary(self) -> str:
+        return render("summary", self.overview, self._summary.tables, advised, None)
 
     def _rows(self) -> JoinedRows:
         def results() -> Iterator[Cells]:
             for row in map(json.loads, self._output.read_bytes().splitlines()):
-                yield {name: row[real] for name, real in self._added.items()}
+                yield {name: row[real] for name, real in self._summary.columns.items()}
 
         return JoinedRows(
             Watched(self.table), results, result_types(self._models.pipeline.model.config.view_modalities)
         )
+
+
+def _advised(overview: Overview) -> Overview:
+    worst = [replace(row, error=advised_row(row.error)) if row.error else row for row in overview.worst]
+    failures = [(number, advised_row(error)) for number, error in overview.failures]
+    return replace(overview, worst=worst, failures=failures)

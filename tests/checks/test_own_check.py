@@ -25,12 +25,11 @@ def test_its_flags_are_reported_moderated_and_learnt_from_where_it_is_not_regist
     assert mmreview.learn(found.output).checks["shouting"].flags.confirmed == 1
 
 
-def test_the_demo_and_the_server_run_it(shouting, tiny_pipeline, tiny_bert, tiny_stars, tmp_path, examples):
+def test_the_demo_and_the_server_run_it(shouting, tiny_pipeline, tiny_bert, tiny_stars, examples):
     models = mmreview.Models(tiny_pipeline, text_model=tiny_bert, stars_model=tiny_stars, cache=False)
     assert "It is written in capitals." in answer(models, ["NEVER AGAIN", None], "")
     assert "Needs more of the review" in answer(models, ["", [(str(examples / "cake.png"), None)]], "")
-    mmreview.write_table(ROWS, tmp_path / "in.csv")
-    assert "the capitals with the other letters" in Visit.of(models, [str(tmp_path / "in.csv")]).summary()
+    assert "the capitals with the other letters" in Visit.of(models, mmreview.read_table(ROWS)).summary()
     with mmreview.launch_server(checks="shouting", port=0, block=False) as server:
         body, headers = json.dumps({"reviews": ROWS}).encode(), {"Content-Type": "application/json"}
         answered = json.load(

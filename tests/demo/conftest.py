@@ -1,9 +1,11 @@
+import contextlib
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import mmreview
+from mmreview.demo.desks import Desks
 from tests.demo.waiting import settle
 
 
@@ -49,6 +51,12 @@ def visit(browser):
 @pytest.fixture(scope="session")
 def models(tiny_pipeline, tiny_bert, tiny_stars):
     return mmreview.Models(tiny_pipeline, text_model=tiny_bert, stars_model=tiny_stars, cache=False)
+
+
+@pytest.fixture
+def desks(tmp_path_factory):
+    with contextlib.closing(Desks(tmp_path_factory.mktemp("desks"))) as desks:
+        yield desks
 
 
 @pytest.fixture(scope="module")

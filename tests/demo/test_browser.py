@@ -1,10 +1,10 @@
 """The demo and the report as a visitor meets them, in headless Chromium."""
 
 import csv
-import datetime
 import os
 import re
 import signal
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 
 import mmreview
 from mmreview.cli import main
+from mmreview.demo.visits import Visit
 from tests.demo.waiting import reveal, settle, until
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"> ${7*7} {{7}} <b>bold</b>"
@@ -31,7 +32,7 @@ def demo(serve, tiny_pipeline, tiny_bert, tiny_stars, tmp_path_factory):
     """It looks for old uploads every second, and keeps all of them under its `folders`."""
     folder = tmp_path_factory.mktemp("uploads")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mmreview.demo.server.SWEEP_SECONDS", 1)
+        patch.setattr("mmreview.demo.desks.SWEEP_SECONDS", 1)
         patch.setattr("tempfile.tempdir", str(folder))
         demo = serve(tiny_pipeline, text_model=tiny_bert, stars_model=tiny_stars)
     demo.folders = [folder, Path(demo.GRADIO_CACHE)]
@@ -246,28 +247,54 @@ def test_an_upload_is_refused_past_a_limit_and_deleted_after_an_hour(demo, visit
     page.locator("#files").get_by_role("button", name="Clear").click()
     expect(page.locator("#summary")).to_contain_text("Upload a table of reviews")
     expect(scan(page, tmp_path / "hourly.csv")).to_have_count(1)
-    assert len(copies(demo.folders, "hourly.csv")) == 2
+    with page.expect_download() as download:
+        settle(page.get_by_text("Download the results")).click()
+    assert len(copies(demo.folders, "hourly.csv")) == 2 and page.request.get(download.value.url).ok
 
-    start = datetime.datetime.now()
-
-    class Later(datetime.datetime):
-        """An hour on, and another every ten seconds, since a late event stamps the state with this clock."""
-
-        @classmethod
-        def now(cls):
-            hours = 1 + (datetime.datetime.now() - start).seconds // 10
-            return datetime.datetime.now() + datetime.timedelta(seconds=3601 * hours)
-
-    settle(page.get_by_text("Download the results"))
     with monkeypatch.context() as patch:
-        patch.setattr("gradio.route_utils.datetime", Later)
-        patch.setattr("gradio.state_holder.datetime", SimpleNamespace(datetime=Later))
-        until(lambda: not copies(demo.folders, "hourly.csv"))
+        patch.setattr("mmreview.demo.desks.KEPT_SECONDS", 0)
+        until(lambda: not any(copies(demo.folders, name) for name in ("hourly.csv", "scanned-hourly.csv")))
+    assert not page.request.get(download.value.url).ok
     page.get_by_text("Download the results").click()
     expect(page.locator("#summary")).to_contain_text("The upload has expired")
+    expect(page.locator("#files .file-preview tr")).to_have_count(0)
+    expect(scan(page, tmp_path / "hourly.csv")).to_have_count(1)
 
 
-def test_sigterm_deletes_the_uploads(visit, tiny_pipeline, tmp_path, monkeypatch, capsys):
+def test_a_new_upload_gets_neither_the_options_nor_the_late_results_of_the_last(
+    demo, visit, tmp_path, monkeypatch
+):
+    (tmp_path / "old.csv").write_text("text,other\nGood,Crème\n", encoding="cp1252")
+    (tmp_path / "new.csv").write_text("text,other\nBrûlée,Good\n", encoding="utf-8")
+    page, scanned, go_on, real = visit(demo.local_url), [], threading.Event(), Visit.of
+    summary = page.locator("#summary")
+
+    def held(*arguments):
+        scanned.append(real(*arguments))
+        go_on.wait(120)
+        return scanned[-1]
+
+    monkeypatch.setattr(Visit, "of", held)
+    rows = scan(page, tmp_path / "old.csv")
+    expect(summary).to_contain_text("choose its encoding under Table options")
+    for label, option, shown in (("Encoding", "cp1252", "text"), ("Column for text", "other", "other")):
+        settle(page.get_by_label(label, exact=True).first).click()
+        page.get_by_role("option", name=option, exact=True).click()
+        expect(summary.locator(".taken")).to_contain_text(f"text {shown}")
+    page.get_by_role("button", name="Scan the file").click()
+    until(lambda: settle(summary) and scanned)
+    page.locator("#files").get_by_role("button", name="Clear").click()
+    page.locator("#files input[type=file]").set_input_files(tmp_path / "new.csv")
+    expect(summary.locator(".taken")).to_contain_text("new.csv")
+    go_on.set()
+    until(lambda: not Path(scanned[0].folder.name).exists())
+    expect(settle(summary).locator(".tiles")).to_have_count(0)
+    page.get_by_role("button", name="Scan the file").click()
+    expect(rows.locator("blockquote")).to_have_text(["Brûlée"])
+    assert copies(demo.folders, "old.csv") == []
+
+
+def test_sigterm_deletes_the_uploads_and_the_results(visit, tiny_pipeline, tmp_path, monkeypatch, capsys):
     """The visitor acts where the command would first sleep, as the signal goes to the main thread."""
     (tmp_path / "last.csv").write_text("text\nGood\n")
     (kept := tmp_path / "kept").mkdir()
@@ -277,19 +304,26 @@ def test_sigterm_deletes_the_uploads(visit, tiny_pipeline, tmp_path, monkeypatch
 
     def scan_and_stop(seconds):
         url = re.search(r"http\S+", capsys.readouterr().out)[0]
-        expect(scan(visit(url), tmp_path / "last.csv")).to_have_count(1)
+        expect(scan(page := visit(url), tmp_path / "last.csv")).to_have_count(1)
+        with page.expect_download():
+            settle(page.get_by_text("Download the results")).click()
         assert len(copies([kept], "last.csv")) == 2 and signal.getsignal(signal.SIGTERM) != usual
         signal.raise_signal(signal.SIGTERM)
 
     monkeypatch.setattr("mmreview.demo.server.time", SimpleNamespace(sleep=scan_and_stop))
     assert not mmreview.launch_demo(tiny_pipeline).is_running
-    assert copies([kept], "last.csv") == [] and signal.getsignal(signal.SIGTERM) == usual
+    assert (
+        not [*kept.rglob("*last.csv"), *kept.rglob("*.store")] and signal.getsignal(signal.SIGTERM) == usual
+    )
 
 
 def test_the_server_is_on_loopback_and_keeps_its_files(demo, visit, tiny_model):
     assert demo.local_url.startswith("http://127.0.0.1:") and not demo.analytics_enabled
     page = visit(demo.local_url)
     assert page.request.get(f"{demo.local_url}gradio_api/file={tiny_model}/config.json").status == 403
+    (left := Path(demo.GRADIO_CACHE, "of-a-killed-demo.csv")).write_text("text\nGood\n")
+    assert page.request.get(f"{demo.local_url}gradio_api/file={left}").status == 403
+    assert page.request.get(f"{demo.local_url}gradio_api/deep_link?session_hash=a").status == 404
 
 
 def test_a_report_opens_alone_with_thumbnails_and_escaped_text(visit, tiny_model, examples, tmp_path):

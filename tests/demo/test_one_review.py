@@ -84,12 +84,14 @@ def test_a_port_in_use_is_refused_before_a_model_loads(capsys):
     assert "use another --port" in capsys.readouterr().err
 
 
-def test_a_model_of_stars_offers_no_example_of_a_wrong_photo(tiny_model, tiny_bert, examples, tmp_path):
+def test_a_model_of_stars_offers_no_example_of_a_wrong_photo(
+    tiny_model, tiny_bert, examples, desks, tmp_path
+):
     check = mmreview.load_pipeline(tiny_model, device="cpu")
     check.model.config.threshold = 1
     rows = [{"user": "a", "item": "b", "rating": 5, "text": "Good", "image": str(examples / "cake.png")}]
     mmreview.fit_recommender(rows, tmp_path, text_encoder=str(tiny_bert), photo_model=check)
-    page = str(build_demo(mmreview.Models(tmp_path, cache=False)).get_config_file())
+    page = str(build_demo(mmreview.Models(tmp_path, cache=False), desks).get_config_file())
     assert "mm-photos" in page and "Top stars, bad review" in page and "One wrong photo" not in page
 
 

@@ -1,10 +1,10 @@
 """The recommendations tab, in headless Chromium."""
 
-import pytest
+import re
+
 from playwright.sync_api import expect
 
 import mmreview
-from mmreview.demo.server import build_demo
 from tests.demo.waiting import reveal, settle
 
 MARKUP = "<b>${7*7}</b>"
@@ -31,17 +31,18 @@ def test_a_fitted_folder_checks_stars_and_recommends(serve, visit, examples, tmp
 
 def test_a_visitor_fits_on_an_upload_after_giving_its_scale(serve, visit, tiny_pipeline, tmp_path):
     (tmp_path / "ratings.csv").write_text(
-        "user,item,stars\nJoanna,12,20\nJoanna,2,18\nJoanna,hated,1\nAnna,12,18\n"
+        "user,item,stars\nJoanna,12,20\nJoanna,2,18\nJoanna,hated,1\nAnna,12,18\n,2,5\n"
     )
     page = visit(serve(tiny_pipeline).local_url)
     reveal(page.get_by_role("tab", name="Recommend"), page.locator("#ratings-file"))
     page.locator("#ratings-file input[type=file]").set_input_files(tmp_path / "ratings.csv")
     expect(page.locator("#ratings-file .file-preview tr")).to_have_count(1)
     page.get_by_role("button", name="Fit a recommender").click()
-    expect(page.locator("#fitted")).to_contain_text("0 to 100 or 0 to 20; give it above")
-    settle(page.get_by_label("Scale of the ratings")).fill("0 to 20")
+    expect(page.locator("#fitted")).to_contain_text("0 to 100 or 0 to 20; give the scale under Table options")
+    settle(page.get_by_label("Scale of the ratings").last).fill("0 to 20")
     page.get_by_role("button", name="Fit a recommender").click()
     expect(page.locator("#fitted")).to_contain_text("scale of 0 to 20, as was given")
+    expect(page.locator("#fitted .source")).to_contain_text(re.compile("rating stars.*Left out", re.DOTALL))
     expect(page.get_by_label("User", exact=True)).to_have_value("Joanna")
     settle(page.locator("#for-item table").first)
     choose(page, "User", "Anna")
@@ -52,18 +53,3 @@ def test_a_visitor_fits_on_an_upload_after_giving_its_scale(serve, visit, tiny_p
     )
     expect(page.get_by_label("User", exact=True)).to_have_value("Anna")
     assert page.get_by_label("Item", exact=True).evaluate("box => box.list.options.length") == 3
-
-
-@pytest.mark.parametrize(
-    ("table", "advice"),
-    [
-        ("user,item\nZoë,x\n", "save it as UTF-8"),
-        ("who,item\na,x\n", "rename a column"),
-        ("user,item,time\na,x,03/04/2024\n", "write dates as"),
-    ],
-)
-def test_a_visitor_is_told_a_fix_that_needs_no_command_line(models, tmp_path, table, advice):
-    (tmp_path / "a.csv").write_text(table, encoding="cp1252")
-    fit = next(event.fn for event in build_demo(models).fns.values() if event.name == "fit")
-    shown = str(list(fit([tmp_path / "a.csv"], "").values()))
-    assert advice in shown and "--" not in shown

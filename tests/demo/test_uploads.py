@@ -1,24 +1,52 @@
 import codecs
 import gzip
+import html
 import shutil
 import threading
+import warnings
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 import mmreview
-from mmreview.demo import uploads
-from mmreview.demo.uploads import TableOptions, for_visitors
+from mmreview.data.notes import Note
+from mmreview.demo import unpacking, uploads
+from mmreview.demo.advice import advised, advised_row
+from mmreview.demo.uploads import TableOptions, Upload
 from mmreview.demo.visits import Visit
+
+REVIEWS = "text,rating\nGood pizza and kind staff,5\nCold and very late,1\n"
 
 
 @pytest.fixture
-def scanned(models):
-    return lambda *files, **options: Visit.of(
-        models, [str(file) for file in files], None, TableOptions(**options)
+def opened(tmp_path_factory):
+    return lambda *files, **options: Upload(files, tmp_path_factory.mktemp("upload")).read(
+        TableOptions(**options), ["image"]
     )
+
+
+@pytest.fixture
+def scanned(models, opened):
+    return lambda *files, **options: Visit.of(models, opened(*files, **options))
+
+
+def zipped(path, *members):
+    with (
+        zipfile.ZipFile(path, "w") as archive,
+        warnings.catch_warnings(action="ignore"),
+    ):  # of a name's repeat
+        for name, content in members:
+            archive.writestr(name, content)
+    return path
+
+
+def photos(table):
+    """Each row's file's content, or why it has none."""
+    found = (table.find_photo(row["image"]) for row in table)
+    return [Path(one).read_text() if isinstance(one, str) else str(one) for one in found]
 
 
 def table(folder, *cells, name="reviews.csv"):
@@ -64,7 +92,102 @@ def test_a_zipped_folder_from_a_mac_is_read_and_stays_inside(scanned, examples, 
         archive.writestr("../stray.txt", "outside")
     visit = scanned(tmp_path / "export.zip")
     assert (visit.overview.rows, visit.overview.failures) == (1, [])
-    assert not Path(visit.folder.name, "stray.txt").exists()
+    [stray] = tmp_path.parent.rglob("stray.txt")
+    assert stray.is_relative_to(visit.table.path.parents[1])
+
+
+@pytest.mark.parametrize(
+    ("stray", "content", "is_noted"),
+    [
+        ("manifest.json", '{"description": "The reviews of our shop in May", "rating": 4.5}', True),
+        ("export/info.json", '{"version": 2, "description": "The reviews of our shop in May"}', True),
+        ("files.csv", "file,bytes\na.png,100\nb.png,200\n", True),
+        ("empty.json", "[]", True),
+        ("README", "Our reviews", False),
+        ("~$reviews.xlsx", "a lock", False),
+        (".~lock.reviews.csv#", "a lock", False),
+        ("__MACOSX/reviews.csv", "metadata", False),
+        ("export/.DS_Store", "metadata", False),
+    ],
+)
+def test_a_stray_file_in_a_zip_is_left_out(opened, tmp_path, stray, content, is_noted):
+    found = opened(zipped(tmp_path / "a.zip", (stray, content), ("reviews.csv", REVIEWS)))
+    assert (found.name, len(found)) == ("reviews.csv", 2)
+    assert any(f"left out: {stray} in a.zip" in note.cause for note in found.notes) == is_noted
+
+
+def test_no_table_replaces_another_of_its_name(opened, tmp_path):
+    (loose := tmp_path / "r.csv").write_text(REVIEWS)
+    other = ("r.csv", REVIEWS + "Fine,4\n")
+    for files, message in [
+        ([loose, zipped(tmp_path / "a.zip", other)], "r.csv, r.csv in a.zip"),
+        ([tmp_path / "a.zip", zipped(tmp_path / "b.zip", ("r.csv", REVIEWS))], "a.zip, r.csv in b.zip"),
+        ([zipped(tmp_path / "c.zip", other, ("r.csv", REVIEWS))], "c.zip, r.csv in c.zip"),
+        ([loose, zipped(tmp_path / "d.zip", ("r.csv", b"text\nCr\xe8me\n"))], "r.csv, r.csv in d.zip"),
+    ]:
+        with pytest.raises(mmreview.InputError, match=f"one table at a time.*{message}"):
+            opened(*files)
+    assert len(opened(loose, tmp_path / "b.zip")) == 2  # The same file twice is one.
+
+
+def test_no_photo_replaces_another_of_its_name(opened, tmp_path):
+    (tmp_path / "a.png").write_text("loose")
+    members = [("a.png", "zipped"), ("b.png", "one"), ("b.png", "two"), ("c.png", "same"), ("c.png", "same")]
+    files = (
+        table(tmp_path, "a.png", "b.png", "c.png"),
+        tmp_path / "a.png",
+        zipped(tmp_path / "p.zip", *members),
+    )
+    first, second, third = photos(opened(*files))
+    assert "a.png and a.png in p.zip" in first and "either of two photos" in second and third == "same"
+
+
+@pytest.mark.parametrize(
+    ("code_page", "names"),
+    [
+        ("cp850", ["smørrebrød.png", "pão.png"]),
+        ("cp866", ["фото/суп.png", "фото/щи.png"]),
+        ("cp932", ["表.png", "写真/ソース.png"]),
+        ("cp936", ["照片.png", "蛋糕.png"]),
+        ("cp949", ["사진.png", "김치.png"]),
+        ("cp1252", ["crème.png", "café.png"]),
+        ("utf-8", ["crème.png", "写真.png"]),
+    ],
+)
+def test_photos_are_found_whatever_code_page_their_zip_names_them_in(opened, tmp_path, code_page, names):
+    written = {b"%d" % n * len(name.encode(code_page)): name for n, name in enumerate(names, 7)}
+    archive = zipped(tmp_path / "a.zip", *((stand_in.decode(), stand_in[:1]) for stand_in in written))
+    for stand_in, name in written.items():
+        archive.write_bytes(archive.read_bytes().replace(stand_in, name.encode(code_page)))
+    assert photos(opened(table(tmp_path, *names), archive)) == ["7", "8"]
+
+
+def test_a_url_finds_the_upload_of_its_file_name_unless_another_url_has_that_too(opened, tmp_path):
+    paths = ["cake.png", "cake.png?v=2", "r/my%20pie.png#top", "1/large.png", "2/large.png", "soup.png"]
+    archive = zipped(tmp_path / "a.zip", ("cake.png", "cake"), ("my pie.png", "pie"), ("large.png", "one"))
+    found = photos(opened(table(tmp_path, *(f"https://example.com/{path}" for path in paths)), archive))
+    assert found[:3] == ["cake", "cake", "pie"] and "is not downloaded here" in found[5]
+    assert all("several photos" in one for one in found[3:5])
+
+
+def test_a_workbook_gives_the_sheet_that_is_chosen(opened, tmp_path):
+    book = openpyxl.Workbook()
+    for sheet, text in ((book.active, "Good"), (book.create_sheet("June"), "Bad")):
+        sheet.append(["text", "rating"])
+        sheet.append([text, 3])
+    book.save(tmp_path / "a.xlsx")
+    assert Upload([tmp_path / "a.xlsx"], tmp_path).sheets == ["Sheet", "June"]
+    assert [row["text"] for row in opened(tmp_path / "a.xlsx", sheet="June")] == ["Bad"]
+
+
+def test_the_page_has_the_columns_the_notes_and_the_cause_of_a_rows_error(scanned, tmp_path):
+    rows = ["Good pizza and kind staff,5,03/04/2024", "Cold and very late,1,05/06/2024", "Cut sho"]
+    (tmp_path / "a.csv").write_text("\n".join(["body,stars,date", *rows]))
+    visit = scanned(tmp_path / "a.csv")
+    [(number, cause)], page = visit.overview.failures, html.unescape(visit.summary())
+    assert number == 3 and cause in page and "<bdi>body</bdi>" in page
+    assert "choose the order of dates under Table options" in page and "--" not in page + visit.listing()
+    assert "order of dates" not in scanned(tmp_path / "a.csv", dates="day-first").summary()
 
 
 def test_columns_and_encoding_can_be_named(scanned, tmp_path):
@@ -82,7 +205,8 @@ def test_moving_the_threshold_encodes_nothing_again(scanned, tiny_pipeline, exam
 
 
 def test_uploads_past_a_limit_or_without_one_table_are_refused(scanned, examples, tmp_path, monkeypatch):
-    monkeypatch.setattr(uploads, "MAX_FILE_BYTES", 100_000)
+    for module in (unpacking, uploads):
+        monkeypatch.setattr(module, "MAX_FILE_BYTES", 100_000)
     (tmp_path / "big.csv.gz").write_bytes(gzip.compress(b"text,image\n" + b"a" * 200_000))
     with zipfile.ZipFile(tmp_path / "big.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.png", bytes(200_000))
@@ -90,7 +214,7 @@ def test_uploads_past_a_limit_or_without_one_table_are_refused(scanned, examples
     (tmp_path / "bad.parquet").write_text("no table")
     for files, message in [
         ([], "Upload one table"),
-        ([examples / "reviews.csv", table(tmp_path, "", name="b.csv")], "b.csv, reviews.csv"),
+        ([examples / "reviews.csv", table(tmp_path, "", "", name="b.csv")], "reviews.csv, b.csv"),
         ([table(tmp_path, *[""] * 2001)], "more than 2,000 rows"),
         ([tmp_path / "big.csv.gz"], "unpacks to more than"),
         ([tmp_path / "big.zip"], "too large"),
@@ -105,10 +229,12 @@ def test_a_table_may_lack_one_of_three_views(tiny_bert, tmp_path):
     rows = [{"user": "a", "item": "b", "rating": 5, "title": "Fine", "text": "Good"}]
     mmreview.fit_recommender(rows, tmp_path / "model", text_encoder=str(tiny_bert))
     (tmp_path / "a.csv").write_text("rating,text\n4,Good pizza\n")
-    visit = Visit.of(mmreview.Models(tmp_path / "model", cache=False), [str(tmp_path / "a.csv")])
+    visit = Visit.of(
+        mmreview.Models(tmp_path / "model", cache=False), mmreview.read_table(tmp_path / "a.csv")
+    )
     assert not visit.overview.failures and "Good pizza" in visit.listing()
     visit.judge(0)
-    [row] = mmreview.read_table(visit.download(as_xlsx=True))
+    [row] = mmreview.read_table(visit.download(tmp_path, as_xlsx=True))
     assert (row["text"], row["status"]) == ("Good pizza", "conflictive") and row["conflict"] > 0
 
 
@@ -128,32 +254,44 @@ def test_a_photo_is_found_by_its_name_however_the_table_writes_its_path(scanned,
 def test_the_download_is_an_audits_output_in_the_uploads_dialect(scanned, models, examples, tmp_path):
     visit = scanned(examples / "export.csv", *examples.glob("*.[pj][np]g"))
     audit = mmreview.audit(examples / "export.csv", tmp_path / "out.csv", batch_size=8, models=models)
-    for mine, audited in zip(mmreview.read_table(visit.download()), audit, strict=True):
+    for mine, audited in zip(mmreview.read_table(visit.download(tmp_path)), audit, strict=True):
         assert list(mine) == list(audited) and mine["flags"] == audited["flags"]
         assert float(mine["conflict"]) == pytest.approx(float(audited["conflict"]), abs=1e-3)
-    assert "xlsx" not in visit.summary()
 
     (tmp_path / "a.csv").write_text("text;image\n=1+1, Crème;\n", encoding="utf-8-sig")
     visit = scanned(tmp_path / "a.csv")
-    content = visit.download().read_bytes()
-    assert content.startswith(codecs.BOM_UTF8 + b"text;image;status;") and "=1+1, Crème;".encode() in content
-    assert "download them as xlsx" in visit.summary()
-    assert [row["text"] for row in mmreview.read_table(visit.download(as_xlsx=True))] == ["=1+1, Crème"]
+    content = visit.download(tmp_path).read_bytes()
+    assert (
+        content.startswith(codecs.BOM_UTF8 + b"text;image;status;") and "\n'=1+1, Crème;".encode() in content
+    )
+    assert [row["text"] for row in mmreview.read_table(visit.download(tmp_path, as_xlsx=True))] == [
+        "=1+1, Crème"
+    ]
 
 
 @pytest.mark.parametrize(
-    ("content", "columns", "option"),
+    ("content", "options", "advice"),
     [
-        ("text,image\nCrème,\n", {}, "encoding"),
-        ("a,b\n1,2\n", {}, "columns"),
-        ("item,text,image\n1,Good,\n", {"text": "body"}, "columns"),
+        ("text,image\nCrème,\n", {}, "choose its encoding"),
+        ("text,image\nGood,\n", {"encoding": "windows"}, "choose its encoding"),
+        ("a,b\n1,2\n", {}, "choose the column"),
+        ("item,text,image\n1,Good,\n", {"columns": {"text": "body"}}, "choose the column"),
+        ("text,rating\nGood,20\n", {}, "give the scale"),
     ],
 )
 def test_a_message_names_no_option_of_the_command_line_and_no_folder(
-    scanned, tmp_path, content, columns, option
+    scanned, tmp_path, content, options, advice
 ):
     (tmp_path / "a.csv").write_text(content, encoding="cp1252")
     with pytest.raises(mmreview.InputError) as raised:
-        scanned(tmp_path / "a.csv", columns=columns)
-    message = for_visitors(raised.value, {option: "do this"})
-    assert message.startswith("a.csv") and message.endswith("; do this.") and "--" not in message
+        scanned(tmp_path / "a.csv", **options)
+    message = advised(raised.value)
+    assert message.endswith(f"; {advice} under Table options.")
+    assert "--" not in message and str(tmp_path.parent) not in message
+
+
+def test_notes_and_rows_get_the_pages_advice_or_none():
+    assert advised(Note("No photo", "; add --image-folder DIR", "image_folder")) == "No photo."
+    assert advised_row("date: '13/01' is not month-first; check --dates; a--dates.png") == (
+        "date: '13/01' is not month-first; choose the order of dates under Table options; a--dates.png"
+    )

@@ -20,7 +20,7 @@ window.mm = {
   // Gradio reloads the page after a dropped connection. A form is kept for as long as its browser tab.
   forms: {},
 
-  async recall(name, values) {
+  async recall(name, values, onlyWhole) {
     const kept = JSON.parse(sessionStorage.getItem(`mmreview ${name}`));
     if (kept?.length !== values.length) return values;
     const exists = (one) => fetch((one.image ?? one).url, { method: "HEAD" }).then(({ ok }) => ok, () => false);
@@ -28,7 +28,18 @@ window.mm = {
       const found = await Promise.all(files.map(exists));
       return found.includes(true) ? files.filter((_, place) => found[place]) : null;
     };
-    return Promise.all(kept.map((value) => (Array.isArray(value) ? existing(value) : value)));
+    const left = await Promise.all(kept.map((value) => (Array.isArray(value) ? existing(value) : value)));
+    return onlyWhole && left.some((value, place) => (value?.length ?? 0) < kept[place]?.length) ? values : left;
+  },
+
+  // A form's settings go back to the usual ones when a table leaves it. Adding photos keeps them.
+  tables: {},
+
+  settings({ name, usual, endings }, files, values) {
+    const paths = (files ?? []).map(({ path }) => path);
+    const before = mm.tables[name] ?? [];
+    mm.tables[name] = paths.filter((path) => endings.some((ending) => path.toLowerCase().endsWith(ending)));
+    return before.every((path) => paths.includes(path)) ? values : usual;
   },
 };
 

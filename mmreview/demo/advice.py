@@ -1,0 +1,29 @@
+"""Errors and notes for someone who has the page, and no command line."""
+
+import re
+
+from mmreview.data.notes import Note
+from mmreview.model.errors import InputError, OptionError
+
+_ADVICE = {
+    "columns": "choose the column under Table options",
+    "format": "choose the public export {} under Table options",
+    "encoding": "choose its encoding under Table options",
+    "sheet": "choose a sheet under Table options",
+    "dates": "choose the order of dates under Table options",
+    "scale": "give the scale under Table options",
+}
+_LAST_CLAUSE = re.compile(rf"; [^;]*? --({'|'.join(_ADVICE)})\b[^;]*")
+
+
+def advised(message: InputError | Note) -> str:
+    """The whole sentence, with the page's own advice for an option."""
+    if not isinstance(message, OptionError | Note):
+        return str(message)
+    advice = _ADVICE.get(message.option or "")
+    return f"{message.cause}; {advice.format(message.value)}." if advice else f"{message.cause}."
+
+
+def advised_row(error: str) -> str:
+    """The same for a row's errors, of which only the text is kept."""
+    return _LAST_CLAUSE.sub(lambda clause: f"; {_ADVICE[clause[1]]}", error)
