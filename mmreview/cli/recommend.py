@@ -11,11 +11,13 @@ from mmreview.cli.options import (
     add_device_options,
     add_reliability_options,
     add_table_options,
+    open_items,
     positive_integer,
     progress_bar,
     reliability_options,
     table_options,
 )
+from mmreview.cli.terminal import notes_once
 from mmreview.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,6 +62,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
             step.add_argument(
                 "--among", metavar="FILE", help="rank only the items in this table's column item"
             )
+            step.add_argument("--encoding", metavar="NAME", help="that file's (default: utf-8)")
             step.add_argument(
                 "--basket", metavar="ITEM", nargs="+", action="extend", help="for a visitor with these items"
             )
@@ -88,6 +91,8 @@ def _add_add(parser: argparse.ArgumentParser) -> None:
     parser.description = "Add items to a recommender that was fitted with --items."
     parser.add_argument("folder", metavar="DIR", help="what `recommend fit` wrote")
     parser.add_argument("--items", metavar="FILE", required=True, help=_ITEMS)
+    parser.add_argument("--encoding", metavar="NAME", help="that file's (default: utf-8)")
+    parser.add_argument("--image-folder", metavar="DIR", help="where its photos are (default: its folder)")
     add_cache_option(parser)
     add_device_options(parser)
     parser.set_defaults(run=_run_add)
@@ -128,45 +133,49 @@ def _fitting_options(arguments: argparse.Namespace) -> dict[str, Any]:
     table.column("user"), table.column("item")  # a wrong name is refused before the slow imports
     names = ("text_encoder", "photo_model", "labels", "penalty", "content_weight", "item_weight")
     options = reliability_options(arguments) | {name: getattr(arguments, name) for name in names}
-    items = None if arguments.items is None else read_table(arguments.items)
-    return options | {"source": table, "items": items, "photos": not arguments.no_photos}
+    return options | {"source": table, "items": open_items(arguments), "photos": not arguments.no_photos}
 
 
 def _run_fit(arguments: argparse.Namespace) -> None:
-    options = _fitting_options(arguments)
+    with notes_once() as show:
+        options = _fitting_options(arguments)
 
-    from mmreview.recommend.fitting import fit_recommender
+        from mmreview.data.summary import table_lines
+        from mmreview.recommend.fitting import fit_recommender
 
-    with progress_bar("row") as progress:
-        recommender = fit_recommender(
-            output=arguments.output, weighted=not arguments.unweighted, progress=progress, **options
-        )
-    counts, settings = recommender.counts, recommender.settings
-    for name, count in counts.items():
-        print(f"{name.replace('_', ' '):<18}{count:>10,}")
-    for name in ("penalty", "content_weight", *["item_weight"] * ("described_items" in counts)):
-        print(f"{name.replace('_', ' '):<18}{settings[name]:>10,g}")
-    print(f"Saved to {arguments.output}")
+        with progress_bar("row") as progress:
+            recommender = fit_recommender(
+                output=arguments.output, weighted=not arguments.unweighted, progress=progress, **options
+            )
+        counts, settings = recommender.counts, recommender.settings
+        names = ("penalty", "content_weight", *["item_weight"] * ("described_items" in counts))
+        lines = [f"{name.replace('_', ' '):<18}{count:>10,}" for name, count in counts.items()]
+        lines += [f"{name.replace('_', ' '):<18}{settings[name]:>10,g}" for name in names]
+        show("\n".join([*lines, *table_lines(recommender.tables), f"Saved to {arguments.output}"]))
 
 
 def _run_evaluate(arguments: argparse.Namespace) -> None:
-    options = _fitting_options(arguments)
+    with notes_once() as show:
+        options = _fitting_options(arguments)
 
-    from mmreview.recommend.comparing import as_tables, evaluate_recommender
+        from mmreview.recommend.comparing import as_tables, evaluate_recommender
 
-    with progress_bar("row") as progress:
-        report = evaluate_recommender(k=arguments.k, progress=progress, **options)
-    print(json.dumps(report, indent=2) if arguments.json else as_tables(report))
+        with progress_bar("row") as progress:
+            report = evaluate_recommender(k=arguments.k, progress=progress, **options)
+        show(json.dumps(report, indent=2) if arguments.json else as_tables(report))
 
 
 def _run_add(arguments: argparse.Namespace) -> None:
+    from mmreview.data.summary import table_lines
     from mmreview.recommend.fitting import add_items
 
     options = {"device": arguments.device, "dtype": arguments.dtype, "cache": not arguments.no_cache}
-    with progress_bar("item") as progress:
-        recommender = add_items(arguments.folder, arguments.items, progress=progress, **options)
-    total, new = len(recommender.items), recommender.counts["new_items"]
-    print(f"{arguments.folder} has {total:,} items, {new:,} of them without reviews")
+    with notes_once() as show:
+        with progress_bar("item") as progress:
+            recommender = add_items(arguments.folder, open_items(arguments), progress=progress, **options)
+        total, new = len(recommender.items), recommender.counts["new_items"]
+        outcome = f"{arguments.folder} has {total:,} items, {new:,} of them without reviews"
+        show("\n".join([*table_lines(recommender.tables), outcome]))
 
 
 def _open(arguments: argparse.Namespace) -> "Recommender":
@@ -194,9 +203,8 @@ def _run_ranking(arguments: argparse.Namespace) -> None:
     ids = arguments.ids or (recommender.users if arguments.step == "top" else recommender.items)
     options = {"k": arguments.k}
     if arguments.step == "top" and arguments.among:
-        options["among"] = known_items(
-            read_item_ids(read_table(arguments.among)), recommender.items, "to rank"
-        )
+        among = read_item_ids(read_table(arguments.among, encoding=arguments.encoding))
+        options["among"] = known_items(among, recommender.items, "to rank")
 
     def rows(progress: Callable[[int, int], None]) -> Iterator[Mapping[str, object]]:
         if arguments.step == "top" and arguments.basket:

@@ -11,6 +11,7 @@ import numpy as np
 from mmreview.checks.models import Model, ModelOptions, Models, OtherOptions
 from mmreview.checks.policy_file import PolicySource
 from mmreview.checks.profile import ProfileSource
+from mmreview.data.summary import table_lines
 from mmreview.data.tables import Source
 from mmreview.model.errors import InputError
 from mmreview.recommend.descriptions import Descriptions
@@ -53,6 +54,7 @@ class RankingReport(TypedDict):
     k: int
     known: Comparison
     new: Comparison | None
+    notes: list[str]
 
 
 def evaluate_recommender(
@@ -115,12 +117,14 @@ def evaluate_recommender(
     known = compare(latest(reviews), np.flatnonzero(reviews.known), new=False)
     if known is None:
         raise InputError("No user has an earlier review and a later like, so there is nothing to measure.")
+    report: RankingReport = {"k": int(k), "known": known, "new": None, "notes": table_lines(shop.tables)}
     if described is None:
-        return {"k": int(k), "known": known, "new": None}
+        return report
     eligible = described.items[reviews.known[described.items]]
     shuffled = sorted(eligible, key=lambda item: zlib.crc32(ascii(reviews.item_ids[item]).encode()))
     hidden = np.sort(shuffled[: len(eligible) // HELD_OUT]).astype(int)
-    return {"k": int(k), "known": known, "new": compare(np.isin(reviews.items, hidden), hidden, new=True)}
+    report["new"] = compare(np.isin(reviews.items, hidden), hidden, new=True)
+    return report
 
 
 def as_tables(report: RankingReport) -> str:
@@ -142,7 +146,7 @@ def as_tables(report: RankingReport) -> str:
         lines += [
             f"{name:<16}{''.join(f'{cell:<22}' for cell in cells)}".rstrip() for name, *cells in rows
         ] + [""]
-    return "\n".join([*lines, "Brackets are 95% bootstrap intervals over users."])
+    return "\n".join([*lines, "Brackets are 95% bootstrap intervals over users.", *report["notes"]])
 
 
 def _ours(signals: Signals, described: Descriptions | None, given: Mapping[str, float]) -> Scorer:

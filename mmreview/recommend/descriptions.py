@@ -1,6 +1,5 @@
 """Items' own titles, categories and photos: reading them from a table, and encoding them."""
 
-import logging
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,9 +12,11 @@ from mmreview.checks.models import Models
 from mmreview.checks.wording import unit_rows
 from mmreview.data.cells import Review, ReviewReader
 from mmreview.data.columns.finder import listed
+from mmreview.data.notes import Note, Notes
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
 from mmreview.model.scripts import KANA_AND_HAN_BLOCKS, THAI_AND_LAO_BLOCKS
+from mmreview.recommend.reviews import whole_rows
 
 FIELDS = {"item_title": "text", "item_category": "text", "item_image": "image"}
 _PHOTOS_AN_ITEM = 3
@@ -26,7 +27,6 @@ _PAIRED = THAI_AND_LAO_BLOCKS + KANA_AND_HAN_BLOCKS
 _WORD = re.compile(rf"[{_PAIRED}]{{1,2}}|[^\W{_PAIRED}]+")
 _NUMBER = re.compile(r"(?<!\d)\d{1,9}(?!\d)")
 _CATEGORY_BREAK = re.compile(r"[|>/;,\n]")
-_log = logging.getLogger("mmreview")
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,7 @@ def describe(
     listings: Mapping[int, Review],
     encoding: Encoding,
     models: Models,
+    notes: Notes,
     progress: Callable[[int, int], None],
 ) -> Descriptions:
     """From the listings by their items' positions. An item whose photo can't be read has none."""
@@ -115,7 +116,7 @@ def describe(
         features["photo"] |= shown if encoding.photos == "vector" else _photos(shown, models, faults)
         progress(batch.stop, len(rows))
     if faults:
-        _log.warning("Left out %d of the items' photos; the first: %s", len(faults), faults[0])
+        notes.add(Note.of(faults[0], f"Left out {len(faults)} of the items' photos. The first:"))
     terms = {
         "words": [_WORD.findall(title.casefold()) for title in titles],
         "numbers": [_magnitudes(title) for title in titles],
@@ -133,7 +134,7 @@ def _rows(table: Table, views: Mapping[str, str]) -> Iterator[tuple[str, Review]
     if key is None:
         raise InputError(f"{table.name} has no column 'item'; its columns are {listed(table.columns)}")
     reader = ReviewReader(table, {key: "id", **views})
-    for number, row in enumerate(table, 1):
+    for number, row in whole_rows(table):
         cells, problems = reader.lenient(row)
         if problems:
             raise InputError(f"{table.name}, row {number}, column {problems[0]}")
@@ -145,9 +146,9 @@ def _photos(
     shown: Mapping[int, Sequence[object]], models: Models, faults: list[InputError]
 ) -> dict[int, np.ndarray]:
     """By row, the sum of its photos' unit vectors."""
-    photos = [(row, photo) for row in shown for photo in shown[row][:_PHOTOS_AN_ITEM]]
-    faults += [photo for _, photo in photos if isinstance(photo, InputError)]
-    photos = [(row, photo) for row, photo in photos if not isinstance(photo, InputError)]
+    faults += [photo for row in shown for photo in shown[row] if isinstance(photo, InputError)]
+    usable = {row: [photo for photo in shown[row] if not isinstance(photo, InputError)] for row in shown}
+    photos = [(row, photo) for row in usable for photo in usable[row][:_PHOTOS_AN_ITEM]]
     sums: dict[int, np.ndarray] = {}
     for (row, _), vector in zip(photos, models.photos([photo for _, photo in photos]), strict=True):
         if isinstance(vector, InputError):

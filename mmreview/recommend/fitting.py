@@ -1,6 +1,5 @@
 """From an export to a recommender."""
 
-import logging
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +15,9 @@ from mmreview.batch.audit.opening import note_results, open_auditor
 from mmreview.checks.models import Model, ModelOptions, Models, OtherOptions
 from mmreview.checks.policy_file import PolicySource
 from mmreview.checks.profile import ProfileSource
+from mmreview.data.notes import Note
 from mmreview.data.replacing import writer_turn
+from mmreview.data.summary import TableSummary, with_own_notes
 from mmreview.data.tables import Source, read_table
 from mmreview.model.errors import InputError
 from mmreview.recommend.descriptions import Descriptions, Encoding, describe, read_listings
@@ -29,8 +30,6 @@ from mmreview.recommend.saving import Fitted, load, save
 from mmreview.store.database import StorePath
 from mmreview.training.model_folder import check_folder, replace_model
 
-_log = logging.getLogger("mmreview")
-
 
 @dataclass(frozen=True)
 class Shop:
@@ -39,6 +38,7 @@ class Shop:
     judgement: Judgement
     described: Descriptions | None
     encoding: Encoding | None
+    tables: list[TableSummary]
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def fit_recommender(
     if folder is not None:
         replace_model(folder, write)
         note_results(store, [folder])
-    return Recommender(fitted)
+    return Recommender(fitted, shop.tables)
 
 
 def add_items(
@@ -155,23 +155,24 @@ def _add_items(
     likeness, encoding = fitted.ranker.likeness, fitted.encoding
     if likeness is None or encoding is None:
         raise InputError(f"{folder} knows nothing of its items' titles or photos; fit it again with --items")
-    place, listings = check_folder(folder, recommender=True), read_listings(read_table(items), encoding)
+    place, table = check_folder(folder, recommender=True), with_own_notes(read_table(items))
+    listings = read_listings(table, encoding)
     reviews, old = fitted.reviews.with_items(listings), set(likeness.items.tolist())
     new = {
         item: listings[name]
         for item, name in enumerate(reviews.item_ids)
         if name in listings and item not in old
     }
-    if len(new) < len(listings):
-        _log.warning("%d of these items have a description already, and keep it.", len(listings) - len(new))
+    if kept := len(listings) - len(new):
+        table.notes.add(Note(f"{kept} of its items have a description already, and keep it"))
     if not new:
-        return Recommender(fitted)
-    described = describe(new, encoding, models, progress)
+        return Recommender(fitted, [TableSummary.of(table)])
+    described = describe(new, encoding, models, table.notes, progress)
     ranker = replace(fitted.ranker, known=reviews.known, likeness=likeness.with_items(described))
     vectors, counts = described.placed(fitted.vectors, len(reviews.item_ids)), _count_items(ranker)
     fitted = replace(fitted, reviews=reviews, ranker=ranker, vectors=vectors, counts=fitted.counts | counts)
     replace_model(place, partial(save, fitted), keep_model=True)
-    return Recommender(fitted)
+    return Recommender(fitted, [TableSummary.of(table)])
 
 
 def given_settings(
@@ -197,8 +198,9 @@ def read_shop(
     """All the slow work. The items' table is read first, so that a mistake in it shows at once."""
     [table], report = as_before([read_table(source)], store).tables, progress or (lambda done, total: None)
     table.column("user"), table.column("item")
-    listed, encoding = None if items is None else read_table(items), reading.encoding
-    listings = read_listings(table if listed is None else listed, encoding, of_reviews=listed is None)
+    listed, encoding = None if items is None else with_own_notes(read_table(items)), reading.encoding
+    tables = [table] if listed is None else [table, listed]
+    listings = read_listings(tables[-1], encoding, of_reviews=listed is None)
     with open_auditor(store, profile, policy, scale, reading.for_reviews) as auditor:
         judgement = judge_reviews(
             table, listed, auditor, text_encoder=reading.text_encoder, photos=encoding.photos, progress=report
@@ -211,18 +213,14 @@ def read_shop(
                 f"The items' table describes none of the reviewed items, such as {missing[0]!r}; "
                 "use the same ids in both."
             )
-        return Shop(judgement, None, None)
+        return Shop(judgement, None, None, [TableSummary.of(table)])
     if missing:
-        _log.warning(
-            "%d of the %d reviewed items have no description, such as %r.",
-            len(missing),
-            len(reviewed),
-            missing[0],
-        )
+        lack = f"{len(missing)} of the {len(reviewed)} reviewed items have no description"
+        tables[-1].notes.add(Note(f"{lack}, such as {missing[0]!r}"))
     reviews = judgement.reviews.with_items(listings)
     placed = {item: listings[name] for item, name in enumerate(reviews.item_ids) if name in listings}
-    described = describe(placed, encoding, reading.for_items, report)
-    return Shop(replace(judgement, reviews=reviews), described, encoding)
+    described = describe(placed, encoding, reading.for_items, tables[-1].notes, report)
+    return Shop(replace(judgement, reviews=reviews), described, encoding, list(map(TableSummary.of, tables)))
 
 
 def _fit(shop: Shop, weighted: bool, given: Mapping[str, float]) -> Fitted:

@@ -12,6 +12,7 @@ from typing import Literal, TypeAlias, TypedDict, cast
 import numpy as np
 from scipy import sparse
 
+from mmreview.data.summary import TableSummary
 from mmreview.data.writing import batched
 from mmreview.model.errors import InputError
 from mmreview.recommend.exporting import export
@@ -63,10 +64,14 @@ class JudgedReview(TypedDict):
 
 
 class Recommender:
-    """What `fit_recommender` returns. Its answers are lists of plain dicts, and ids are text."""
+    """What `fit_recommender` returns. Its answers are lists of plain dicts, and ids are text.
 
-    def __init__(self, fitted: Fitted) -> None:
-        self._fitted = fitted
+    Attributes:
+        tables: How this fit or addition read its tables. They are not saved.
+    """
+
+    def __init__(self, fitted: Fitted, tables: Sequence[TableSummary] = ()) -> None:
+        self._fitted, self.tables = fitted, list(tables)
         self._reviews, self._judged = fitted.reviews, fitted.judged
         self._picker = Picker(fitted)
 

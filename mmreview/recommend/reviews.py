@@ -1,6 +1,5 @@
 """Who reviewed what, when and with how many stars: the quick first pass over an export."""
 
-import logging
 import math
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,18 +10,19 @@ from typing import Any
 import numpy as np
 
 from mmreview.batch.audit.input import AuditInput
+from mmreview.batch.batches import fault_of
 from mmreview.checks.cleaning.stock import Stock
 from mmreview.checks.stars.scales import Scale
 from mmreview.data.cells import Review, ReviewReader, id_cell, rating_cell, text_cell
-from mmreview.data.columns.fields import INPUT_COLUMNS, Column
+from mmreview.data.columns.fields import INPUT_COLUMNS, Column, Record
 from mmreview.data.columns.times import TimeReader, as_number
+from mmreview.data.notes import Note
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError, OptionError, checked_text
 from mmreview.model.ratings import read_rating
 
 _SAMPLE = 100
 _NAME_WORDS = 4  # at most, in a cell that is no sentence
-_log = logging.getLogger("mmreview")
 
 
 @dataclass(frozen=True)
@@ -75,16 +75,28 @@ class LeftOut:
     missing_users: int = 0
     missing_items: int = 0
     zero_ratings: int = 0
+    unreadable_rows: int = 0
 
     def __str__(self) -> str:
         causes = {
             "no user (or a shared or masked name)": self.missing_users,
             "no item": self.missing_items,
             "a rating of 0": self.zero_ratings,
+            "a fault": self.unreadable_rows,
         }
         return ", ".join(
             f"{count:,} row{'s' * (count > 1)} with {cause}" for cause, count in causes.items() if count
         )
+
+
+def whole_rows(table: Table) -> Iterator[tuple[int, Record]]:
+    """The rows without a fault, numbered among all from 1. The first fault is noted."""
+    for number, row in enumerate(table, 1):
+        if fault := fault_of(row):
+            lead = f"Rows that could not be read are left out. The first, row {number}:"
+            table.notes.add(Note.of(InputError(fault), lead), kind=whole_rows)
+        else:
+            yield number, row
 
 
 def read_views(
@@ -92,7 +104,7 @@ def read_views(
 ) -> Iterator[Review]:
     """The views of these rows, or of all. A photo that is refused stays in its list, as an error."""
     reader = ReviewReader(table, views)
-    for number, row in enumerate(table, 1):
+    for number, row in whole_rows(table):
         if rows is None or number in rows:
             review, problems = reader.lenient(row)
             if problems:
@@ -128,7 +140,7 @@ def read_reviews(
     left_out = LeftOut()
 
     def usable() -> Iterator[tuple[object, ...]]:
-        for number, row in enumerate(table, 1):
+        for number, row in whole_rows(table):
             values: list[Any] = []
             for column, reader in readers:
                 try:
@@ -145,6 +157,7 @@ def read_reviews(
                 yield number, *ids, time, *rating
 
     cells = np.fromiter(usable(), (np.float64, 6))
+    left_out.unreadable_rows = len(table) - len(cells) - left_out.missing_users - left_out.missing_items
     lowest = cells[cells[:, 4] > 0, 4].min(initial=taken.low)
     scale = [taken.low if taken.grounds == "given" else float(lowest), taken.high]
     zero = (cells[:, 4] == 0) & (scale[0] > 0)  # which data dumps hold
@@ -156,7 +169,7 @@ def read_reviews(
         )
     _check_ratings(table, row, rating, top, scale)
     if str(left_out):
-        _log.warning("Left out: %s.", left_out)
+        table.notes.add(Note(f"Left out: {left_out}"))
     newest_first = np.argsort(time, kind="stable")[::-1]
     pairs = user.astype(np.int64) * len(items) + item.astype(np.int64)
     kept = np.sort(newest_first[np.unique(pairs[newest_first], return_index=True)[1]])
@@ -181,9 +194,11 @@ def _check_ratings(
     low, high = scale
     for wrong in np.flatnonzero((values < low) | (values > high) | (np.abs(tops - high) > 1e-6))[:1]:
         written = f"{values[wrong]:g}" + ("" if np.isnan(tops[wrong]) else f"/{tops[wrong]:g}")
-        raise InputError(
+        raise OptionError(
             f"{table.name}, row {rows[wrong]:.0f}, column {table.find('rating')}: The rating {written} "
-            f"is not on the scale of {low:g} to {high:g}; correct it, or name the scale with --scale."
+            f"is not on the scale of {low:g} to {high:g}",
+            "; correct it, or name the scale with --scale.",
+            "scale",
         )
 
 
@@ -193,7 +208,7 @@ def read_id(cell: object) -> str:
     return name
 
 
-def warn_of_ids_alone(table: Table) -> None:
+def note_ids_alone(table: Table) -> None:
     """For a table without stars and without words. If a column holds sentences, it was overlooked."""
     read = {str(column) for name in INPUT_COLUMNS if (column := table.find(name))}
     cells = ((name, cell) for row in islice(table, _SAMPLE) for name, cell in row.items() if name not in read)
@@ -207,11 +222,9 @@ def warn_of_ids_alone(table: Table) -> None:
             "--rating-column, or fit on who bought what alone with --column text=",
             "columns",
         )
-    _log.warning(
-        "%s: found neither text nor stars, so no review is checked and all count the same. If it has them, "
-        "name them with --text-column and --rating-column.",
-        table.name,
-    )
+    cause = "It has neither text nor stars, so no review is checked and all count the same"
+    advice = "; if it has them, name them with --text-column and --rating-column"
+    table.notes.add(Note(cause, advice, "columns"))
 
 
 def _read_rating(cell: object) -> tuple[float, float]:

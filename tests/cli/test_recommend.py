@@ -57,6 +57,23 @@ def test_items_are_added_and_ranked_for_a_basket(run, tmp_path):
     assert (best["user"], best["item"], best["source"]) == ("basket", "quill", "new")
 
 
+def test_every_table_of_items_is_read_in_the_encoding_that_is_named(run, tmp_path):
+    for name, item in (("items", "x"), ("more", "thé")):
+        (tmp_path / f"{name}.csv").write_text(f"item,category\n{item},café\n", encoding="cp1252")
+    assert run("fit ratings.csv -o fitted --user-column who --items items.csv --encoding cp1252")[0] == 0
+    assert "4 items" in run("add fitted --items more.csv --encoding cp1252")[1]
+    assert run("top fitted -o top.csv --basket x --among more.csv --encoding cp1252")[0] == 0
+    assert [row["item"] for row in read_table("top.csv")] == ["thé"]
+
+
+def test_a_row_that_is_cut_short_is_left_out_with_its_cause(run, tmp_path):
+    (tmp_path / "cut.csv").write_text(f"{RATINGS}010;y")
+    (tmp_path / "items.csv").write_text("item,category,stock\nx,pens,1\ny,pens,2\nz,cu")
+    _, out, _ = run("fit cut.csv -o fitted --user-column who --items items.csv")
+    assert "reviews 4 users 3" in " ".join(out.split()) and "unreadable rows 1" in " ".join(out.split())
+    assert all([*read_table(name)][-1].fault.rstrip(".") in out for name in ("cut.csv", "items.csv"))
+
+
 def test_evaluate_prints_tables_or_json(run):
     assert "EASE" in run("evaluate ratings.csv --user-column who")[1]
     report = json.loads(run("evaluate ratings.csv --user-column who --json")[1])

@@ -30,6 +30,38 @@ def test_reviews_with_titles_are_saved_with_the_default_encoder(tmp_path):
     assert mmreview.Recommender.load(tmp_path / "out").top("a")[0]["item"] == "y"
 
 
+def test_in_a_small_shop_what_customers_liked_together_outranks_shared_words():
+    baskets = {
+        "ida": {"tent": "Great tent.", "stove": "Good stove."},
+        "jo": {"tent": "Roomy.", "lamp": "Bright."},
+        "kim": {"mug": "Great mug.", "vase": "Pretty."},
+        "lee": {"mug": "Good mug.", "vase": "Elegant."},
+    }
+    rows = [
+        {"user": user, "item": item, "rating": 5, "text": text}
+        for user, basket in baskets.items()
+        for item, text in basket.items()
+    ]
+    lamp, mug = fit_recommender(rows).top("ida", k=2)
+    assert (lamp["item"], lamp["because"], mug["item"]) == ("lamp", ["tent"], "mug")
+    assert fit_recommender(rows, content_weight=12).top("ida")[0]["item"] == "mug"
+
+
+def test_an_items_photo_comes_from_the_image_folder_and_a_url_costs_only_itself(tmp_path, examples, capsys):
+    rows = [{"user": user, "item": item, "rating": 5} for user in "ab" for item in "xy"]
+    urls = [f"https://cdn.test/{number}.jpg" for number in range(3)]
+    mmreview.write_table(rows, tmp_path / "reviews.csv")
+    items = [{"item": "x", "image": [*urls, "cake.png"]}, {"item": "y", "image": urls[0]}]
+    mmreview.write_table(items, tmp_path / "items.csv")
+    files = [tmp_path / "reviews.csv", "--items", tmp_path / "items.csv", "-o", tmp_path / "out"]
+    assert main(["recommend", "fit", *map(str, files), "--image-folder", str(examples)]) == 0
+    assert "Left out 4 of the items' photos" in capsys.readouterr().out
+    fitted = mmreview.Recommender.load(tmp_path / "out")
+    fitted.export(tmp_path / "export")
+    assert np.load(tmp_path / "export" / "item_vectors.npy").any(1).tolist() == [True, False]
+    assert (fitted.counts["reviews"], fitted.counts["unreliable"]) == (4, 0)
+
+
 def test_the_folder_is_a_model_that_checks_stars_against_text(folder):
     check = transformers.pipeline(TASK, model=str(folder))
     cases = [

@@ -15,7 +15,7 @@ _SCORES_AT_ONCE = 10_000_000
 
 @dataclass(frozen=True)
 class Settings:
-    """What validation chooses, each at the value that stands if there are too few reviews to choose.
+    """What validation chooses, each at the value that it starts from.
 
     Attributes:
         penalty: EASE's.

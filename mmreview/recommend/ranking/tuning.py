@@ -32,6 +32,8 @@ _OF_LIKENESS = ("item_penalty", "photo_weight")
 _DEPTH = 50  # a longer list than anyone shows, since its NDCG is less noisy
 _STANDARD_ERRORS = 0.5
 _LEAST_USERS = 50
+# With fewer, items share words such as "good" by chance, so words count for less than one shared customer.
+_FEW_USERS = {"content_weight": 0.25}
 _SCORES_A_TRIAL, _USERS_A_TRIAL = 30_000_000, (500, 3000)
 _USERS_FOR_UNIT, _PLACES_FOR_UNIT = 200, 10
 
@@ -65,7 +67,7 @@ def fit_ranker(signals: Signals, described: Descriptions | None, given: Mapping[
 
     earlier, task = validation_task(signals)
     if len(task.users) < _LEAST_USERS:
-        ranker, users = _Fitter(signals, likeness)(settings), 0
+        ranker, users = _Fitter(signals, likeness)(replace(settings, **{**_FEW_USERS, **given})), 0
     else:
         settings, found = _validate(earlier, task, likeness, settings, given)
         ranker, users = _Fitter(signals, likeness)(settings), len(task.users)

@@ -11,6 +11,7 @@ from mmreview.batch.audit.opening import Auditor
 from mmreview.checks.interface import THRESHOLD
 from mmreview.checks.models import Models
 from mmreview.checks.stars.scales import Scale
+from mmreview.data.notes import Note
 from mmreview.data.tables import Table
 from mmreview.model.devices import checked_device
 from mmreview.model.encoders.pretrained import load_encoder
@@ -19,7 +20,7 @@ from mmreview.model.modeling import ConflictiveModel
 from mmreview.recommend.reliability.encoding import load_text_encoder, text_modality
 from mmreview.recommend.reliability.features import Photos, View, extract
 from mmreview.recommend.reliability.preferences import fit_star_model
-from mmreview.recommend.reviews import LeftOut, Reviews, read_reviews, read_views, warn_of_ids_alone
+from mmreview.recommend.reviews import LeftOut, Reviews, note_ids_alone, read_reviews, read_views
 from mmreview.store.records import Record
 
 _log = logging.getLogger("mmreview")
@@ -87,6 +88,7 @@ def judge_reviews(
     unchecked = dict.fromkeys(() if photos == "image" else ("image", "item_image"))
     source = auditor.source(table, items, {**columns, **unchecked})
     reviews, left_out, scale = read_reviews(table, source.scale or Scale.up_to(5), texts, source.stock)
+    source.note_unread()
     if source.scale:
         _log.info(source.scale.note)
     if photos and table.find("image"):
@@ -95,7 +97,7 @@ def judge_reviews(
         name: kind for name, kind in columns.items() if next(_values(table, name, kind), None) is not None
     }
     if np.isnan(reviews.ratings).all() and not columns.keys() & {"title", "text"}:
-        warn_of_ids_alone(table)
+        note_ids_alone(table)
     views = {
         name: _blank_view(table, name, modality, len(reviews), text_encoder, models)
         for name, modality in columns.items()
@@ -165,7 +167,6 @@ def _count_photos(table: Table, check: Photos) -> dict[str, int]:
     if check.unreadable and not check.used + check.wrong:
         raise InputError(f"{table.name}: no photo can be read ({check.first_error}); or use --no-photos")
     if check.unreadable:
-        _log.warning(
-            "%d photos can't be read and are left out; the first: %s", check.unreadable, check.first_error
-        )
+        lead = f"{check.unreadable} photos can't be read and are left out. The first:"
+        table.notes.add(Note.of(InputError(check.first_error), lead))
     return {"photos_used": check.used, "photos_wrong": check.wrong, "photos_unreadable": check.unreadable}
