@@ -8,7 +8,7 @@ import uvicorn
 
 from mmreview.batch.audit.opening import open_audited
 from mmreview.data.listening import listen, url_of
-from mmreview.data.tables import Source
+from mmreview.data.tables import Source, read_table
 from mmreview.moderation.routes import build_app
 from mmreview.store.database import StorePath
 
@@ -47,7 +47,8 @@ def moderate(
         listen(host, _PORTS if port is None else [port], token) as listener,
         open_audited(source, store, encoding, deciding=True) as audited,
     ):
-        app = build_app(audited, items, image_folder, token)
+        listed = None if items is None else read_table(items, encoding=encoding, image_folder=image_folder)
+        app = build_app(audited, listed, image_folder, token)
         config = uvicorn.Config(
             app, ws="none", log_level="warning", access_log=False, timeout_graceful_shutdown=_STOP_SECONDS
         )
