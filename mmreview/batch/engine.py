@@ -15,7 +15,14 @@ from mmreview.checks.models import Models
 from mmreview.data.columns.headings import column_key, free_name
 from mmreview.data.replacing import sole_writer
 from mmreview.data.tables import Table
-from mmreview.data.writing import batched, check_fits, check_output, check_writable, write_table
+from mmreview.data.writing import (
+    batched,
+    check_fits,
+    check_heading,
+    check_output,
+    check_writable,
+    write_table,
+)
 from mmreview.model.errors import InputError
 
 ENGINES = ("local", "ray")
@@ -91,8 +98,13 @@ def check_targets(
 
 
 @contextlib.contextmanager
-def writing(tables: Sequence[Table], output: Path | None) -> Iterator[None]:
-    """A run's hold on its output. Any fault in a table shows here, before a model is loaded."""
+def writing(tables: Sequence[Table], output: Path | None, added: Iterable[str] = ()) -> Iterator[None]:
+    """A run's hold on its output. Any fault in a table shows here, before a model is loaded.
+
+    ``added`` are the columns that the output has beside the tables'.
+    """
+    if output is not None:
+        check_heading([*{name for table in tables for name in table.columns}, *added], output)
     for table in tables:
         len(table)
         if output is not None:

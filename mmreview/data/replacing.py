@@ -2,9 +2,11 @@
 
 import contextlib
 import errno
+import itertools
 import logging
 import os
 import shutil
+import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -85,7 +87,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            with _keeping(partial, path):
+                partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
 
@@ -96,6 +99,8 @@ def replacing_files(*paths: Path) -> Iterator[list[IO[bytes]]]:
 
     Old and new ones are never there side by side, and the first path is there only when all are.
     """
+    for path in paths:
+        check_closed(path)
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(replacing(path)) for path in paths]
         yield files
@@ -121,9 +126,39 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
         try:
             new.mkdir(parents=True)
             yield new
-            swap(folder)
+            with _keeping(new, folder):
+                swap(folder)
         finally:
             clear()
+
+
+def check_closed(path: Path) -> None:
+    """Refuse a file that Windows would not replace, as when Excel has it open.
+
+    Not for a SQLite file: closing one frees all of this process's locks on it.
+    """
+    if path.is_file() and (os.access(path, os.W_OK) or sys.platform == "win32"):
+        try:
+            path.open("r+b").close()
+        except PermissionError as error:
+            raise InputError(
+                f"{path} is open in another program, or is read-only; close it, or name another output"
+            ) from error
+
+
+@contextlib.contextmanager
+def _keeping(finished: Path, path: Path) -> Iterator[None]:
+    """If ``path`` was opened meanwhile and can't be replaced, the finished work gets a name beside it."""
+    try:
+        yield
+    except PermissionError as error:
+        stem, dot, suffixes = path.name.partition(".")
+        names = (path.with_name(f"{stem}-{number}{dot}{suffixes}") for number in itertools.count(2))
+        kept = finished.rename(next(name for name in names if not os.path.lexists(name)))
+        raise InputError(
+            f"{path} is open in another program, so the new one is saved as {kept}; "
+            "to replace it, close it and run the command again"
+        ) from error
 
 
 def _remove_folder(folder: Path) -> None:

@@ -9,10 +9,9 @@ import gzip
 import io
 import itertools
 import json
-import logging
 import math
 import os
-import re
+import secrets
 import shutil
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -22,8 +21,9 @@ from typing import IO, TYPE_CHECKING, TypeVar
 from PIL import Image
 
 from mmreview.data.columns.fields import Record
-from mmreview.data.replacing import replacing
-from mmreview.data.tables import Table, file_type
+from mmreview.data.formulas import inert
+from mmreview.data.replacing import check_closed, replacing
+from mmreview.data.tables import Table, output_type
 from mmreview.model.encoders.photos import load_photo
 from mmreview.model.errors import InputError
 
@@ -32,13 +32,11 @@ if TYPE_CHECKING:
     from xlsxwriter.worksheet import Worksheet
 
 XLSX_ROWS = 1_048_575
+XLSX_COLUMNS = 16_384
 XLSX_CELL_CHARACTERS = 32_767
 _XLSX_DIGITS = 15
 _GROUP_ROWS = 4096
 _GROUP_BYTES = 32_000_000
-# A spreadsheet runs text that starts so, unless it is a number or the sign alone.
-_FORMULA = re.compile(r"\s*+(=|[-+@](?![\d.,]*+([eE][-+]?\d+)?\s*$))")
-_log = logging.getLogger(__name__)
 
 Rows = Iterable[Record]
 ArrowTypes = Mapping[str, "pyarrow.DataType | str"]
@@ -55,7 +53,8 @@ def write_table(
     """Write ``rows`` as CSV, TSV, JSON, JSON Lines (each may add ``.gz``), Parquet or xlsx.
 
     Where a format has no lists, records, bytes or images, they are written as JSON text and ``data:`` URIs,
-    which the reader understands. In xlsx, text is never a formula and long numbers are text.
+    which the reader understands. Text is never a formula: in CSV and TSV it gets an apostrophe, which the
+    reader takes off. In xlsx, long numbers are text.
 
     Args:
         rows: Dicts. They are read twice if ``columns`` is not given, or for Parquet; a generator is
@@ -64,11 +63,12 @@ def write_table(
         columns: The columns in order. The default is every key of the rows.
         types: Arrow types for some of a Parquet file's columns. The others are inferred from all rows.
     """
-    path, kind = Path(path), file_type(path)
+    path, kind = Path(path), output_type(path)
     if isinstance(rows, Iterator) and (columns is None or kind == "parquet"):
         rows = list(rows)
     if columns is None:
         columns = list(dict.fromkeys(name for row in rows for name in row))
+    check_heading(columns, path)
     with replacing(path) as file:
         if kind == "parquet":
             _write_parquet(rows, columns, file, types or {})
@@ -93,33 +93,54 @@ def write_like(table: Table, rows: Sequence[Record], path: Path, columns: Sequen
         return _write_text(rows, columns, file, "csv", table.delimiter, encoding)
 
 
-def has_formula(cells: Iterable[object]) -> bool:
-    """Whether a spreadsheet would run one of these cells of a CSV file."""
-    return any(isinstance(cell, str) and _FORMULA.match(cell) for cell in cells)
-
-
 def check_output(path: str | os.PathLike[str], *, source: Path | None = None) -> Path:
     """Refuse, before any long work, an output that could not be written or would replace its input."""
-    file_type(path)
+    output_type(path)
     return check_writable(path, source=source)
 
 
 def check_writable(path: str | os.PathLike[str], *, source: Path | None = None) -> Path:
     """Like ``check_output``, for a file that is not a table."""
     path = Path(path)
+    check_place(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file")
     if source and path.exists() and path.samefile(source):
         raise InputError(f"{path} is the input file; name another output")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"{path} can't be written, because {folder} is not a writable folder")
+    check_closed(path)
     return path
 
 
-def check_fits(rows: Rows, path: Path) -> None:
-    """Refuse, before any long work, rows that the format of ``path`` can't hold."""
-    for number, row in enumerate(rows if file_type(path) == "xlsx" else (), start=1):
+def check_place(path: Path) -> None:
+    """Refuse a file or a folder that can't be made, by making one with a scratch file's longer name."""
+    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{path} can't be written, because {folder} is not a writable folder")
+    trial = folder / f".{path.name}.{secrets.token_hex(10)}"
+    try:
+        trial.touch(exist_ok=False)
+        trial.unlink()
+    except OSError as error:
+        raise InputError(f"{path} can't be written ({error.strerror}); name another") from error
+
+
+def check_heading(columns: Sequence[str], path: Path) -> None:
+    """Refuse columns that the format of ``path`` can't hold."""
+    if output_type(path) != "xlsx":
+        return
+    if len(columns) > XLSX_COLUMNS:
+        raise InputError(
+            f"{path} would have {len(columns):,} columns, and xlsx holds {XLSX_COLUMNS:,}; "
+            "write .csv, .parquet or .jsonl"
+        )
+    if too_long := [name for name in columns if len(str(name)) > XLSX_CELL_CHARACTERS]:
+        raise _past_xlsx(0, too_long[0][:40])
+
+
+def check_fits(table: Table, path: Path, added: Iterable[str] = ()) -> None:
+    """Refuse, before any long work, a table that ``path`` can't hold with the ``added`` columns."""
+    check_heading([*table.columns, *added], path)
+    for number, row in enumerate(table if output_type(path) == "xlsx" else (), start=1):
         for name, value in row.items():
             if number > XLSX_ROWS or len(_as_text(value) or "") > XLSX_CELL_CHARACTERS:
                 raise _past_xlsx(number, name)
@@ -176,17 +197,11 @@ def _write_text(
 ) -> None:
     file = io.TextIOWrapper(binary, encoding=encoding, errors="backslashreplace", newline="")
     if kind in ("csv", "tsv"):
-        writer = csv.writer(file, delimiter=delimiter if kind == "csv" else "\t")
-        writer.writerow(columns)
-        risky = has_formula(columns)
-        for row in rows:
-            cells = [_as_text(row.get(name)) or "" for name in columns]
-            risky = risky or has_formula(cells)
-            writer.writerow(cells)
-        if risky:  # Escaping it would change the user's text.
-            _log.warning(
-                "Some text starts with =, +, - or @, which a spreadsheet would run; for one, write .xlsx."
-            )
+        delimiter = delimiter if kind == "csv" else "\t"
+        lines_of_cells = itertools.chain([columns], (map(row.get, columns) for row in rows))
+        csv.writer(file, delimiter=delimiter).writerows(
+            [inert(_as_text(cell) or "", delimiter) for cell in cells] for cells in lines_of_cells
+        )
     else:
         lines = (
             json.dumps({name: _plain(row.get(name)) for name in columns}, ensure_ascii=False) for row in rows

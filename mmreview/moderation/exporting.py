@@ -14,7 +14,7 @@ from mmreview.batch.batches import Cells
 from mmreview.checks.interface import WORDS
 from mmreview.checks.results import Scored
 from mmreview.data.replacing import sole_writer, stamp_of
-from mmreview.data.tables import Source, file_type
+from mmreview.data.tables import Source
 from mmreview.data.writing import batched, check_output, write_table
 from mmreview.model.errors import InputError
 from mmreview.moderation.cards import moment
@@ -57,7 +57,7 @@ def export_decisions(
 
 def write_decided(audited: Audited, path: Path, *, linked: bool = False) -> int:
     """Returns the number of rows with a decision or mark. What is typed in a ``linked`` file is taken in."""
-    store, trail = audited.store, Trail(histories(audited.store), bare=file_type(path) in ("csv", "tsv"))
+    store, trail = audited.store, Trail(histories(audited.store))
     if audited.source is None or (audit := audited.latest_audit()) is None:
         reviews, cells = _write_store(audited, trail, path)
         audit, layout = number_anew(store, reviews) if linked else 0, Layout(reserved=[])

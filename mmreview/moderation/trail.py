@@ -1,6 +1,5 @@
 """The columns of an export that say who decided what, when, and on which grounds."""
 
-import re
 from dataclasses import dataclass
 
 from mmreview.batch.batches import Cells
@@ -13,15 +12,13 @@ TRAIL = (
     *("marked_codes", "decided_by", "decided_at", "decision_note"),
     *("flag_codes", "models_version", "decision_history"),
 )
-_FORMULA = re.compile(r"^(?=\s*[=+@-])")
 
 
 @dataclass(frozen=True)
 class Trail:
-    """``histories`` are by review. ``bare`` is for a format whose cells can't be marked as text."""
+    """``histories`` are by review."""
 
     histories: dict[int, list[Decision]]
-    bare: bool
 
     def cells(self, record: Record) -> Cells:
         history = self.histories.get(record.review, [])
@@ -29,9 +26,9 @@ class Trail:
         standing = [Entry.of(one) for one in (*(one.standing for one in asked), *record.marks) if one]
         return {
             "marked_codes": ",".join(map(marked_as, record.marks)) or None,
-            "decided_by": self._text([one.moderator for one in standing]),
+            "decided_by": _joined([one.moderator for one in standing]),
             "decided_at": max((one.time for one in standing), default=None),
-            "decision_note": self._text([one.note for one in standing if one.note]),
+            "decision_note": _joined([one.note for one in standing if one.note]),
             "flag_codes": ",".join(map(flag_code, record.subjects())) or None,
             "models_version": models_version(
                 (basis.version, basis.models.get(check, {})) for check, basis in record.bases.items()
@@ -39,6 +36,6 @@ class Trail:
             "decision_history": [vars(Entry.of(one)) for one in history] or None,
         }
 
-    def _text(self, parts: list[str]) -> str | None:
-        text = " | ".join(dict.fromkeys(parts))
-        return (_FORMULA.sub("'", text) if self.bare else text) or None
+
+def _joined(parts: list[str]) -> str | None:
+    return " | ".join(dict.fromkeys(parts)) or None

@@ -47,12 +47,13 @@ def test_the_models_are_named_by_their_weights():
     assert models_version(behind) == "mmreview 1.0, stars c5a7, text 7e45"
 
 
-@pytest.mark.parametrize(("kind", "mark"), [("csv", "'"), ("tsv", "'"), ("xlsx", ""), ("jsonl", "")])
+@pytest.mark.parametrize(("kind", "mark"), [("csv", "'"), ("tsv", "'"), ("jsonl", '"')])
 def test_a_name_or_a_note_is_never_a_formula(flags, kind, mark):
     decide(served(flags), "r3", "confirm", "@ana", "\t=1+1")
     export_decisions(flags, path := flags.with_name(f"decided.{kind}"))
     row = by_id(path)["r3"]
-    assert (row["decided_by"], row["decision_note"]) == (f"{mark}@ana", f"{mark}=1+1")
+    assert (row["decided_by"], row["decision_note"]) == ("@ana", "=1+1")
+    assert all(f"{mark}{text}" in path.read_text(encoding="utf-8") for text in ("@ana", "=1+1"))
 
 
 def test_an_export_that_is_read_back_has_no_new_decisions_and_no_new_parts(flags):

@@ -1,11 +1,14 @@
 """Whatever is typed into an output is kept."""
 
+import contextlib
+import csv
 import shutil
+import sqlite3
 from pathlib import Path
 
 import pytest
 
-from mmreview import InputError, cli, export_decisions, learn, read_table, scan_file, write_table
+from mmreview import InputError, audit, cli, export_decisions, learn, read_table, scan_file, write_table
 from mmreview.batch.audit import output as writer
 from tests.moderation.queues import name, served, step, work_through
 
@@ -229,6 +232,40 @@ def test_a_text_that_a_spreadsheet_has_spoilt_keeps_its_decision(shop):
     saved[1] |= {"text": "#NAME?", "decision": "dismiss"}
     write_table(saved, "flags.csv")
     assert [row["decision"] for row in shop.audit(rows=rows)] == ["", "dismiss", ""]
+
+
+@pytest.mark.parametrize("saved", ["flags.csv", "copy.csv", "copy.xlsx"])
+@pytest.mark.parametrize("dropped", ["", "'"])
+def test_decisions_find_their_reviews_whether_a_spreadsheet_keeps_apostrophes_or_not(shop, saved, dropped):
+    for row, sign in zip(shop.rows, "=-+@-", strict=True):
+        row |= {"id": sign + row["id"], "text": f"{sign} {row['text']}\n- AND MORE"}
+    shop.audit(store="shop.db")
+    with Path("flags.csv").open(newline="") as file:
+        rows = [
+            {name: cell.removeprefix(dropped) for name, cell in row.items()}
+            | {"decision": TYPED.get(row["user"])}
+            for row in csv.DictReader(file)
+        ]
+    if saved.endswith(".xlsx"):
+        write_table(rows[::-1], saved)
+    else:
+        with Path(saved).open("w", newline="") as file:
+            csv.writer(file, delimiter=";").writerows([rows[0], *(row.values() for row in rows[::-1])])
+    learn(saved, store="shop.db")
+    shop.audit("next.csv", store="shop.db")
+    assert shop.decided("next.csv") == TYPED
+
+
+def test_a_released_decision_on_text_with_an_exports_own_apostrophe_is_found_again(shop):
+    Path("export.csv").write_text("user,text\n'@bo,'- TOO LOUD\n")
+    Path("flags.csv").write_text("user,text,flags,reuse_conflict\n'@bo,'- TOO LOUD,reuse,0.9\n")
+    with contextlib.closing(sqlite3.connect("flags.csv.decisions")) as database:
+        database.executescript(
+            "CREATE TABLE decisions AS SELECT 1 id, '7f66bdbb13d622446b8379fcb4e6d5e2-1' review,"
+            " 'm' moderator, 'confirm' decision, 1 time; PRAGMA user_version = 1"
+        )
+    audit("export.csv", "flags.csv", checks="reuse")
+    assert shop.decided() == {"@bo": "confirm"}
 
 
 def test_a_copy_whose_ids_have_lost_their_zeros_adds_no_review(shop, store):

@@ -14,6 +14,7 @@ from unicodedata import normalize
 
 from mmreview.data.cells import id_cell, text_cell
 from mmreview.data.columns.fields import BOXES, Column
+from mmreview.data.formulas import starts_formula
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
 from mmreview.model.ratings import read_rating
@@ -60,10 +61,10 @@ def released_decisions(output: Path, reviews: Table) -> dict[int, list[Entry]]:
     except sqlite3.Error as error:
         raise InputError(f"{path}, which keeps the decisions, can't be used: {error}") from error
     found = {}
-    for columns, rating in itertools.product(_columns_then(reviews), _RATINGS):
+    for as_read, columns, rating in itertools.product((dict, _marked), _columns_then(reviews), _RATINGS):
         seen = Counter[str]()
         for place, row in enumerate(reviews if by_key else (), 1):
-            seen[digest := _digest(columns, row, rating)] += 1
+            seen[digest := _digest(columns, as_read(row), rating)] += 1
             if entries := by_key.pop(f"{digest}-{seen[digest]}", None):
                 found[place] = entries
     if by_key:
@@ -86,6 +87,14 @@ def add_released(store: Store, decided: list[tuple[int, list[str], list[Entry]]]
             for subject in [Subject(check, ANY_CODE) for check in flags] or [UNFLAGGED]
         ],
     )
+
+
+def _marked(row: Mapping[str, object]) -> dict[str, object]:
+    """An export's own apostrophe before a formula was then part of the text."""
+    return {
+        name: f"'{cell}" if isinstance(cell, str) and starts_formula(cell) else cell
+        for name, cell in row.items()
+    }
 
 
 def _columns_then(table: Table) -> list[dict[str, Column]]:

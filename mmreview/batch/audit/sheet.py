@@ -11,9 +11,10 @@ from mmreview.batch.audit.columns import DECISION
 from mmreview.batch.batches import Cells
 from mmreview.batch.engine import output_names
 from mmreview.checks.catalog import CHECKS
-from mmreview.data.columns.fields import is_blank
+from mmreview.data.columns.fields import Row, is_blank
 from mmreview.data.columns.finder import listed
 from mmreview.data.columns.headings import column_key
+from mmreview.data.formulas import restored
 from mmreview.data.tables import Source, read_table
 from mmreview.model.errors import InputError, OptionError
 from mmreview.store.outputs import Layout
@@ -77,9 +78,12 @@ class Sheet:
         }
         ours = {*self.added.values(), *sum(self.decision_columns.values(), [])}
         self.reviews = self.table.narrowed([name for name in self.table.columns if name not in ours])
+        # A spreadsheet or pandas may have made it of our CSV file, and they keep the apostrophes.
+        self._is_converted = layout.reserved is None and not self.table.delimiter
 
     def __iter__(self) -> Iterator["SheetRow"]:
-        return (SheetRow(self, place, cells) for place, cells in enumerate(self.table, start=1))
+        rows = map(_restored, self.table) if self._is_converted else self.table
+        return (SheetRow(self, place, cells) for place, cells in enumerate(rows, start=1))
 
     def check_is_audit(self) -> None:
         if not self.is_audit:
@@ -205,6 +209,10 @@ class SheetRow:
 
     def _fault(self, message: str) -> InputError:
         return InputError(f"{self.sheet.table.name}, row {self.place} under the headings: {message}")
+
+
+def _restored(cells: Cells) -> Cells:
+    return Row({name: restored(cell, ",") if isinstance(cell, str) else cell for name, cell in cells.items()})
 
 
 def _word(cell: object) -> str | None:
