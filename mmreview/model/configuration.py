@@ -7,13 +7,14 @@ from transformers import PreTrainedConfig
 
 from .errors import InputError
 from .fusion import check_rule
+from .repositories import PushesPrivately
 
 TASK = "conflictive-multiview-classification"
 FORMAT_VERSION = 1
 LINKED_FORMAT_VERSION = 2  # a folder whose encoders' weights are named, and not held
 
 
-class ConflictiveConfig(PreTrainedConfig):
+class ConflictiveConfig(PushesPrivately, PreTrainedConfig):
     """Views, labels and decision settings of a :class:`ConflictiveModel`.
 
     Attributes:

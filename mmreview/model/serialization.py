@@ -19,6 +19,7 @@ from .errors import InputError
 from .processing import ConflictiveProcessor
 from .quiet import no_progress_bars
 from .remote_code import Publisher, save_code
+from .repositories import create_repository
 
 Token = str | bool | None
 
@@ -76,7 +77,7 @@ class Serializable:
         link_weights: bool = False,
         **kwargs: Any,
     ) -> None:
-        """Write the weights, settings, processor, code and card. A README that is no card of ours is kept.
+        """Write the weights, settings, processor, code and card. Edits to the folder's README are kept.
 
         With ``link_weights``, encoders' weights that are as they were downloaded from the Hub are named by
         their commit instead of copied. Loading then takes them from the Hub's cache, or downloads them.
@@ -87,6 +88,8 @@ class Serializable:
         if folder.is_file():
             raise InputError(f"{folder} is a file; name a folder to save the model in.")
         self._find_processor()  # before its files can be overwritten
+        if is_main_process:
+            self._save_card(folder)
         links = self._links() if link_weights else []
         if links:
             linked = {name for link in links for name in link["tensors"]}
@@ -116,6 +119,10 @@ class Serializable:
         if (processor := self._find_processor()) is not None:
             processor.save_pretrained(folder)
         save_code(folder)
+
+    def _save_card(self, folder: Path) -> None:
+        """This comes before the config, as the old one tells what was edited."""
+        folder.mkdir(parents=True, exist_ok=True)
         if Publisher.module is not None:
             Publisher.module.write_card(self.config, folder)
 
@@ -123,7 +130,7 @@ class Serializable:
         self,
         repo_id: str,
         *,
-        private: bool | None = None,
+        private: bool | None = True,
         token: Token = None,
         commit_message: str | None = None,
         commit_description: str | None = None,
@@ -135,7 +142,8 @@ class Serializable:
     ) -> CommitInfo:
         """Publish a complete repository in one commit, and return the commit's information.
 
-        The arguments are those of transformers. ``card`` is a README to use in place of the generated one.
+        The arguments are those of transformers, but only ``private=False`` pushes to a public repository.
+        ``card`` is a README to use in place of the generated one.
         """
         if self._find_processor() is None:
             raise InputError("This model has no processor; push ConflictivePipeline(model, processor).")
@@ -152,7 +160,7 @@ class Serializable:
                     Path(folder), repo_id, private=private, token=token, tags=tags, card=card, **options
                 )
             api = HfApi(token=token)
-            repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+            repo_id = create_repository(api, repo_id, private=private)
             return api.create_commit(repo_id, additions(Path(folder)), **options)
 
     def _find_processor(self) -> ConflictiveProcessor | None:

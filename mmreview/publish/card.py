@@ -1,17 +1,22 @@
 """The model card. It is made from the config alone, which holds none of the user's rows."""
 
+import contextlib
 import json
+import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from huggingface_hub import ModelCardData
 
+from mmreview.data.replacing import replacing
 from mmreview.model.configuration import TASK, ConflictiveConfig
 from mmreview.model.encoders.preparers import Spec
 
 # Stands in a saved card's snippet until a push knows the repository's name.
 MODEL_PLACEHOLDER = "path/to/this/model"
+_THRESHOLD = re.compile(r"(?<=`conflict` is above the threshold, )[\d.e-]+(?=\. \|)")
+_log = logging.getLogger(__name__)
 
 _PACKAGES = '"transformers>=5.27.1,<6" torch torchvision timm pillow pi-heif sentencex truststore urllib3'
 _CARD = """\
@@ -106,9 +111,44 @@ def saved_card(folder: Path) -> str | None:
 
 
 def write_card(config: ConflictiveConfig, folder: Path) -> None:
-    """Write the folder's README, unless it holds one that is no card of ours."""
-    if not (folder / "README.md").exists() or saved_card(folder):
-        (folder / "README.md").write_text(model_card(config), encoding="utf-8")
+    """Bring the folder's README up to date, before its config is. One that is no card of ours is left."""
+    path, card = folder / "README.md", model_card(config)
+    if path.exists():
+        if not saved_card(folder):
+            return
+        before = card
+        with contextlib.suppress(OSError, ValueError, LookupError):
+            before = model_card(ConflictiveConfig.from_json_file(folder / "config.json"))
+        card = _with_edits(card, before, path.read_text(encoding="utf-8", errors="surrogateescape"))
+    with replacing(path) as file:
+        file.write(card.encode(errors="surrogateescape"))
+
+
+def _with_edits(card: str, before: str, edited: str) -> str:
+    """The ``edited`` card, with the sections of ``card`` in place of those that are as ``before``."""
+    new, old = (dict(_sections(one)) for one in (card, before))
+    threshold = _THRESHOLD.findall(card)[0]
+    sections = []
+    for heading, text in _sections(edited):
+        if _lines(text) == _lines(old.get(heading, "")):
+            sections.append((heading, new.get(heading, "")))
+            continue
+        sections.append((heading, _THRESHOLD.sub(threshold, text)))
+        if _lines(_THRESHOLD.sub(threshold, old.get(heading, ""))) != _lines(new.get(heading, "")):
+            _log.warning("README.md keeps your text under %r; check that it fits the new model.", heading)
+    for position, (heading, text) in enumerate(new.items()):
+        if heading not in old and heading not in dict(sections):
+            sections.insert(position, (heading, text))
+    return "\n".join(f"{text.rstrip()}\n" for _, text in sections if text)
+
+
+def _sections(card: str) -> list[tuple[str, str]]:
+    return [(text.partition("\n")[0], text) for text in re.split(r"(?m)^(?=## )", card)]
+
+
+def _lines(text: str) -> list[str]:
+    """Without their order, which a config's tables lose when it is saved."""
+    return sorted(text.strip().splitlines())
 
 
 def model_card(config: ConflictiveConfig) -> str:

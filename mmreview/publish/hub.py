@@ -10,6 +10,7 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
 from mmreview.model.encoders.linked_weights import LINKS_FILE
 from mmreview.model.errors import InputError
+from mmreview.model.repositories import create_repository
 from mmreview.model.serialization import Token, additions
 from mmreview.publish.card import MODEL_PLACEHOLDER
 
@@ -68,16 +69,6 @@ def hub_client(token: Token = None) -> HfApi:
     if not token:
         raise InputError("Publishing needs a Hugging Face token; run `hf auth login` or set HF_TOKEN.")
     return HfApi(token=token)
-
-
-def create_repository(api: HfApi, repo_id: str, *, private: bool | None, space: bool = False) -> str:
-    """Create the repository unless it exists, and return its full name."""
-    kind, sdk = ("space", "gradio") if space else (None, None)
-    repo_id = api.create_repo(repo_id, private=private, exist_ok=True, repo_type=kind, space_sdk=sdk).repo_id
-    # The Hub ignores `private` for a repository that exists.
-    if private and not api.repo_info(repo_id, repo_type=kind).private:
-        raise InputError(f"{repo_id} exists and is public; make it private on the Hub, or use another name.")
-    return repo_id
 
 
 @contextlib.contextmanager

@@ -13,7 +13,7 @@ def push_model(
     repo_id: str,
     *,
     labels: Labels | None = None,
-    private: bool | None = None,
+    private: bool | None = True,
     token: str | None = None,
 ) -> str:
     """Publish a model, and return its address. Of a folder, only the model and its card are uploaded.
@@ -21,6 +21,7 @@ def push_model(
     Args:
         model: As for ``load_pipeline``: a saved folder, a Hub id, or None for the zero-shot model.
         labels: For a zero-shot model.
+        private: Unless it is False, a new repository is private and a public one is refused.
         token: By default, that of ``hf auth login`` or ``HF_TOKEN``.
     """
     hub_client(token)  # A missing token is noticed before the model is loaded.

@@ -79,16 +79,24 @@ def test_a_second_push_removes_the_first_ones_weights(hub, tiny_pipeline):
 
 
 def test_saving_can_push_too(hub, tiny_pipeline, tmp_path):
-    tiny_pipeline.save_pretrained(tmp_path / "tiny", push_to_hub=True, private=True)
+    tiny_pipeline.save_pretrained(tmp_path / "tiny", push_to_hub=True)
     assert hub.repos["me/tiny"]["private"] and "pipeline.py" in hub.repos["me/tiny"]["files"]
 
 
-def test_a_private_push_is_refused_where_the_repository_is_public(hub, tiny_pipeline):
-    tiny_pipeline.push_to_hub("me/tiny")
+@pytest.mark.parametrize("options", [{}, {"private": None}, {"private": True}, {"create_pr": True}])
+def test_a_push_to_a_public_repository_is_refused_unless_asked_for(hub, tiny_pipeline, options):
+    tiny_pipeline.push_to_hub("me/tiny", private=False)
     before = hub.repos["me/tiny"]["sha"]
     with pytest.raises(mmreview.InputError, match="exists and is public"):
-        tiny_pipeline.push_to_hub("me/tiny", private=True, commit_message="Secret")
+        tiny_pipeline.push_to_hub("me/tiny", commit_message="Secret", **options)
     assert hub.repos["me/tiny"]["sha"] == before
+
+
+def test_a_config_and_remote_code_are_pushed_privately_too(hub, tiny_pipeline, monkeypatch):
+    tiny_pipeline.model.config.push_to_hub("me/config")
+    monkeypatch.setattr("mmreview.model.remote_code.Publisher.module", None)  # as without mmreview
+    tiny_pipeline.push_to_hub("me/remote")
+    assert [repo["private"] and bool(repo["files"]) for repo in hub.repos.values()] == [True] * 2
 
 
 def test_a_model_without_a_processor_is_not_pushed(hub, tiny_model, tmp_path):

@@ -28,6 +28,17 @@ def test_a_folder_is_pushed_privately_with_its_edited_card_and_nothing_else(
     assert b"My own remark." in repo["files"]["README.md"] and b'"me/tiny"' in repo["files"]["README.md"]
 
 
+@pytest.mark.parametrize("kind", [[], ["--space"]])
+def test_a_push_is_private_unless_asked_and_changes_no_visibility(hub, tiny_model, capsys, kind):
+    def push(name, *options):
+        return main(["push", *kind, str(tiny_model), name, *options]), hub.repos[name]["private"]
+
+    assert push("me/closed") == push("me/closed", "--public") == (0, True)
+    assert "stays private" in capsys.readouterr().err
+    assert (push("me/open", "--public"), push("me/open")) == ((0, False), (2, False))
+    assert "--public" in capsys.readouterr().err and hub.repos["me/open"]["commits"] == 1
+
+
 @pytest.mark.parametrize(
     ("token", "full", "repo_id", "message"),
     [
@@ -71,6 +82,7 @@ def test_a_space_names_a_hub_model_and_holds_the_labels_of_a_file(hub, tiny_pipe
     assert "takes no other labels" in capsys.readouterr().err
     assert main(["push", "--space", "me/tiny", "me/demo"]) == 0
     assert json.loads(hub.repos["me/demo"]["files"]["space.json"])["model"] == "me/tiny"
+    assert "may read me/tiny; add one as the secret HF_TOKEN" in capsys.readouterr().err
 
 
 def test_a_published_space_serves_the_demo_from_its_own_files(hub, tiny_model, tmp_path):
