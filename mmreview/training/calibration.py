@@ -2,23 +2,36 @@
 
 import copy
 import os
+import shutil
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from mmreview.data.replacing import writer_turn
 from mmreview.model.errors import InputError
 from mmreview.model.matching.presets import Labels
 from mmreview.model.pipeline import ConflictivePipeline
-from mmreview.training.evaluation.flagged import warn_if_flagged
+from mmreview.training.evaluation.flagged import ADVICE, confirmed, flagged_before, flagged_now
 from mmreview.training.inference import Model, as_pipeline, judge
 from mmreview.training.model_folder import (
     check_folder,
     holds_all_weights,
+    release_files,
     replace_model,
     save_sharing_weights,
+    save_threshold,
 )
-from mmreview.training.rows import Progress, extract, keep_rows, open_test_rows, read_rows
+from mmreview.training.rows import Progress, extract, keep_rows, log, open_test_rows, read_rows
 from mmreview.training.selection import conformal_threshold, rows_needed
 from mmreview.training.sources import CALIBRATING, LabelledSource, Split
+
+_MOST_FALSE_FLAGS = 0.95  # A model that needs calibrating may flag most honest rows, but hardly all.
+
+
+class _Identity(NamedTuple):
+    folder: Path
+    inode: int
+    changed: int
 
 
 def calibrate(
@@ -41,7 +54,8 @@ def calibrate(
     Args:
         model: A pipeline, a folder, a Hub id, or ``default`` for the zero-shot model.
         source: Honest rows that the model was not trained on, as `train` takes them; no label is needed.
-            Rows with a true ``mismatch`` column, or with fewer than two views, are left out.
+            Rows with a true ``mismatch`` column, a confirmed flag or fewer than two views are left out.
+            Rows that were picked for being flagged are refused.
         output: The folder to save the copy in. It may be the model's own. A folder's weights are shared
             by hard links, and weights from the Hub are named by their commit, not copied.
         label_column: For a MATLAB file, whose labels tell which way up its matrices are.
@@ -60,14 +74,18 @@ def calibrate(
     table, modalities = open_test_rows(source, pipeline.model.config, label_column, chosen)
     rows = read_rows(table, modalities, None)
     rows = keep_rows(rows, lambda row: not row.mismatch, "marked as mismatches")
+    upheld = confirmed(table, rows)
+    rows = keep_rows(rows, lambda row: row.number not in upheld, "flags that were confirmed")
     rows = keep_rows(rows, lambda row: len(row.review) >= 2, "fewer than two views, so never flagged")
+    _check_unpicked(flagged_before(table, rows))
     _check_enough(len(rows), false_flag_rate)
 
     judged = judge(pipeline, extract(pipeline.extractor, rows, progress).views, len(rows))
     conflicts = judged.conflict[judged.comparable]
     _check_enough(len(conflicts), false_flag_rate)
-    flagged = judged.conflict > pipeline.model.config.threshold
-    warn_if_flagged(table, rows, flagged, "the new threshold is too high")
+    flagged = conflicts > pipeline.model.config.threshold
+    _check_unpicked(flagged_now(flagged, _MOST_FALSE_FLAGS))
+    log.info("The old threshold flags %d of these %d rows.", flagged.sum(), len(flagged))
 
     calibrated = copy.copy(pipeline)
     calibrated.model = copy.copy(pipeline.model)  # shares the weights
@@ -79,29 +97,38 @@ def calibrate(
         "rows": len(conflicts),
     }
     if folder is not None:
-        replace_model(folder, partial(_save, calibrated, model, loaded, labels is not None))
+        with writer_turn(folder):
+            if loaded is not None and loaded == _identity(folder) and labels is None:
+                save_threshold(calibrated, folder)
+            else:
+                if folder.exists():
+                    release_files(calibrated.model)
+                replace_model(folder, partial(_save, calibrated, model, loaded, labels is not None))
     return calibrated
 
 
-def _identity(model: Model) -> tuple[int, int] | None:
-    """What changes when a model's folder is written again."""
+def _identity(model: Model) -> _Identity | None:
+    """What tells a model's folder from any other, and changes when it is written again."""
     if isinstance(model, ConflictivePipeline) or model is None:
         return None
     try:
         facts = Path(model, "config.json").stat()
     except OSError:
         return None
-    return facts.st_ino, facts.st_ctime_ns
+    return _Identity(Path(model).resolve(), facts.st_ino, facts.st_ctime_ns)
 
 
 def _save(
     calibrated: ConflictivePipeline,
     original: Model,
-    loaded: tuple[int, int] | None,
+    loaded: _Identity | None,
     relabelled: bool,
     folder: Path,
 ) -> None:
     """Only the threshold is new, so the weights are not written again where they are stored already."""
+    if loaded and (loaded.folder / "README.md").is_file() and not (folder / "README.md").exists():
+        for name in ("README.md", "config.json"):  # The card may have been edited, which its config shows.
+            shutil.copyfile(loaded.folder / name, folder / name)
     if isinstance(original, ConflictivePipeline):  # if it was trained, it may be nowhere but in memory
         calibrated.save_pretrained(folder, link_weights="training" not in calibrated.model.config.provenance)
     elif loaded is not None and loaded != _identity(original):  # its files are now another model's
@@ -112,6 +139,11 @@ def _save(
         calibrated.save_pretrained(folder)
     else:
         save_sharing_weights(calibrated, Path(original), folder)
+
+
+def _check_unpicked(picked: str | None) -> None:
+    if picked:
+        raise InputError(f"{picked} the new threshold would be too high. {ADVICE}")
 
 
 def _check_enough(count: int, rate: float) -> None:

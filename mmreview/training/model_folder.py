@@ -1,14 +1,17 @@
 """Writing a model folder so that a failure or an interruption leaves the old one whole."""
 
 import contextlib
-import fnmatch
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from mmreview.data.replacing import replacing_folder
+from torch import nn
+
+from mmreview.data.replacing import replacing, replacing_folder
+from mmreview.data.writing import check_place
 from mmreview.model.configuration import ConflictiveConfig
 from mmreview.model.encoders.linked_weights import LINKS_FILE
 from mmreview.model.errors import InputError
@@ -16,8 +19,8 @@ from mmreview.model.pipeline import ConflictivePipeline
 from mmreview.model.swapping import finish_swap
 
 RECOMMENDER_FILE = "recommender.json"
-_WEIGHT_FILES = ("model*.safetensors", "model.safetensors.index.json")
-_OLD_MODEL_FILES = (*_WEIGHT_FILES, "view_[0-9]*")
+_WEIGHT_FILE = re.compile(r"model(-\d+-of-\d+)?\.safetensors(\.index\.json)?")
+_OLD_MODEL_FILE = re.compile(rf"{_WEIGHT_FILE.pattern}|view_\d+")
 
 
 def check_folder(output: str | os.PathLike[str], *, recommender: bool | None = None) -> Path:
@@ -25,7 +28,8 @@ def check_folder(output: str | os.PathLike[str], *, recommender: bool | None = N
 
     ``recommender`` says whether a recommender or a plain model is to be saved; neither replaces the other.
     """
-    folder = Path(output).resolve()
+    folder = Path(os.path.realpath(output))
+    check_place(folder)
     finish_swap(folder)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{output} is a file; name a folder to save the model in.")
@@ -36,9 +40,6 @@ def check_folder(output: str | os.PathLike[str], *, recommender: bool | None = N
     if _holds_model(folder) and recommender not in (None, (folder / RECOMMENDER_FILE).exists()):
         held = "a model that is no recommender" if recommender else "a recommender"
         raise InputError(f"{output} holds {held}; name another folder, or delete this one.")
-    parent = next(parent for parent in folder.parents if parent.exists())
-    if not parent.is_dir() or not os.access(parent, os.W_OK):
-        raise InputError(f"{output} can't be written, as {parent} is no writable folder; name another.")
     return folder
 
 
@@ -62,8 +63,8 @@ def replace_model(folder: Path, save: Callable[[Path], None], *, keep_model: boo
     """
 
     def old_model_files(directory: str, names: list[str]) -> list[str]:
-        patterns = _OLD_MODEL_FILES if Path(directory) == folder and not keep_model else ()
-        return [name for pattern in patterns for name in fnmatch.filter(names, pattern)]
+        replaced = Path(directory) == folder and not keep_model
+        return [name for name in names if replaced and _OLD_MODEL_FILE.fullmatch(name)]
 
     try:
         with replacing_folder(folder) as new:
@@ -80,10 +81,28 @@ def replace_model(folder: Path, save: Callable[[Path], None], *, keep_model: boo
         ) from error
 
 
+def save_threshold(pipeline: ConflictivePipeline, folder: Path) -> None:
+    """Write what calibrating changes into the folder that the model was loaded from, and nothing else."""
+    config, path = pipeline.model.config, folder / "config.json"
+    saved = json.loads(path.read_bytes()) | {"threshold": config.threshold, "provenance": config.provenance}
+    with replacing(path) as file:
+        file.write(json.dumps(saved, indent=2, sort_keys=True).encode() + b"\n")
+        pipeline.model._save_card(folder)
+
+
+def release_files(model: nn.Module) -> None:
+    """Loaded weights are mapped from their files, whose folder Windows then can't rename. Copy them."""
+    for parameter in model.parameters():
+        parameter.data = parameter.data.clone()
+    for module in model.modules():
+        for name, buffer in module.named_buffers(recurse=False):
+            setattr(module, name, buffer.clone())
+
+
 def save_sharing_weights(pipeline: ConflictivePipeline, source: Path, folder: Path) -> None:
     """Save a model whose weights are those in ``source``, with hard links to their files."""
-    folder.mkdir(exist_ok=True)
-    for file in (file for pattern in _WEIGHT_FILES for file in source.glob(pattern)):
+    pipeline.model._save_card(folder)
+    for file in (file for file in source.iterdir() if _WEIGHT_FILE.fullmatch(file.name)):
         try:
             if file.suffix == ".json":  # transformers rewrites this one in place
                 shutil.copy(file, folder)

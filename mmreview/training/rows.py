@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from mmreview.data.cells import ReviewReader
+from mmreview.data.notes import Note
 from mmreview.data.tables import Table
 from mmreview.data.views import announce_absent_views, present_views
 from mmreview.model.configuration import ConflictiveConfig
@@ -50,10 +51,14 @@ def open_test_rows(
 
 
 def read_rows(table: Table, modalities: Mapping[str, str], label_column: str | None) -> list[Row]:
-    """Every row. A cell that can't be used is an error, except for a photo, which `extract` reports."""
+    """Every whole row. A cell that can't be used is an error, except for a photo, which `extract` reports."""
     reader, mismatch_column = ReviewReader(table, modalities), table.find("mismatch")
     classes, rows = classes_of(table, label_column), []
+    faults = {}
     for number, cells in enumerate(table, 1):
+        if fault := getattr(cells, "fault", None):
+            faults[number] = fault
+            continue
         try:
             review, problems = reader.lenient(cells)
             if problems:
@@ -64,6 +69,14 @@ def read_rows(table: Table, modalities: Mapping[str, str], label_column: str | N
             )
         except InputError as error:
             raise InputError(f"{table.name}, row {number}: {error}") from error
+    if faults:
+        number, fault = next(iter(faults.items()))
+        if not rows:
+            raise InputError(f"{table.name}, row {number}: {fault}")
+        counted = f"{len(faults):,} of {len(faults) + len(rows):,} rows"
+        table.notes.add(
+            Note(f"Leaving out {counted} that can't be read whole, the first in row {number}: {fault}")
+        )
     return rows
 
 
@@ -119,25 +132,33 @@ def extract(
     extractor: Extractor, rows: Sequence[Row], progress: Progress | None, *, cached: bool = True
 ) -> Extraction:
     """The rows' features. A photo that can't be read counts as missing, unless there are many such."""
+    extraction = features_of(extractor, [row.review for row in rows], progress, cached=cached)
+    _report_unreadable(rows, extraction)
+    return extraction
+
+
+def features_of(
+    extractor: Extractor, reviews: Sequence[Review], progress: Progress | None = None, *, cached: bool = True
+) -> Extraction:
+    """`extract`, which says nothing of the parts that can't be read."""
     store = (
         FeatureStore() if cached and any(p.cached for p in extractor.processor.preparers.values()) else None
     )
     whole = Extraction([], parts={name: [] for name in extractor.encoders})
     features: dict[str, list[Tensor]] = {name: [] for name in extractor.encoders}
-    for start in range(0, len(rows), _CHUNK):
+    for start in range(0, len(reviews), _CHUNK):
         if progress:
-            progress(start, len(rows))
-        chunk = extractor([row.review for row in rows[start : start + _CHUNK]], store)
+            progress(start, len(reviews))
+        chunk = extractor(reviews[start : start + _CHUNK], store)
         whole.errors += chunk.errors
         for name, view in chunk.views.items():
             whole.parts[name] += [replace(part, row=part.row + start) for part in chunk.parts[name]]
             features[name].append(view["features"])
     if progress:
-        progress(len(rows), len(rows))
+        progress(len(reviews), len(reviews))
     for name, parts in whole.parts.items():
         if parts:
             whole.views[name] = placement(parts) | {"features": torch.cat(features[name])}
-    _report_unreadable(rows, whole)
     return whole
 
 

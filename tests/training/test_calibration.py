@@ -1,8 +1,15 @@
+import gc
+import shutil
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
 from mmreview import InputError, calibrate, load_pipeline, read_table, scan_file, train
+from mmreview.model import swapping
+from mmreview.publish.card import model_card
 from mmreview.training.selection import conformal_threshold, rows_needed
 from tests.training.blobs import VIEWS, blob_rows
 
@@ -84,3 +91,59 @@ def test_a_folder_that_is_trained_again_meanwhile_lends_no_weights(trained, tmp_
 
     calibrated = calibrate(folder, rows, folder, progress=train_again)
     assert load_pipeline(folder).fingerprint == calibrated.fingerprint
+
+
+def test_calibrating_a_folder_in_place_rewrites_only_its_config_and_card(trained, tmp_path):
+    trained.save_pretrained(folder := tmp_path / "model")
+    before = {path: path.stat().st_ino for path in (folder, *folder.iterdir())}
+    threshold = calibrate(folder, blob_rows(60, seed=1), folder).model.config.threshold
+    changed = {path.name for path in (folder, *folder.iterdir()) if path.stat().st_ino != before.get(path)}
+    assert changed == {"config.json", "README.md"}
+    config = load_pipeline(folder).model.config
+    assert config.threshold == threshold != trained.model.config.threshold
+    assert sorted((folder / "README.md").read_text().splitlines()) == sorted(model_card(config).splitlines())
+
+
+@pytest.mark.parametrize("output", ["model", "other"])
+def test_calibrating_keeps_a_cards_edits_and_states_the_new_threshold(trained, tmp_path, output):
+    trained.save_pretrained(tmp_path / "model")
+    card = tmp_path / "model" / "README.md"
+    edited = card.read_text().replace("## Usage\n", "## Usage\n\nAsk Ana first.\n")
+    card.write_text(edited.replace("\ntags:", "\nlicense: mit\ntags:") + "\n## Ours\n\nA remark.\n")
+    for rate in (0.1, 0.3):
+        calibrated = calibrate(
+            tmp_path / "model", blob_rows(60, seed=1), tmp_path / output, false_flag_rate=rate
+        )
+        text = (tmp_path / output / "README.md").read_text()
+        assert all(
+            text.count(part) == 1 for part in ("Ask Ana", "license: mit", "A remark.", "## Calibration")
+        )
+        assert (
+            f"threshold, {calibrated.model.config.threshold:.4g}." in text and f"flag rate | {rate} |" in text
+        )
+
+
+def test_training_again_keeps_a_users_files_and_remarks(trained, tmp_path):
+    trained.save_pretrained(tmp_path)
+    for name in ("model-of-may.safetensors", "view_2024.txt", "README.md"):
+        with (tmp_path / name).open("a") as file:
+            file.write("Mine.")
+    config = train(blob_rows(60, seed=2), tmp_path, views=VIEWS, epochs=2).model.config
+    assert (tmp_path / "model-of-may.safetensors").read_text() == (tmp_path / "view_2024.txt").read_text()
+    assert (tmp_path / "README.md").read_text() == model_card(config) + "Mine.\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_no_folder_is_renamed_while_its_files_are_mapped(tiny_zero_shot, examples, tmp_path, monkeypatch):
+    folder, mapped = shutil.copytree(tiny_zero_shot, tmp_path / "model"), []
+
+    def swap(place):
+        mapped.append(str(tmp_path) in Path("/proc/self/maps").read_text())
+        swapping.swap(place)
+
+    monkeypatch.setattr("mmreview.data.replacing.swap", swap)
+    rows = examples / "reviews.csv"
+    calibrate(load_pipeline(folder), rows, folder, false_flag_rate=0.25)
+    gc.collect()
+    calibrate(folder, rows, folder, false_flag_rate=0.25, labels="tea,coffee")
+    assert mapped == [False, False]

@@ -3,13 +3,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from mmreview import InputError, calibrate, evaluate, read_table, scan_file, train, write_table
 from mmreview.cli import main
+from mmreview.model.encoders.store import FeatureStore
 from mmreview.model.fusion import FUSION_RULES
+from mmreview.model.pipeline import ConflictivePipeline
 from mmreview.training.evaluation import plots
+from mmreview.training.evaluation.trials import run_trials
+from mmreview.training.inference import judge
 from mmreview.training.metrics import classification_metrics, risk_metrics
+from mmreview.training.rows import features_of
 from tests.training.blobs import VIEWS, blob_rows
 
 
@@ -193,12 +199,51 @@ def test_figures_from_flagged_rows_come_with_a_warning(trained, scanned, caplog)
         assert words in warning and "mmreview learn" in warning and warning in caplog.text
 
 
-def test_calibrating_on_dismissed_flags_comes_with_a_warning(trained, scanned, caplog):
-    calibrate(trained, scanned, false_flag_rate=0.1)
-    assert "too high" not in caplog.text
+def test_calibrating_on_dismissed_flags_is_refused(trained, scanned, tmp_path):
     dismissed = [row | {"mismatch": 0} for row in scanned if row["mmreview_status"] == "conflictive"]
-    calibrate(trained, dismissed, false_flag_rate=0.1)
-    assert "the new threshold is too high" in caplog.text
+    for rows in (dismissed, [{view: row[view] for view in VIEWS} for row in dismissed]):
+        with pytest.raises(InputError, match="the new threshold would be too high"):
+            calibrate(trained, rows, tmp_path / "model", false_flag_rate=0.1)
+    assert not list(tmp_path.iterdir())
+
+
+def test_calibrating_leaves_out_the_flags_that_were_confirmed(trained, scanned):
+    decided = [
+        row | {"mismatch": None, "decision": "confirm" if row["mismatch"] else None} for row in scanned
+    ]
+    by_marks, by_decisions = (calibrate(trained, rows).model.config for rows in (scanned, decided))
+    assert (
+        by_decisions.provenance["calibration"]["rows"] == 60 and by_decisions.threshold == by_marks.threshold
+    )
+
+
+def test_a_row_that_is_cut_short_is_left_out_and_counted(tmp_path, caplog):
+    write_table([{"label": row["label"]} | row for row in blob_rows(61)], path := tmp_path / "rows.csv")
+    path.write_text(path.read_text().rstrip().rpartition(',"[')[0])
+    model = train(path, views=VIEWS, epochs=20)
+    assert "Leaving out 1 of 61 rows" in caplog.text
+    assert calibrate(model, path).model.config.provenance["calibration"]["rows"] == 60
+    report = evaluate(model, path)
+    assert report["rows"] == 60 and "Leaving out 1 of 61 rows" in report["notes"][0]
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_swapped_rows_get_the_conflict_that_the_pipeline_gives_them(default_pipeline, examples, fast):
+    pipeline = ConflictivePipeline(default_pipeline.model, default_pipeline.processor, fast=fast)
+    texts = {
+        "receipt": "This electric guitar stays in tune. The neck plays well. The strap is thin. It hums.",
+        "pizza": "The pizza was hot and crisp. We came on a Sunday. The waiter was kind.",
+    }
+    two = [{"text": text, "image": examples / f"{name}.png"} for name, text in texts.items()]
+    reviews, targets = two * 2, torch.tensor([0, 1, 0, 1])  # too few for any to get noise
+    views = features_of(pipeline.extractor, reviews).views
+    trials = run_trials(pipeline, reviews, views, judge(pipeline, views, 4), targets, seed=0)
+    swapped = [
+        {name: reviews[(row + taken) % 2][name] for name, taken in zip(("text", "image"), flags, strict=True)}
+        for row, flags in enumerate(trials.swapped.tolist())
+    ]
+    expected = [result["conflict"] for result in pipeline.score(swapped, store=FeatureStore())[0]]
+    assert trials.swapped.any() and trials.conflictive.conflict.tolist() == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_zero_shot_model_is_measured_on_the_labels_that_it_has(default_pipeline, examples):

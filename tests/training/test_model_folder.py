@@ -95,3 +95,17 @@ def test_a_failed_save_leaves_the_old_folder_and_nothing_else(tmp_path):
     with pytest.raises(OSError, match="free some space"):
         replace_model(folder, fail)
     assert (versions(folder), list(tmp_path.iterdir())) == ({"old"}, [folder])
+
+
+def test_a_folder_that_another_program_holds_leaves_the_new_model_beside_it(tmp_path, monkeypatch):
+    def refuse(folder):
+        raise PermissionError(13, "Access is denied", str(folder))
+
+    replace_model(folder := tmp_path / "model", partial(save, "old"))
+    monkeypatch.setattr("mmreview.data.replacing.swap", refuse)
+    with pytest.raises(mmreview.InputError, match="the new one is saved as .*model-2"):
+        replace_model(folder, partial(save, "new"))
+    assert {path.name: versions(path) for path in tmp_path.iterdir()} == {
+        "model": {"old"},
+        "model-2": {"new"},
+    }

@@ -7,10 +7,11 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from mmreview.data.writing import check_place
 from mmreview.model.errors import InputError
 from mmreview.model.fusion import FUSION_RULES
 from mmreview.model.matching.presets import Labels
-from mmreview.training.evaluation.flagged import warn_if_flagged
+from mmreview.training.evaluation.flagged import ADVICE, flagged_before, flagged_now
 from mmreview.training.evaluation.measures import Report, against_labels, against_marks, with_rule
 from mmreview.training.evaluation.trials import Marked, run_trials
 from mmreview.training.inference import Model, as_pipeline, judge
@@ -64,11 +65,14 @@ def evaluate(
         Plain JSON. From the labelled rows that are not mismatches: ``normal`` (as they are),
         ``conflictive`` (ECML's corruptions), ``views`` (each view alone) and ``fusion`` (by rule, the
         model's own first). From a ``mismatch`` column: ``mismatch``. A figure that the rows can't give is
-        None. ``plots`` lists the files drawn, and ``warning`` is there if the rows seem to be flags only.
+        None. ``plots`` lists the files drawn, ``notes`` has what the table's reader had to say, and
+        ``warning`` is there if the rows seem to be flags only.
     """
     rules = _rules(fusion)
     if plots is not None and any(path.is_file() for path in (Path(plots), *Path(plots).parents)):
         raise InputError(f"{plots} is a file, or lies in one; name a folder for the plots.")
+    if plots is not None:
+        check_place(Path(plots, "conflict.png"))
     pipeline = as_pipeline(model, labels=labels, fast=fast, device=device, dtype=dtype)
     config = pipeline.model.config
     table, modalities = open_test_rows(source, config, label_column, Split(TESTING, split, subset))
@@ -85,7 +89,7 @@ def evaluate(
 
     views = extract(pipeline.extractor, rows, progress).views
     judged = judge(pipeline, views, len(rows))
-    trials = run_trials(pipeline, views, judged, targets, seed)
+    trials = run_trials(pipeline, [row.review for row in rows], views, judged, targets, seed)
     has_mark = torch.tensor([row.mismatch is not None for row in rows])
     mismatches = torch.tensor([bool(row.mismatch) for row in rows])
     marked = Marked(judged[has_mark], mismatches[has_mark]) if has_mark.any() else None
@@ -98,6 +102,8 @@ def evaluate(
         report["fusion"] = {rule: with_rule(trials, rule) for rule in compared}
     if marked:
         report["mismatch"] = against_marks(marked, config.threshold)
+    if notes := [str(note) for note in table.notes]:
+        report["notes"] = notes
     if plots is not None:
         from mmreview.training.evaluation.plots import draw_plots
 
@@ -105,7 +111,8 @@ def evaluate(
     # Flags may be the only rows that someone marked, or labelled, in a whole export.
     for measured in (has_mark, targets >= 0):
         some = [row for row, kept in zip(rows, measured.tolist(), strict=True) if kept]
-        if warning := warn_if_flagged(table, some, judged.conflict[measured] > config.threshold, _MISLEADING):
+        if picked := flagged_before(table, some) or flagged_now(judged.conflict[measured] > config.threshold):
+            log.warning("%s", warning := f"{picked} {_MISLEADING}. {ADVICE}")
             return {**report, "warning": warning}
     return report
 

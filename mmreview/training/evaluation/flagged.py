@@ -6,32 +6,36 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from mmreview.data.tables import Table
-from mmreview.training.rows import Row, log
+from mmreview.training.rows import Row
 
+ADVICE = "Use rows drawn at random, or give decisions on an audit's flags to `mmreview learn`."
 _NEARLY_ALL = 0.9
 _FEWEST = 5  # fewer rows may all be flagged by chance
 
 
-def warn_if_flagged(table: Table, rows: Sequence[Row], flagged: Tensor, harm: str) -> str | None:
-    """Log and return a warning if the table's own statuses, or the model's flags ``[N]``, flag these rows.
-
-    An audit flags for more reasons than one model does, so its statuses are asked first.
-    """
+def flagged_before(table: Table, rows: Sequence[Row]) -> str | None:
+    """If the table's own statuses show that these rows were picked, the start of a sentence on the harm."""
     statuses, sampled = (_cells(table, name, rows) for name in ("status", "sample"))
     flags = statuses.count("conflictive")
     unflagged = (drawn for status, drawn in zip(statuses, sampled, strict=True) if status != "conflictive")
     picked = flags + sum(drawn in ("true", "1") for drawn in unflagged)
-    if flags and picked >= _NEARLY_ALL * len(rows):
-        sample = f" and {picked - flags:,} its sample" if picked > flags else ""
-        found = f"Of {len(rows):,} rows, {flags:,} are an earlier run's flags{sample}, so {harm}"
-    elif len(rows) >= _FEWEST and flagged.sum() >= _NEARLY_ALL * len(rows):
-        flags = int(flagged.sum())
-        found = f"The model flags {flags:,} of {len(rows):,} rows. If they were picked for that, {harm}"
-    else:
+    if not flags or picked < _NEARLY_ALL * len(rows):
         return None
-    warning = f"{found}. Use rows drawn at random, or give decisions on an audit's flags to `mmreview learn`."
-    log.warning("%s", warning)
-    return warning
+    sample = f" and {picked - flags:,} its sample" if picked > flags else ""
+    return f"Of {len(rows):,} rows, {flags:,} are an earlier run's flags{sample}, so"
+
+
+def flagged_now(flagged: Tensor, share: float = _NEARLY_ALL) -> str | None:
+    """The same from the model's flags ``[N]``, which are for fewer reasons than an audit's."""
+    if len(flagged) < _FEWEST or flagged.sum() < share * len(flagged):
+        return None
+    return f"The model flags {int(flagged.sum()):,} of {len(flagged):,} rows. If they were picked for that,"
+
+
+def confirmed(table: Table, rows: Sequence[Row]) -> set[int]:
+    """The numbers of the rows of an audit's output in which a moderator has found a conflict."""
+    cells = zip(rows, _cells(table, "decision", rows), _cells(table, "row", rows), strict=True)
+    return {row.number for row, word, number in cells if number and word in ("confirm", "confirmed")}
 
 
 def _cells(table: Table, name: str, rows: Sequence[Row]) -> list[str]:

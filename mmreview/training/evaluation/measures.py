@@ -58,6 +58,7 @@ class Report(LabelledResults):
     mismatch: NotRequired[MismatchResults]
     fusion: NotRequired[dict[str, FusionResults]]
     plots: NotRequired[list[str]]
+    notes: list[str]
     warning: NotRequired[str]
 
 

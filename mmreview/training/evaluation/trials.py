@@ -8,8 +8,11 @@ from torch import Tensor
 
 from mmreview.data.corruptions import NOISE_SHARE, NOISE_SIGMA, SWAP_SHARE, Corruption, plan_corruption
 from mmreview.model.evidence.detectors import pair_up
+from mmreview.model.fast.cascade import Staged
 from mmreview.model.pipeline import ConflictivePipeline
+from mmreview.model.processing import Review
 from mmreview.training.inference import Judged, Views, judge
+from mmreview.training.rows import features_of
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,12 @@ class Marked:
 
 
 def run_trials(
-    pipeline: ConflictivePipeline, views: Views, judged: Judged, targets: Tensor, seed: int
+    pipeline: ConflictivePipeline,
+    reviews: Sequence[Review],
+    views: Views,
+    judged: Judged,
+    targets: Tensor,
+    seed: int,
 ) -> Trials | None:
     """The trials of the rows that have a view and a target other than -1, if there are any."""
     chosen = ((targets >= 0) & judged.present.any(1)).nonzero()[:, 0]
@@ -51,12 +59,28 @@ def run_trials(
     normal, targets, names = judged[chosen], targets[chosen], pipeline.model.config.view_names
     generator = torch.Generator().manual_seed(seed)
     plan = plan_corruption(targets, normal.present, generator, noise_share=NOISE_SHARE, swap_share=SWAP_SHARE)
-    noise = Corruption(torch.arange(len(targets))[:, None].expand_as(normal.present), normal.present)
-    conflictive, noisy = (
-        judge(pipeline, _corrupted(views, names, corruption, sigma, generator), len(targets))
-        for corruption, sigma in ((plan, NOISE_SIGMA), (noise, 1.0))
-    )
-    return Trials(targets, normal, conflictive, noisy, plan.swapped)
+    swapped = _swapped(pipeline, [reviews[row] for row in chosen.tolist()], views, plan)
+    # Sigma is a share of each feature's range over these rows, as if they were scaled to [0, 1].
+    ranges = {
+        name: features.amax(0) - features.amin(0)
+        for name, view in views.items()
+        if len(features := view["features"])
+    }
+
+    def with_noise(clean: Views, noisy: Tensor, sigma: float) -> Judged:
+        changed = {}
+        for position, name in enumerate(names):
+            if name in ranges:
+                view = clean[name]
+                noise = sigma * ranges[name] * torch.randn(view["features"].shape, generator=generator)
+                changed[name] = {
+                    **view,
+                    "features": view["features"] + noise * noisy[view["rows"], position, None],
+                }
+        return judge(pipeline, changed, len(targets))
+
+    conflictive = with_noise(swapped, plan.noisy, NOISE_SIGMA)
+    return Trials(targets, normal, conflictive, with_noise(views, normal.present, 1.0), plan.swapped)
 
 
 def _take(view: Mapping[str, Tensor], sources: Tensor) -> dict[str, Tensor]:
@@ -65,19 +89,32 @@ def _take(view: Mapping[str, Tensor], sources: Tensor) -> dict[str, Tensor]:
     return {key: tensor[parts] for key, tensor in view.items()} | {"rows": rows}
 
 
-def _corrupted(
-    views: Views, names: Sequence[str], plan: Corruption, sigma: float, generator: torch.Generator
+def _swapped(
+    pipeline: ConflictivePipeline, reviews: Sequence[Review], views: Views, plan: Corruption
 ) -> Views:
-    """Sigma is a share of each feature's range over these rows, as if they were scaled to [0, 1]."""
-    changed = {}
-    for position, name in enumerate(names):
-        if name in views and len(features := views[name]["features"]):
-            view = changed[name] = _take(views[name], plan.sources[:, position])
-            noise = torch.randn(view["features"].shape, generator=generator)
-            view["features"] += (
-                sigma
-                * (features.amax(0) - features.amin(0))
-                * noise
-                * plan.noisy[view["rows"], position, None]
-            )
-    return changed
+    """Stages choose what to read of one view by the others, so they read a changed review anew."""
+    names, changed = pipeline.model.config.view_names, plan.swapped.any(1).nonzero()[:, 0]
+    if not isinstance(pipeline.model.detector, Staged):
+        return {name: _take(view, plan.sources[:, names.index(name)]) for name, view in views.items()}
+    new = []
+    for row in changed.tolist():
+        review = {key: value for key, value in reviews[row].items() if key not in (*names, "title")}
+        for name, source in zip(names, plan.sources[row].tolist(), strict=True):
+            own = (name, "title") if name == "text" else (name,)
+            review |= {key: reviews[source][key] for key in own if key in reviews[source]}
+        new.append(review)
+    read, sources = features_of(pipeline.extractor, new).views, torch.arange(len(reviews))
+    sources[changed] = len(reviews) + torch.arange(len(changed))
+    return {
+        name: _take(_joined(view, read[name], len(reviews)) if name in read else view, sources)
+        for name, view in views.items()
+    }
+
+
+def _joined(first: Mapping[str, Tensor], second: Mapping[str, Tensor], size: int) -> dict[str, Tensor]:
+    """One view of ``size`` reviews and then of others. Only one of them may have parts of a ``listing``."""
+    both = (first, {**second, "rows": second["rows"] + size})
+    return {
+        key: torch.cat([one.get(key, torch.zeros_like(one["rows"], dtype=torch.bool)) for one in both])
+        for key in first.keys() | second.keys()
+    }

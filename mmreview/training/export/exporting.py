@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from mmreview.data.replacing import replacing_folder
+from mmreview.data.writing import check_place
 from mmreview.model.encoders.networks import FeaturesEncoder
 from mmreview.model.errors import InputError
 from mmreview.model.matching.mentions import MentionEncoder
@@ -42,6 +43,7 @@ def export_onnx(
     if not all(find_spec(library) for library in ("onnx", "onnxruntime", "onnxscript")):
         raise InputError("Export needs ONNX and its runtime; run `pip install '.[onnx]'` in the checkout.")
     folder = Path(output)
+    check_place(folder)
     _check_empty(folder)
     device = None if isinstance(model, ConflictivePipeline) else "cpu"
     pipeline = as_pipeline(model, labels=labels, device=device)
