@@ -3,24 +3,21 @@
 import decimal
 import itertools
 import json
-import logging
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TextIO
 
 import ijson
 
 from mmreview.data.columns.fields import Record
-from mmreview.data.columns.nesting import (
-    RECORDS_SEEN,
-    Route,
-    column_records,
-    find_routes,
-    follow,
-    holds_columns,
-    listing_fields,
-)
+from mmreview.data.columns.headings import column_key, is_usual
+from mmreview.data.columns.likeness import Group
+from mmreview.data.columns.nesting import NO_REVIEWS, Found, Nesting
+from mmreview.data.columns.routes import RECORDS_SEEN, Survey, dotted, is_keyed, unlike
 from mmreview.data.grids import row_too_long
+from mmreview.data.notes import Note, Notes
+from mmreview.data.replies import error_in, is_about_the_reply, page_words, stated_error
 from mmreview.model.errors import InputError
 
 MAX_DEPTH = 100
@@ -28,7 +25,6 @@ _CHUNK_CHARACTERS = 1 << 16
 _STREAMED_CHARACTERS = 1 << 20  # An object that is longer is not held whole, if that can be helped.
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _STARTS, _ENDS = ("start_map", "start_array"), ("end_map", "end_array")
-_log = logging.getLogger(__name__)
 
 Event = tuple[str, object]
 
@@ -37,63 +33,107 @@ class JsonFile:
     """A file's reviews. No more than ``limit`` characters of it are held at a time."""
 
     def __init__(
-        self, opened: Callable[[], TextIO], expected: Collection[str], limit: int, name: str
+        self, opened: Callable[[], TextIO], expected: Collection[str], limit: int, notes: Notes
     ) -> None:
-        self._opened, self._limit, self._name, self._warned = opened, limit, name, False
+        self._opened, self._expected, self._limit, self._notes = opened, expected, limit, notes
+        self._nesting: Nesting | None = None  # None for a table from pandas
         self._outline = self._large_object()
-        self._route, others = find_routes([self._outline], expected) if self._outline else ((), [])
-        self._is_columns = False
-        if not self._route or holds_columns(self._outline, expected):
-            self._outline = {}
-            start = _first_values(self._values())
-            self._is_columns = len(start) == 1 and holds_columns(start[0], expected)
-            self._route, others = ((), []) if self._is_columns or not start else find_routes(start, expected)
-        if others:
-            _log.warning(
-                "%s: reading the reviews at %s, and leaving out those at %s; save those apart.",
-                *(name, _dotted(self._route), ", ".join(map(_dotted, others))),
-            )
+        if self._outline and not _holds_columns(self._outline, expected):
+            self._nesting = self._surveyed([(self._outline, 1)])
+        if self._nesting and self._nesting.best.lists:
+            return
+        self._outline, self._nesting, values = {}, None, self._values()
+        start = _next_values(values)
+        if not start or (len(start) == 1 and _holds_columns(start[0][0], expected)):
+            return
+        while (nesting := self._surveyed(start)) is None:
+            if not (start := _next_values(values)):
+                raise InputError(NO_REVIEWS)
+        self._nesting = nesting
 
     def __iter__(self) -> Iterator[Record]:
-        for number, review in enumerate(self._streamed() if self._outline else self._reviews(), start=1):
-            if not isinstance(review, dict):
-                raise InputError(
-                    f'review {number} is not a record; each is an object such as {{"text": ...}}'
-                )
-            yield review
+        if self._nesting is None:
+            return (row for value, _, _ in self._values() for row in _column_records(value))
+        return self._nesting.once_each((self._streamed if self._outline else self._found)(self._nesting))
 
-    def _reviews(self) -> Iterator[object]:
-        barren = 0
-        for value, _ in self._values():
-            if self._is_columns:
-                yield from column_records(value)
-            elif not self._route:
-                yield value
-            else:
-                reviews = list(follow(value, self._route, {}))
-                barren += not reviews
-                yield from reviews
-        if barren and not self._warned:
-            self._warned = True
-            _log.warning(
-                "%s: %d of its objects have no reviews at %s.", self._name, barren, _dotted(self._route)
-            )
+    def _surveyed(self, start: Sequence[tuple[Record, int]]) -> Nesting | None:
+        """Where these values keep their reviews, or None if they have none."""
+        values = [value for value, _ in start]
+        errors = [self._error(value) for value in values]
+        good = [value for value, error in zip(values, errors, strict=True) if not error]
+        survey = Survey(good or values)
+        is_nested = any(group.route for group in survey.found)
+        if not good and not is_nested and (len(set(errors)) == 1 or all(map(stated_error, values))):
+            raise _an_error(start[0][1], errors[0])
+        if is_nested:
+            return Nesting(survey, survey.reviews(), self._notes)
+        if not (survey.found or survey.has_empty_reviews) and (other := survey.other_records(self._expected)):
+            return Nesting(survey, [other], self._notes)
+        if not survey.is_empty(self._expected):
+            return Nesting(survey, survey.found or [survey.top], self._notes)
+        for (_, line), error in zip(start, errors, strict=True):
+            if error:
+                raise _an_error(line, error)
+        return None
 
-    def _values(self) -> Iterator[tuple[Record, int]]:
-        """Each top-level value, or item of a top-level list, with its length.
+    def _error(self, value: Record) -> str | None:
+        """The words of an API's error. A row that has a column for errors is none."""
+        if not (error := error_in(value)):
+            return None
+        own, keys = Survey([value]).top, [key for key in value if not is_about_the_reply(key)]
+        is_asked = any(column_key(key) in self._expected for key in ["message"] * ("message" in value) + keys)
+        is_review = own.names_rating or len(own.has) > 2 or sum(map(is_usual, keys)) > 1
+        is_review |= own.has >= {"text", "rating"} and not stated_error(value)
+        return None if is_asked or is_review else error
+
+    def _found(self, nesting: Nesting) -> Iterator[Found]:
+        best, barren = nesting.best, 0
+        marks = {keys[0] for keys in best.places("text", "rating")}
+        for value, line, _ in self._values():
+            if not best.route:
+                if not marks <= value.keys() and (error := self._error(value)):
+                    raise _an_error(line, error)
+                is_page = marks and marks.isdisjoint(value) and self._elsewhere(value, line, best)
+                yield from is_page or [((), value)]
+                continue
+            if found := nesting.found_in(value):
+                if error := stated_error({key: value[key] for key in value.keys() & {"errors", "Errors"}}):
+                    self._notes.add(Note(f"A reply may lack reviews, as it says {error}"), kind="reply")
+            elif error := self._error(value):
+                raise _an_error(line, error)
+            elif best.route[0] not in value:
+                found = self._elsewhere(value, line, best)
+            barren += not found
+            yield from found
+        nesting.note_barren(barren, "objects")
+
+    def _elsewhere(self, value: Record, line: int, usual: Group) -> list[Found]:
+        """The reviews of a value that does not keep them where the others do."""
+        survey = Survey([value])
+        if not any(group.is_like(usual) or group.has >= {"text", "rating"} for group in survey.found[:1]):
+            return []
+        if not (groups := survey.reviews())[0].is_like(usual):
+            raise unlike(dotted(usual.route), f"{dotted(groups[0].route)} in line {line}")
+        nesting = Nesting(survey, groups, self._notes)
+        return [(usual.route, review) for review in nesting.once_each(nesting.found_in(value))]
+
+    def _values(self) -> Iterator[tuple[Record, int, int]]:
+        """Each top-level value, or item of a top-level list, with its line and its length.
 
         Python's own decoder reads these, since it takes the NaN and the raw control characters that
         scrapers write, and knows the line of a fault.
         """
         decoder = json.JSONDecoder(strict=False)
-        text, position, line, in_list = "", 0, 1, False
+        text, position, line, lists = "", 0, 1, 0
         with self._opened() as file:
             while True:
                 start = _BETWEEN_VALUES.match(text, position).end()  # type: ignore[union-attr]
                 line += text.count("\n", position, start)
                 position = start
-                if text.startswith("]" if in_list else "[", position):
-                    position, in_list = position + 1, not in_list
+                if text.startswith(("[", "]") if lists else "[", position):
+                    position, lists = position + 1, lists + (1 if text[position] == "[" else -1)
+                    if lists > MAX_DEPTH:
+                        raise _too_deep(line)
                     continue
                 try:
                     value, end = decoder.raw_decode(text, position)
@@ -108,20 +148,26 @@ class JsonFile:
                     if may_be_cut and (more := file.read(wanted)):
                         text, position = text[position:] + more, 0
                         continue
-                    if not held and not in_list:
+                    if not held and not lists:
                         return
                     if line == 1 and "\0" in text[:2]:
                         raise UnicodeError("UTF-16 without its byte-order mark") from None
+                    if words := page_words(text[position:]):
+                        raise InputError(
+                            f"line {line} starts a web page, not JSON: {words}; download the reviews again"
+                        ) from None
                     line += text[position : error.pos].rstrip().count("\n")
-                    cause = error.msg if held else "the file ends too early"
+                    cause = error.msg if error.pos > position else f"it starts {_start(text, position)}"
+                    cause = cause if held else "the file ends too early"
                     raise InputError(f"line {line} is not valid JSON ({cause}); fix or remove it") from error
                 if not isinstance(value, dict):
                     raise InputError(
-                        f'line {line} is not a record; each is an object such as {{"text": ...}}'
+                        f"line {line} is not a record, but starts {_start(text, position)}; "
+                        'each is an object such as {"text": ...}'
                     )
                 if text.count("[", position, end) + text.count("{", position, end) > MAX_DEPTH:
                     _check_depth(value, line)
-                yield value, end - position
+                yield value, line, end - position
                 line += text.count("\n", position, end)
                 position = end
 
@@ -135,27 +181,37 @@ class JsonFile:
             feed = _Feed(file, self._limit)
             try:
                 events = ijson.basic_parse(feed)
-                outline = _outline(next(events), events, 0, feed.release)
+                outline = _with_floats(_outline(next(events), events, 0, feed.release))
                 return outline if isinstance(outline, dict) and next(events, None) is None else {}
             except (ijson.JSONError, UnicodeError, ArithmeticError):
                 return {}  # `_values` reads what only Python accepts, and says where any other fault is.
 
-    def _streamed(self) -> Iterator[object]:
+    def _streamed(self, nesting: Nesting) -> Iterator[Found]:
         """The reviews of a large object, with one member of the first list on the way in memory at a time."""
-        split = self._route.index(None)
-        holder, listing = self._outline, dict[str, object]()
-        for key in map(str, self._route[:split]):
-            holder, listing = holder[key], {**listing, **listing_fields(holder, key)}
-        prefix = ".".join(map(str, self._route[:split]))
-        with self._opened() as file:
-            feed = _Feed(file, self._limit)
-            if isinstance(holder, dict):
-                members = ijson.kvitems(feed, prefix)
-            else:
-                members = zip(itertools.repeat(None), ijson.items(feed, f"{prefix}.item"))
-            for name, member in members:
-                feed.release()
-                yield from follow(_with_floats(member), self._route[split + 1 :], listing, name)
+        passes = defaultdict(list)
+        for route in nesting.routes:
+            holder, step = self._outline, 0
+            while step < len(route) and isinstance(holder, dict) and (key := route[step]) is not None:
+                holder, step = holder[key], step + 1
+            is_by_id = isinstance(holder, dict) and step < len(route)
+            passes[route[:step], is_by_id].append(route)
+        for (way, is_by_id), routes in passes.items():
+            holder, listing, prefix = self._outline, dict[str, object](), ".".join(map(str, way))
+            for step, key in enumerate(way, start=1):
+                holder, listing = holder[str(key)], {**listing, **nesting.listing(holder, way[:step])}
+            with self._opened() as file:
+                feed = _Feed(file, self._limit)
+                if is_by_id:
+                    members = ijson.kvitems(feed, prefix)
+                else:
+                    path = f"{prefix}.item" if isinstance(holder, list) else prefix
+                    members = zip(itertools.repeat(None), ijson.items(feed, path))
+                for name, member in members:
+                    feed.release()
+                    member = _with_floats(member)
+                    for route in routes:
+                        reviews = nesting.follow(member, route, len(way) + is_by_id, listing, name)
+                        yield from zip(itertools.repeat(route), reviews)
 
 
 class _Feed:
@@ -218,13 +274,44 @@ def _with_floats(value: object) -> object:
     return float(value) if isinstance(value, decimal.Decimal) else value
 
 
-def _first_values(values: Iterable[tuple[Record, int]]) -> list[Record]:
+def _next_values(values: Iterable[tuple[Record, int, int]]) -> list[tuple[Record, int]]:
     start, room = [], _STREAMED_CHARACTERS
-    for value, length in itertools.islice(values, RECORDS_SEEN):
-        start.append(value)
+    for value, line, length in itertools.islice(values, RECORDS_SEEN):
+        start.append((value, line))
         if (room := room - length) < 0 and start[1:]:
             break
     return start
+
+
+def _holds_columns(whole: Record, expected: Collection[str]) -> bool:
+    """Whether this is a table as pandas writes it: an object of columns, or their names and the data."""
+    if {"columns", "data"} <= whole.keys() <= {"columns", "index", "data"}:
+        names, rows = whole["columns"], whole["data"]
+        is_split = isinstance(names, list) and isinstance(rows, list)
+        return is_split and all(isinstance(row, list) and len(row) == len(names) for row in rows)
+    parts = list(whole.values())
+    if len(parts) > 1 and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+        plain = [name for name in whole if not any(isinstance(cell, dict) for cell in whole[name])]
+        return bool(parts[0]) and _names_known(plain, expected)
+    if not parts or not all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
+        return False
+    labels = list(parts[0])[:RECORDS_SEEN]
+    if not labels or _names_known(labels, expected) or all(map(is_keyed, parts)):
+        return False
+    return _names_known(whole, expected) or all(map(str.isdigit, labels))
+
+
+def _column_records(whole: Record) -> Iterator[Record]:
+    """The rows of an object that `_holds_columns`."""
+    if isinstance(whole.get("columns"), list):
+        return (dict(zip(map(str, whole["columns"]), row, strict=True)) for row in whole["data"])
+    first = next(iter(whole.values()))
+    labels = first if isinstance(first, dict) else range(len(first))
+    return ({name: cells[label] for name, cells in whole.items()} for label in labels)
+
+
+def _names_known(names: Iterable[str], expected: Collection[str]) -> bool:
+    return any(is_usual(name) or column_key(name) in expected for name in names)
 
 
 def _check_depth(value: object, line: int) -> None:
@@ -241,5 +328,9 @@ def _too_deep(line: int | None = None) -> InputError:
     return InputError(f"{where} is nested deeper than the limit of {MAX_DEPTH} levels; it may be damaged")
 
 
-def _dotted(route: Route) -> str:
-    return repr(".".join(key for key in route if key is not None) or "the top")
+def _start(text: str, position: int) -> str:
+    return repr(text[position : position + 60].splitlines()[0]) if text[position:] else ""
+
+
+def _an_error(line: int, words: object) -> InputError:
+    return InputError(f"line {line} holds an error in place of reviews: {words}; download them again")

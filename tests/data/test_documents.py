@@ -21,6 +21,7 @@ WRAPPERS = {
     "by id, inside": lambda reviews: {"reviews": {f"r{n}": review for n, review in enumerate(reviews)}},
     "by item": lambda reviews: {"B01": reviews[:1], "B02": reviews[1:]},
     "columns": lambda reviews: {key: dict(enumerate(one[key] for one in reviews)) for key in reviews[0]},
+    "lists": lambda reviews: {key: [one[key] for one in reviews] for key in reviews[0]},
     "split": lambda reviews: {
         "columns": list(reviews[0]),
         "data": [[one[key] for key in reviews[0]] for one in reviews],
@@ -28,9 +29,17 @@ WRAPPERS = {
 }
 
 
-def rows_of(folder, document):
+def table_of(folder, document):
     (folder / "a.json").write_text(document if isinstance(document, str) else json.dumps(document))
-    return list(read_table(folder / "a.json"))
+    return read_table(folder / "a.json")
+
+
+def rows_of(folder, document):
+    return list(table_of(folder, document))
+
+
+def lines(values):
+    return "\n".join(map(json.dumps, values))
 
 
 @given(
@@ -73,17 +82,164 @@ def test_pandas_columns_may_have_any_index(tmp_path):
     assert rows_of(tmp_path, pd.DataFrame(REVIEWS, index=["a", "b"]).to_json()) == REVIEWS
 
 
-def test_what_is_left_out_is_named(tmp_path, caplog):
-    assert rows_of(tmp_path, {"reviews": REVIEWS, "pending": REVIEWS[:1], "count": 3}) == REVIEWS
-    assert rows_of(tmp_path, [{"reviews": REVIEWS}, {"reviews": []}]) == REVIEWS
-    assert (
-        "leaving out those at 'pending'" in caplog.text and "1 of its objects have no reviews" in caplog.text
-    )
+def test_pages_without_reviews_are_counted_in_a_note(tmp_path):
+    table = table_of(tmp_path, [{"reviews": REVIEWS}, {"reviews": []}])
+    assert list(table) == REVIEWS
+    assert [note.cause for note in table.notes] == ["1 of its objects have no reviews at 'reviews'"]
 
 
-def test_a_reply_without_reviews_is_not_one_review(tmp_path):
-    with pytest.raises(InputError, match="empty"):
-        rows_of(tmp_path, {"title": "Pizza place", "rating": 4.5, "reviews": []})
+@pytest.mark.parametrize("inner", [[], [{"content": "A good kettle", "stars": 4, "date": "2024-05-03"}]])
+@pytest.mark.parametrize("wrapper", [list, WRAPPERS["reply"], lambda reviews: reviews[0]])
+def test_reviews_inside_a_review_do_not_displace_it(tmp_path, inner, wrapper):
+    reviews = [{**REVIEWS[0], "productReviews": inner}]
+    table = table_of(tmp_path, wrapper(reviews))
+    assert list(table) == reviews
+    assert ["productReviews" in note.cause for note in table.notes] == [True] * len(inner)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_content_tells_reviews_from_places_and_replies_under_unknown_keys(tmp_path, count):
+    replies = [{"qui": "Kedai", "isi": f"Terima kasih atas ulasan {n}", "bila": "4 Mei 2024"} for n in "ABC"]
+    reviews = [
+        {"isi": text, "nilai": stars, "bila": "3 Mei 2024", "balasan": replies}
+        for text, stars in [("Supnya enak sekali", 5), ("Dingin dan terlalu asin", 2), ("Cukup baik saja", 3)]
+    ]
+    places = [
+        {"kedai": f"Warung {name}", "alamat": f"Jalan Raya Bogor {name}", "nilai": 4.4, "kata": reviews}
+        for name in "AB"[:count]
+    ]
+    assert rows_of(tmp_path, reviews[:count]) == reviews[:count]
+    names = [{"listing.name": place["kedai"]} for place in places] if count > 1 else [{}]
+    assert rows_of(tmp_path, places) == [review | name for name in names for review in reviews]
+
+
+def feed(entries):
+    about = {"author": {"name": {"label": "Store"}}, "rights": {"label": "All rights are reserved"}}
+    links = [{"attributes": {"rel": rel, "href": f"https://apps.test/{rel}"}} for rel in ("first", "last")]
+    return {"feed": {**about, **entries, "updated": {"label": "2025-03-10T10:30:00Z"}, "link": links}}
+
+
+@pytest.mark.parametrize("pages", [[1], [1, 1], [1, 2], [2, 0, 1]])
+def test_one_review_may_stand_where_a_list_is_usual(tmp_path, pages):
+    parts = {"author": {"name": {"label": "Ada"}}, "updated": {"label": "2025-03-09T10:30:00Z"}}
+    entry = {**parts, "im:rating": {"label": "5"}, "content": {"label": "Works well"}}
+    held = [{}, {"entry": entry}, {"entry": [entry, entry]}]
+    assert rows_of(tmp_path, lines(feed(held[count]) for count in pages)) == [entry] * sum(pages)
+
+
+@pytest.mark.parametrize("large", [8, 1 << 20])
+def test_lists_that_are_alike_are_all_read_and_no_review_twice(tmp_path, monkeypatch, large):
+    monkeypatch.setattr("mmreview.data.documents._STREAMED_CHARACTERS", large)
+    late, copies = {"text": "Late", "rating": 2}, [*REVIEWS, REVIEWS[0]]
+    document = {"top_review": REVIEWS[1], "reviews": copies, "pending": [REVIEWS[0], late]}
+    assert sorted(rows_of(tmp_path, document), key=str) == sorted([*copies, late], key=str)
+
+
+def test_lists_under_any_names_give_a_review_once_and_questions_never(tmp_path):
+    reviews = [{**review, "user": "Ada", "date": "2024-05-03"} for review in REVIEWS]
+    asked = [{"text": "Is it big?", "user": "Bo", "date": "2024-05-03"}]
+    assert rows_of(tmp_path, {"recent": reviews, "liked": reviews[:1], "asked": asked}) == reviews
+
+
+def test_reviews_that_are_kept_by_person_carry_the_person(tmp_path):
+    people = [{"user_id": n, "name": f"Person {n}", "reviews": REVIEWS} for n in (7, 8)]
+    assert rows_of(tmp_path, people) == [{**review, "user_id": n} for n in (7, 8) for review in REVIEWS]
+
+
+def test_a_review_that_every_page_features_is_read_once(tmp_path):
+    pages = [{"reviews": [review], "featured": REVIEWS[1:]} for review in REVIEWS]
+    assert rows_of(tmp_path, lines(pages)) == REVIEWS
+
+
+def test_lists_of_reviews_that_are_unlike_are_refused_by_name(tmp_path):
+    other = [{"body": "Slow delivery", "stars": 2}]
+    with pytest.raises(InputError, match="at 'reviews' and, under other names, at 'shopReviews'"):
+        rows_of(tmp_path, {"reviews": REVIEWS, "shopReviews": other})
+    with pytest.raises(InputError, match="at 'reviews' and, under other names, at 'data' in line 201"):
+        rows_of(tmp_path, lines([{"reviews": REVIEWS}] * 200 + [{"data": other}]))
+
+
+@pytest.mark.parametrize("count", [1, 200])
+def test_pages_and_bare_reviews_may_be_mixed(tmp_path, count):
+    page = {"reviews": REVIEWS}
+    assert rows_of(tmp_path, lines([page] * count + REVIEWS)) == REVIEWS * (count + 1)
+    assert rows_of(tmp_path, lines(REVIEWS * count + [page])) == REVIEWS * (count + 1)
+
+
+def test_pages_may_be_lists_in_a_list(tmp_path):
+    assert rows_of(tmp_path, [REVIEWS, [], REVIEWS]) == REVIEWS * 2
+
+
+ERRORS = [
+    {"Errors": [{"Message": "Bad key", "Code": "ERROR_KEY"}], "Results": [], "HasErrors": True},
+    {"error": {"code": 403, "message": "Bad key", "errors": [{"reason": "forbidden"}]}},
+    {"error_message": "Bad key", "html_attributions": [], "status": "REQUEST_DENIED"},
+    {"errors": [{"message": "Bad key", "locations": [{"line": 1, "column": 2}]}], "data": {"reviews": None}},
+    {"errors": "Bad key"},
+    {"message": "Bad key"},
+    {"detail": "Bad key"},
+    {"codigo": 17, "mensaje": "Bad key"},
+    {"detail": [{"loc": ["query"], "msg": "Bad key", "type": "missing"}]},
+    {"title": "Forbidden", "status": 403, "detail": "Bad key"},
+    {"status": {"code": 401, "message": "Bad key"}},
+    {"success": False, "msg": "Bad key", "reviews": []},
+    {"statusCode": 403, "body": "Bad key"},
+]
+
+
+@pytest.mark.parametrize("error", ERRORS)
+@pytest.mark.parametrize("good", [[], REVIEWS, [{"reviews": REVIEWS}]])
+def test_an_apis_error_is_quoted_and_is_no_review(tmp_path, error, good):
+    with pytest.raises(InputError, match=f"line {len(good) + 1} holds an error .*Bad key"):
+        rows_of(tmp_path, lines([*good, error, *good]))
+
+
+@pytest.mark.parametrize(
+    "text", ["<!DOCTYPE html>\n<title>Sign in</title><p>Hello", "<h1>Sign in</h1>", "Sign in", '"Sign in"']
+)
+def test_a_page_saved_as_json_is_quoted(tmp_path, text):
+    with pytest.raises(InputError, match="line 1 .*Sign in"):
+        rows_of(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"text": "Unauthorized"}],
+        [{"message": "Error on every start", "star_rating": 1, "status": "failed"}],
+        [{"body": "Good", "photo": "a.jpg", "error": "a.jpg does not exist"}],
+        [{"message": "Lovely"}, {"message": "Broken"}],
+        [{"isi": "Supnya enak sekali", "nilai": 5, "lampiran": []}],
+        [{"id": 7, "title": "Kettle", "tags": []}],
+    ],
+)
+def test_a_few_real_rows_are_neither_errors_nor_empty_replies(tmp_path, rows):
+    assert rows_of(tmp_path, lines(rows)) == rows
+
+
+def test_an_error_beside_reviews_is_noted(tmp_path):
+    table = table_of(tmp_path, {"data": {"reviews": REVIEWS}, "errors": [{"message": "Timed out"}]})
+    assert list(table) == REVIEWS
+    assert [note.cause for note in table.notes] == ["A reply may lack reviews, as it says 'Timed out'"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"title": "Pizza place", "rating": 4.5, "text": "About", "reviews": []},
+        {"Results": [], "Errors": [], "HasErrors": False, "Limit": 5},
+        {"data": {"shop": {"reviews": {"edges": []}}}},
+        {"message": "Nothing was found here", "timestamp": "2025-03-10T10:30:00Z", "data": []},
+        {"reviews": [], "topics": [{"keyword": "crust", "mentions": 4}]},
+        [{"page": 1, "data": []}, {"page": 2, "data": []}],
+        {"name": "Cafe", "rating": 4.4, "reviews": None},
+        {"count": 0, "results": None},
+        feed({}),
+    ],
+)
+def test_an_empty_reply_says_that_it_has_no_reviews(tmp_path, reply):
+    with pytest.raises(InputError, match="it has no reviews"):
+        rows_of(tmp_path, reply)
 
 
 def test_a_large_reply_is_streamed(tmp_path):

@@ -1,189 +1,236 @@
-"""Find the reviews inside a JSON value: an API's reply, a place, or an object keyed by id."""
+"""Take the reviews out of the replies or places that hold them, each with what names its item."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from mmreview.data.columns.fields import Keys, Record
-from mmreview.data.columns.headings import column_key, free_name, heading, is_usual, names_reviews, roles
-from mmreview.data.columns.samples import places
-from mmreview.data.columns.times import is_time
+from mmreview.data.columns.fields import Keys, Record, Row, is_blank, values_at
+from mmreview.data.columns.headings import free_name, heading, roles
+from mmreview.data.columns.likeness import Group, Route
+from mmreview.data.columns.literals import each, is_written, opened
+from mmreview.data.columns.routes import RECORDS_SEEN, Survey, damaged, dotted, repeats
+from mmreview.data.columns.times import as_number, is_time
+from mmreview.data.notes import Note, Notes
+from mmreview.model.errors import InputError
 
-RECORDS_SEEN = 200
-_DEPTH = 7
+NO_REVIEWS = "it has no reviews, only an empty list or none where they would be"
 _LISTING_KINDS = ("id", "code", "title", "name", "image", "category")
 
-# The way from a value to its reviews: a key, or None for each member of a list or of an object keyed by id.
-Route = tuple[str | None, ...]
+Found = tuple[Route, Record]
 
 
-@dataclass(frozen=True)
-class _Group:
-    """The records at the end of a route."""
+class Nesting:
+    """Where each of a file's values keeps its reviews. One that is in several of its lists is read once.
 
-    route: Route
-    records: Sequence[Record]
-
-    @property
-    def roles(self) -> set[str]:
-        """The input columns that the records seem to have, without looking into their lists of reviews."""
-        names = {keys for record in self.records[:20] for keys, _ in places(_own_fields(record))}
-        return {role for keys in names if not heading(keys).unknown for role in roles(heading(keys))}
-
-    @property
-    def is_named(self) -> bool:
-        return any(names_reviews(key) for key in self.route if key is not None)
-
-    @property
-    def likeness(self) -> tuple[bool, bool, int]:
-        found = self.roles
-        return self.is_named and not found.isdisjoint(("text", "rating")), "text" in found, len(found)
-
-
-def holds_columns(whole: Record, expected: Collection[str]) -> bool:
-    """Whether this is a table as pandas writes it: an object of columns, or their names and the data."""
-    if {"columns", "data"} <= whole.keys() <= {"columns", "index", "data"}:
-        names, rows = whole["columns"], whole["data"]
-        is_split = isinstance(names, list) and isinstance(rows, list)
-        return is_split and all(isinstance(row, list) and len(row) == len(names) for row in rows)
-    parts = list(whole.values())
-    if not parts or not all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
-        return False
-    labels = list(parts[0])[:RECORDS_SEEN]
-    if _names_known(labels, expected) or all(map(is_keyed, parts)):
-        return False
-    return _names_known(whole, expected) or all(map(str.isdigit, labels))
-
-
-def column_records(whole: Record) -> Iterator[Record]:
-    """The rows of an object that `holds_columns`."""
-    if isinstance(whole.get("columns"), list):
-        return (dict(zip(map(str, whole["columns"]), row, strict=True)) for row in whole["data"])
-    return ({name: cells[label] for name, cells in whole.items()} for label in next(iter(whole.values())))
-
-
-def _names_known(names: Iterable[str], expected: Collection[str]) -> bool:
-    return any(is_usual(name) or column_key(name) in expected for name in names)
-
-
-def _own_fields(record: Record) -> Record:
-    return {key: value for key, value in record.items() if not (names_reviews(key) and _members([value]))}
-
-
-def _members(values: Sequence[object]) -> list[object]:
-    """The members of those values that are lists of records, or objects keyed by id."""
-    members: list[object] = []
-    for value in values:
-        if isinstance(value, list) and value and isinstance(value[0], dict):
-            members += value[:RECORDS_SEEN]
-        elif isinstance(value, dict) and is_keyed(value):
-            members += list(value.values())[:RECORDS_SEEN]
-    return members[:RECORDS_SEEN]
-
-
-def is_keyed(value: Mapping[str, object]) -> bool:
-    """Whether an object's keys are ids, each with a record or a list of them, all alike."""
-    keys = list(value)[:20]
-    parts = [value[key] for key in keys]
-    if not parts or not (all(isinstance(p, dict) for p in parts) or all(isinstance(p, list) for p in parts)):
-        return False
-    records = [part[0] if isinstance(part, list) else part for part in parts if part]
-    names = [set(record) for record in records if isinstance(record, dict)]
-    shared = set.intersection(*names) if names and len(names) == len(records) else set()
-    if len(keys) == 1 and not any(map(str.isdigit, keys[0])):
-        return False
-    are_ids = all(any(map(str.isdigit, key)) for key in keys) and len(shared) > 1
-    return (are_ids or any(map(is_usual, shared))) and 2 * sum(map(is_usual, keys)) < len(keys) + (
-        len(keys) > 2
-    )
-
-
-def _groups(values: Sequence[object], route: Route) -> Iterator[_Group]:
-    if len(route) >= _DEPTH:
-        return
-    if members := _members(values):
-        if records := [member for member in members if isinstance(member, dict)]:
-            yield _Group((*route, None), records)
-        yield from _groups(members, (*route, None))
-        return
-    records = [value for value in values if isinstance(value, dict)]
-    for key in list(dict.fromkeys(key for record in records for key in record))[:RECORDS_SEEN]:
-        yield from _groups([record[key] for record in records if key in record], (*route, key))
-
-
-def find_routes(values: Sequence[Record], expected: Collection[str]) -> tuple[Route, list[Route]]:
-    """The route from each of a file's values to its reviews, and any others that seem to lead to some.
-
-    The route is empty if the values are the reviews.
+    Attributes:
+        best: The likeliest of the lists.
     """
-    own, groups = _Group((), values), list(_groups(values, ()))
-    has_own = not own.roles.isdisjoint(("text", "rating")) and not all(map(is_keyed, values))
-    is_reply = len(values) == 1 and not any(column_key(name) in expected for name in values[0])
-    is_reply &= not any(
-        "text" in roles(heading((key,))) and isinstance(v, str) for key, v in values[0].items()
+
+    def __init__(self, survey: Survey, groups: Sequence[Group], notes: Notes) -> None:
+        self.best, self._notes = groups[0], notes
+        self._sure = [route for route in survey.groups if any(route == group.route for group in groups)]
+        # A list beside them that is empty in the sample may be filled further on.
+        beside = [route for route in survey.unfilled if route[:-1] == self.best.route[:-1]]
+        may_fill = self.best.route and survey.groups[self.best.route[:-1]].lists
+        self.routes = self._sure + (beside if may_fill else [])
+        self._marks = {keys[0] for keys in self.best.places("text", "rating")}
+        self._identity = _identity(groups)
+        self._names = {route: _item_name(group) for route, group in survey.groups.items() if group.lists}
+        holders = survey.groups.items() if "user" not in self.best.has else ()
+        self._users = {route: _users(group) for route, group in holders}
+        for group in survey.found:
+            if (
+                group.route not in self._sure
+                and group.has >= {"text", "rating"}
+                and not repeats(group, self.best)
+            ):
+                notes.add(Note(f"What it has at {dotted(group.route)} was not taken for reviews"))
+        for group in survey.inside:
+            if any(group.route[: len(route)] == route for route in self._sure):
+                notes.add(
+                    Note(f"What each review has at {dotted(group.route)} is kept in its row, unchecked")
+                )
+
+    def found_in(self, value: Record) -> list[Found]:
+        return [(route, review) for route in self.routes for review in self.follow(value, route, 0, {})]
+
+    def follow(
+        self, value: object, route: Route, step: int, listing: Record, key: str | None = None
+    ) -> Iterator[Record]:
+        """The reviews from a step of a route on, each with the id that it was kept under."""
+        value = opened(value)
+        if key is not None and (step < len(route) or isinstance(value, list)):
+            is_id = any(map(str.isdigit, key)) and not is_time(key)
+            listing, key = {**listing, "listing.id" if is_id else "key": key}, None
+        for member in each(value):
+            if isinstance(member, Mapping) and step < len(route):
+                if (name := route[step]) is None:
+                    for name, part in member.items():
+                        yield from self.follow(part, route, step + 1, listing, name)
+                elif not is_blank(part := member.get(name)):
+                    inner = {**listing, **self.listing(member, route[: step + 1])}
+                    yield from self.follow(part, route, step + 1, inner)
+            elif isinstance(member, Mapping):
+                if member and (route in self._sure or self._marks & member.keys()):
+                    yield _review(member, listing, key)
+            elif is_written(member) and (route in self._sure or any(m in str(member) for m in self._marks)):
+                yield _faulty(listing, damaged(route))
+            elif route in self._sure and isinstance(value, list) and not is_blank(member):
+                yield _faulty(listing, f"{str(member)[:60]!r} at {dotted(route)} is not a record")
+
+    def listing(self, holder: Record, route: Route) -> Record:
+        """What names the item in a record that holds reviews, as columns such as ``listing.title``."""
+        if users := self._users.get(route[:-1]):  # A person, with all their reviews.
+            return {".".join(keys): next(values_at(holder, keys), None) for keys in users}
+        fields = {keys: value for keys, value in _plain_values(holder, route[-1]) if _names_the_item(keys)}
+        kinds = {heading(keys).kind for keys in fields}
+        if (name := self._names.get(route[:-1])) and not is_blank(holder.get(name)):
+            fields["name",] = holder[name]
+        if all(heading(keys).owner is None and heading(keys).kind == "id" for keys in fields):
+            return {}  # The id of a request.
+        if "image" not in kinds and not is_blank(holder.get("thumbnail")):
+            fields["image",] = holder["thumbnail"]
+        return {
+            ".".join(keys if heading(keys).owner else ("listing", *keys)): v for keys, v in fields.items()
+        }
+
+    def once_each(self, found: Iterable[Found]) -> Iterator[Record]:
+        """The reviews, but for those that another list has given. Copies within the best list are kept."""
+        counts: Counter[tuple[Route, int]] = Counter()
+        for route, review in found:
+            if len(self.routes) > 1 and not isinstance(review, Row):
+                marks = [list(values_at(review, keys)) for keys in self._identity]
+                marks += [[value] for name, value in review.items() if name.startswith("listing.")]
+                mark = hash(repr([[str(v).strip() for v in values if not is_blank(v)] for values in marks]))
+                given = max(counts[other, mark] for other in self.routes)
+                counts[route, mark] += 1
+                if given >= counts[route, mark] or (given and self._is_repeated(route, review)):
+                    counts[route, mark] = min(counts[route, mark], given)
+                    continue
+            yield review
+
+    def _is_repeated(self, route: Route, review: Record) -> bool:
+        """Each page may repeat its top reviews, while ratings without words may well be alike."""
+        texts = (text for keys in self.best.places("text") for text in values_at(review, keys))
+        return route != self.best.route and not all(map(is_blank, texts))
+
+    def note_barren(self, count: int, holders: str) -> None:
+        if count:
+            self._notes.add(Note(f"{count:,} of its {holders} have no reviews at {dotted(self.best.route)}"))
+
+
+def nested_rows(
+    records: Callable[[], Iterable[Record]], notes: Notes
+) -> Callable[[], Iterator[Record]] | None:
+    """If a table's rows are places whose cells hold their reviews, what gives the reviews."""
+    if (survey := _surveyed(iter(records()))) is None:
+        return None
+    nesting = Nesting(survey, survey.reviews(), notes)
+
+    def found() -> Iterator[Found]:
+        barren = 0
+        for row in records():
+            fault = row.fault if isinstance(row, Row) else None
+            reviews = [((), _faulty({}, fault))] if fault else nesting.found_in(row)
+            barren += not reviews
+            yield from reviews
+        nesting.note_barren(barren, "rows")
+
+    return lambda: nesting.once_each(found())
+
+
+def _surveyed(rows: Iterator[Record]) -> Survey | None:
+    """Of the first rows that show whether they hold reviews; None if they do not."""
+    is_empty = False
+    while start := list(itertools.islice(rows, RECORDS_SEEN)):
+        if not any(_may_hold_records(cell) for row in start for cell in row.values()):
+            if not is_empty:
+                return None
+            continue
+        survey = Survey(start, are_rows=True)
+        if survey.found and survey.found[0].lists > 1:
+            return survey
+        if not (is_empty := survey.has_empty_reviews and survey.is_empty(()) and bool(survey.top.has)):
+            return None
+    if is_empty:
+        raise InputError(NO_REVIEWS)
+    return None
+
+
+def _may_hold_records(cell: object) -> bool:
+    return (
+        isinstance(cell := opened(cell), list | dict)
+        or is_written(cell)
+        or (isinstance(cell, str) and cell == "[]")
     )
 
-    def is_likely(group: _Group) -> bool:
-        is_named, has_text, _ = group.likeness
-        key = next((key for key in reversed(group.route) if key is not None), "")
-        if heading((key,)).kind == "image" and not (is_reply and len(groups) == 1):
-            return False
-        return is_named or (is_reply and None not in group.route[:-1]) or (has_text and not has_own)
 
-    likely = sorted(filter(is_likely, groups), key=lambda group: group.likeness, reverse=True)
-    if not likely:
-        empty = [key for key in values[0] if names_reviews(key) and all(one.get(key) == [] for one in values)]
-        return (empty[0], None) if empty else (), []
-    best = likely[0]
-    # Places that are listed under `reviews`, each with reviews of its own.
-    for group in likely:
-        inner = group.route[len(best.route) :]
-        if group.route[: len(best.route)] == best.route and _Group(inner, group.records).likeness[0]:
-            best = group
-    rivals = [g.route for g in likely if g.roles >= {"text", "rating"} and not _related(g.route, best.route)]
-    return best.route, rivals
+def _review(record: Record, listing: Record, key: str | None) -> Record:
+    if key is not None and str(record.get("id")) != key:
+        record = {free_name("key" if "id" in record else "id", record): key, **record}
+    return {**record, **{name: value for name, value in listing.items() if is_blank(record.get(name))}}
 
 
-def _related(first: Route, second: Route) -> bool:
-    return all(a == b for a, b in zip(first, second, strict=False))
+def _faulty(listing: Record, fault: str) -> Row:
+    row = Row(listing)
+    row.fault = fault
+    return row
 
 
-def follow(value: object, route: Route, listing: Record, key: str | None = None) -> Iterator[object]:
-    """The reviews that a route leads to, each with the id that it was kept under and what names its item."""
-    if not route:
-        if isinstance(value, dict) and key is not None and str(value.get("id")) != key:
-            value = {free_name("key" if "id" in value else "id", value): key, **value}
-        yield {**value, **listing} if isinstance(value, dict) and listing else value
-        return
-    if key is not None:
-        is_id = any(map(str.isdigit, key)) and not is_time(key)
-        listing = {"listing.id" if is_id else "key": key}
-    if route[0] is None:
-        members = value.items() if isinstance(value, dict) else ((None, member) for member in _listed(value))
-        for name, member in members:
-            yield from follow(member, route[1:], listing, name)
-    elif isinstance(value, dict):
-        yield from follow(value.get(route[0]), route[1:], {**listing, **listing_fields(value, route[0])})
+def _identity(groups: Sequence[Group]) -> list[Keys]:
+    """The places that tell one review from another: an id if all have one, or what all lists say of it."""
+    shared = [keys for keys in groups[0].cells if all(keys in group.cells for group in groups)]
+    for keys in shared:
+        ids = [group.cells[keys] for group in groups]
+        is_filled = all(not is_blank(one.get(keys[0])) for group in groups for one in group.records)
+        if "id" in roles(heading(keys)) and is_filled and all(len(set(one)) == len(one) for one in ids):
+            return [keys]
+    users = [keys for keys in shared if "user" in roles(heading(keys)) and heading(keys).kind != "link"]
+    return [*groups[0].places("text", "rating"), *(users or groups[0].places("time"))]
 
 
-def _listed(value: object) -> list[object]:
-    return value if isinstance(value, list) else []
+def _plain_values(holder: Record, skipped: str | None) -> Iterator[tuple[Keys, object]]:
+    for key, cell in holder.items():
+        if key != skipped:
+            value = opened(cell) if isinstance(cell, str) and cell.startswith("{") else cell
+            parts = {(key, k): v for k, v in value.items()} if isinstance(value, dict) else {(key,): value}
+            for keys, part in parts.items():
+                is_plain = isinstance(part, str | int) and not isinstance(part, bool)
+                if is_plain and not is_blank(part) and not is_written(part) and part != "[]":
+                    yield keys, part
 
 
-def listing_fields(holder: Record, skipped: str) -> Record:
-    """What names the item in the object that holds its reviews, as columns such as ``listing.title``."""
-    fields: dict[Keys, object] = {}
-    for keys, value in places({key: part for key, part in holder.items() if key != skipped}):
-        name = heading(keys)
-        is_plain = isinstance(value, str | int) and not isinstance(value, bool)
-        is_listed = isinstance(holder.get(keys[0]), list) and len(keys) > 1
-        if is_plain and not is_listed and len(keys) < 3 and name.kind in _LISTING_KINDS and not name.unknown:
-            is_items = name.owner == "item" or (
-                name.owner is None and (len(keys) == 1 or name.kind == "name")
-            )
-            if is_items:
-                fields.setdefault(keys, value)
-    if all(heading(keys).owner is None and heading(keys).kind == "id" for keys in fields):
-        return {}  # The id of a request.
-    return {
-        ".".join(keys if heading(keys).owner else ("listing", *keys)): value for keys, value in fields.items()
-    }
+def _names_the_item(keys: Keys) -> bool:
+    name = heading(keys)
+    is_items = name.owner == "item" or (name.owner is None and (len(keys) == 1 or name.kind == "name"))
+    return is_items and name.kind in _LISTING_KINDS and not name.unknown
+
+
+def _users(holders: Group) -> list[Keys]:
+    """The places that name each holder as a person. An author may be a book's."""
+    if any(heading(keys).owner == "item" or heading(keys).kind == "title" for keys in holders.cells):
+        return []
+    users = [keys for keys in holders.places("user") if "author" not in keys[0].lower()]
+    return [keys for keys in users if len(set(holders.cells[keys])) == len(holders.cells[keys]) > 1]
+
+
+def _item_name(holders: Group) -> str | None:
+    """Where no key is known to name the item: the first that has other short words in each record."""
+    if any(_names_the_item(keys) and heading(keys).kind in ("name", "title") for keys in holders.cells):
+        return None
+    for keys, texts in holders.cells.items():
+        is_unknown = len(keys) == 1 and heading(keys).kind is heading(keys).owner is None
+        is_own = len(set(texts)) == len(texts) > 1 and holders.parts.get(keys) != "time"
+        if is_unknown and is_own and all(map(_is_a_name, texts)):
+            return keys[0]
+    return None
+
+
+def _is_a_name(text: str) -> bool:
+    """A page's cursor or address is none."""
+    words = text.split()
+    return (
+        as_number(text) is None
+        and len(words) < 15
+        and any(word.isalpha() and len(word) < 20 for word in words)
+    )

@@ -20,7 +20,8 @@ _PHOTO_KEYS = (
     *("bytes", "path", "file_name", "file", "medium_image_url", "large_image_url", "small_image_url"),
     *("url", "image_url", "src", "image", "photo"),
 )
-_TYPE_KEYS = ("type", "media_type", "mediaType", "content_type", "contentType", "kind")
+_TYPE_KEYS = ("type", "media_type", "mediaType", "content_type", "contentType", "mediaFormat", "kind")
+_OF_ANOTHER = re.compile(r"(?i)video|avatar|profile|author|user|icon|logo|badge|product|listing|place|shop")
 _ENOUGH_PIXELS = 500
 _MAX_NESTING = 10
 _MAX_LITERAL_CHARACTERS = 1_000_000
@@ -70,9 +71,10 @@ def _record_photos(record: Mapping[str, object], depth: int) -> list[object]:
     for key in _PHOTO_KEYS:
         if sources := photo_sources(record.get(key), depth + 1):
             return sources[:1]
-    for key in sorted(record, key=lambda key: _key_rank(str(key))):
+    for key in sorted(record, key=lambda key: (not _is_unowned(key), _key_rank(str(key)))):
         value = record[key]
-        if heading((key,)).owner in (None, "review") and isinstance(value, str | Mapping | list | tuple):
+        may_be_it = _is_unowned(key) or (heading((key,)).kind == "image" and not _OF_ANOTHER.search(key))
+        if may_be_it and isinstance(value, str | Mapping | list | tuple):
             try:
                 sources = photo_sources([value] if depth or "size" in str(key).lower() else value, depth + 1)
             except InputError:
@@ -84,6 +86,10 @@ def _record_photos(record: Mapping[str, object], depth: int) -> list[object]:
         names = ", ".join(map(str, record))[:200]
         raise InputError(f"a photo's record needs a path, url or bytes, but has {names}")
     return []
+
+
+def _is_unowned(key: str) -> bool:
+    return heading((key,)).owner in (None, "review")
 
 
 def _key_rank(key: str) -> tuple[int, int]:

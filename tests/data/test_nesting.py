@@ -1,0 +1,116 @@
+"""Tables whose rows are places, each with its reviews in a cell."""
+
+import json
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mmreview import InputError, read_table, write_table
+from mmreview.data.cells import ReviewReader
+from mmreview.data.columns.photos import photo_sources
+
+REVIEWS = [
+    {"Name": name, "Rating": stars, "Description": text, "Images": photos, "When": "2025-2-10"}
+    for name, stars, text, photos in [
+        ("Ada", 5, "Lovely soup, and we'd come again.", ["a.jpg"]),
+        ("Bo", 1, 'Cold food and a "busy" waiter.', ["b.jpg", "c.jpg"]),
+        ("Chen", 4, "Good coffee on a calm terrace.", None),
+        ("Dee", 2, "Overpriced and rather bland.", None),
+    ]
+]
+
+
+def place(number, reviews, extended=None):
+    return {
+        "title": f"Cafe {number}",
+        "category": "Cafe",
+        "review_rating": 4.4,
+        "descriptions": f"A cosy corner with {number} tables",
+        "thumbnail": f"place{number}.jpg",
+        "place_id": f"p{number}",
+        "images": [{"title": "All", "image": "inside.jpg"}],
+        "user_reviews": reviews,
+        "user_reviews_extended": extended,
+    }
+
+
+def listed(number, reviews):
+    names = {"listing.title": f"Cafe {number}", "listing.category": "Cafe", "place_id": f"p{number}"}
+    return [{**review, **names, "listing.image": f"place{number}.jpg"} for review in reviews]
+
+
+PLACES = [place(0, REVIEWS[:2], REVIEWS[1:3]), place(1, None), place(2, [], REVIEWS[1::2])]
+ROWS = listed(0, REVIEWS[:3]) + listed(2, REVIEWS[1::2])
+
+
+def read(table):
+    return [{name: str(part) for name, part in ReviewReader(table)(row).items()} for row in table]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "json", "jsonl"])
+def test_each_review_in_a_places_cells_is_a_row_once(tmp_path, suffix):
+    write_table(PLACES, path := tmp_path / f"places.{suffix}")
+    assert list(read_table(path)) == list(read_table(pd.DataFrame(PLACES))) == ROWS
+
+
+def test_python_may_have_printed_the_lists(tmp_path):
+    frame = pd.DataFrame(PLACES)
+    frame.to_csv(tmp_path / "lists.csv", index=False)
+    frame.to_parquet(tmp_path / "places.parquet")
+    pd.read_parquet(tmp_path / "places.parquet").to_csv(tmp_path / "arrays.csv", index=False)
+    assert list(read_table(tmp_path / "lists.csv")) == list(read_table(tmp_path / "arrays.csv")) == ROWS
+    printed = repr(
+        [{"text": "Good", "rating": np.int64(5), "at": datetime(2024, 5, 3), "title": float("nan")}]
+    )
+    assert list(read_table([{"reviews": printed}])) == [
+        {"text": "Good", "rating": 5, "at": "2024-05-03T00:00:00", "title": None}
+    ]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "jsonl"])
+def test_the_reviews_have_their_own_ratings_and_read_back_the_same(tmp_path, suffix):
+    write_table(PLACES, tmp_path / "places.csv")
+    table = read_table(tmp_path / "places.csv")
+    write_table(table, tmp_path / f"reviews.{suffix}")
+    assert read(table) == read(read_table(tmp_path / f"reviews.{suffix}"))
+    assert [(one["rating"], one["item"], one["item_title"]) for one in read(table)] == [
+        (str(row["Rating"]), row["place_id"], row["listing.title"]) for row in ROWS
+    ]
+
+
+def test_a_list_that_is_filled_only_far_down_is_read():
+    places = [place(number, REVIEWS[:1]) for number in range(200)] + [place(200, REVIEWS[:1], REVIEWS)]
+    assert list(read_table(places))[200:] == listed(200, REVIEWS)
+    assert list(read_table([place(0, [])] * 200 + [place(1, REVIEWS)])) == listed(1, REVIEWS)
+
+
+def test_a_cell_that_is_cut_short_is_a_row_that_says_so():
+    table = read_table([place(0, json.dumps(REVIEWS)), place(1, json.dumps(REVIEWS)[:150])])
+    problems = [ReviewReader(table).lenient(row)[1] for row in table]
+    assert problems == [[]] * 4 + [["the list of reviews at 'user_reviews' is cut short or damaged"]]
+    with pytest.raises(InputError, match="'user_reviews' is cut short"):
+        read_table([place(1, json.dumps(REVIEWS)[:150])])
+
+
+def test_places_without_reviews_are_no_reviews():
+    with pytest.raises(InputError, match="it has no reviews"):
+        read_table([place(0, "[]"), place(1, "null")])
+
+
+@pytest.mark.parametrize("key", ["replies", "comments", "aspects", "productReviews"])
+def test_rows_that_are_reviews_keep_their_lists_in_their_cells(key):
+    inner = json.dumps([{"text": "Thank you so much", "score": 3, "date": "2025-02-11"}] * 2)
+    rows = [{"review": one["Description"], "stars": one["Rating"], key: inner} for one in REVIEWS]
+    assert list(read_table(rows)) == rows
+
+
+@pytest.mark.parametrize("key", ["thumbnailUrl", "mediaItemUrl", "customerImageUrl"])
+def test_a_photos_record_gives_its_only_address_but_no_avatar_or_video(key):
+    others = {"userPhotoUrl": "https://photos.test/face", "label": "pizza"}
+    records = [
+        {**others, key: "https://photos.test/1"},
+        {key: "https://photos.test/2", "mediaFormat": "VIDEO"},
+    ]
+    assert photo_sources(records) == ["https://photos.test/1"]
