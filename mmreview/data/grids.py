@@ -1,27 +1,51 @@
 """Read the formats that are a grid of cells under a header: CSV, TSV and a workbook's sheets."""
 
-import csv
 import itertools
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import TextIO
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
-from mmreview.data.columns.fields import Record
-from mmreview.data.columns.headings import column_key, free_name, is_usual
-from mmreview.model.errors import InputError
+from mmreview.data.columns.fields import Row
+from mmreview.data.columns.headings import column_key, free_name, heading, roles
+from mmreview.data.columns.times import as_number
+from mmreview.data.dated import day_and_month, undated
+from mmreview.data.headers import Cells, Layout, kind_of, width
+from mmreview.data.notes import Note, Notes
+from mmreview.model.errors import InputError, is_missing
 
 MAX_ROW_CHARACTERS = 200_000_000  # Room for the largest photo, written into a cell.
 MAX_PACKED_ROW_CHARACTERS = 10_000_000
 MAX_COLUMNS = 100_000
-_ROWS_SEARCHED = 50
-_CHARACTERS_SEARCHED = 1_000_000
-_LINES_NAMED = 10
-_log = logging.getLogger(__name__)
+ROWS_SEARCHED = 50
+CHARACTERS_SEARCHED = 1_000_000
+_RULE = re.compile(r" *([-–—]+|`{3}) *")
+_TOTAL = re.compile(
+    r"(?i)\W*((grand |sub)?totale?s?|sum(me|a)?|average|gesamt\w*|totaal|toplam|итого|合[计計]|总计|합계)\W*"
+)
 
-# A row of the grid: its line number and its cells.
-Line = tuple[int, Sequence[object]]
+
+@dataclass(frozen=True)
+class Line:
+    """A row of a grid, with the number of the line that it starts on, and why it is not whole, if so."""
+
+    number: int
+    cells: Cells
+    fault: str | None = None
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The keys of the columns that are looked for, and of those that an option named for an input."""
+
+    keys: Collection[str]
+    named: Mapping[str, str]
+
+    def roles(self, column: str) -> list[str]:
+        """The inputs that a column's name may stand for."""
+        named = [name for name, key in self.named.items() if key == column_key(column)]
+        return named or roles(heading((column,)))
 
 
 def row_too_long(line: int, limit: int) -> InputError:
@@ -30,221 +54,169 @@ def row_too_long(line: int, limit: int) -> InputError:
     )
 
 
-class _BoundedLines:
-    """A file's lines, of which those of one row may not pass ``limit`` together."""
-
-    def __init__(self, file: TextIO, limit: int) -> None:
-        self._file, self._limit, self._number = file, limit, 0
-        self.start_row()
-
-    def start_row(self) -> None:
-        self._room, self._first = self._limit, self._number + 1
-
-    def __iter__(self) -> Iterator[str]:
-        while line := self._file.readline(self._room + 1):
-            self._number += 1
-            self._room -= len(line)
-            if self._room < 0:
-                raise row_too_long(self._first, self._limit)
-            yield line
-
-
-class DelimitedFile:
-    """The rows of a text file, split by the one of ``delimiters`` that best fits its start."""
-
-    def __init__(
-        self, opened: Callable[[], TextIO], expected: Collection[str], delimiters: str, limit: int, name: str
-    ) -> None:
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
-        self._opened, self._limit, self._name, self._warned = opened, limit, name, False
-        start, room = [], _CHARACTERS_SEARCHED
-        for line in self._text_lines():
-            start.append(line[:room])
-            if (room := room - len(line)) <= 0:
-                break
-        if start and start[0].count("\0") > len(start[0].strip()) // 3:
-            raise UnicodeError("UTF-16 without its byte-order mark")
-
-        def fit(delimiter: str) -> tuple[int, int, int, int]:
-            rows = _first_rows(enumerate(csv.reader(start, delimiter=delimiter)))
-            if not rows:
-                return 0, 0, 0, 0
-            header, *body = (cells for _, cells in rows[_header_position(rows, expected) :])
-            even = 1 + sum(len(cells) == len(header) for cells in body)
-            is_split = _width(header) > 1
-            return (
-                _matches(header, expected),
-                is_split and _usual_names(header),
-                is_split and even,
-                len(header),
-            )
-
-        fits = {delimiter: fit(delimiter) for delimiter in delimiters}
-        self.delimiter = max(delimiters, key=lambda delimiter: fits[delimiter][:3])
-        self._is_quoted = self.delimiter != "\t" or self._quotes_its_cells(fits["\t"][3])
-
-    def _text_lines(self) -> Iterator[str]:
-        with self._opened() as file:
-            lines = _BoundedLines(file, self._limit)
-            for line in lines:
-                yield line
-                lines.start_row()
-
-    def _quotes_its_cells(self, size: int) -> bool:
-        """Databases write tab-separated files that quote nothing, so that a quotation mark is just text.
-
-        They show by a whole row whose quotes are not those of a quoted cell. A quoted cell with a line
-        break can look so too, but it leaves a line that is no whole row.
-        """
-        quoted = re.compile(r'"(?:[^"]|"")*+"')
-        lead, ending = 0, ""
-        for line in self._text_lines() if size > 1 else ():
-            end = line[len(line.rstrip("\r\n")) :]
-            ending = ending or end
-            if '"' not in line:
-                continue
-            cells = line.rstrip("\r\n").split("\t", size)
-            opening = [cell for cell in cells if cell.startswith('"')]
-            if len(cells) != size or end not in ("", ending):
-                lead += 1
-            elif not all(map(quoted.fullmatch, opening)):
-                lead -= 1
-            elif len(opening) > 1 or any('""' in cell[1:-1] for cell in opening):
-                lead += 1
-            if abs(lead) > _ROWS_SEARCHED:
-                break
-        return lead >= 0
-
-    def _check_joined(self, cells: Sequence[str], first: int, last: int) -> None:
-        """Two stray quotation marks make one valid row of all the rows from one to the other."""
-        bare = [cell.replace(f"{self.delimiter} ", " ") for cell in cells]  # with a space, it is punctuation
-        counts = {line.count(self.delimiter) + 1 for line in self.delimiter.join(bare).split("\n")}
-        if counts == {len(cells)} and len(cells) > 3 and any("\n" in cell for cell in cells):
-            self._warned = True
-            _log.warning(
-                "%s: quotation marks join lines %d to %d into one row, though each looks like a row of its "
-                "own; if they are, put those cells in quotes and double the quotes inside them.",
-                *(self._name, first, last),
-            )
-
-    def __iter__(self) -> Iterator[Line]:
-        with self._opened() as file:
-            lines = _BoundedLines(file, self._limit)
-            quoting = csv.QUOTE_MINIMAL if self._is_quoted else csv.QUOTE_NONE
-            reader = csv.reader(lines, delimiter=self.delimiter, quoting=quoting, strict=True)  # type: ignore[arg-type]
-            number = 1
-            try:
-                for cells in reader:
-                    if reader.line_num > number and not self._warned:
-                        self._check_joined(cells, number, reader.line_num)
-                    yield number, cells
-                    number = reader.line_num + 1
-                    lines.start_row()
-            except csv.Error as error:
-                raise InputError(
-                    f"line {number} has a stray or unclosed quote ({error}); "
-                    "put the cell in quotes and double the quotes inside it"
-                ) from error
-
-
-class Grid:
-    """The records under a grid's header, which may have title rows above it and empty rows anywhere.
-
-    Args:
-        lines: Can be iterated again and again.
-        text_file: The name of a text file, whose short rows get a warning. A sheet's rows end at their
-            last value, so there they mean nothing.
-    """
-
-    def __init__(
-        self, lines: Iterable[Line], expected: Collection[str], text_file: str | None = None
-    ) -> None:
-        self._lines, self._text_file, self._warned = lines, text_file, False
-        rows = _first_rows(lines)
-        if not rows:
-            raise InputError("it is empty; it needs a header row that names the columns")
-        self._header_line, self._header = rows[_header_position(rows, expected)]
-        if _width(self._header) > MAX_COLUMNS:
-            raise InputError(f"it has over {MAX_COLUMNS:,} columns, which is the limit")
-        names = ["" if cell is None else str(cell) for cell in self._header[: _width(self._header)]]
-        taken, counts, self.columns = set(names), Counter[str](), []
-        for name in names:
-            counts[name] += 1
-            if counts[name] > 1 and column_key(name) in expected:
-                raise InputError(f"two columns are named {name!r}; rename one")
-            if counts[name] > 1:
-                name = free_name(f"{name}_{counts[name]}", taken)
-                taken.add(name)
-            self.columns.append(name)
-
-    def __iter__(self) -> Iterator[Record]:
-        size, empty = len(self.columns), itertools.repeat("" if self._text_file else None)
-        short: list[int] = []
-        for number, cells in self._lines:
-            width = _width(cells)
-            if number <= self._header_line or not width or cells == self._header:
-                continue
-            if width > size:
-                raise InputError(
-                    f"line {number} has {width} cells but the header names {size}; "
-                    "name every column, and put quotes around a cell that holds the separator"
-                )
-            if len(cells) < size and self._text_file:
-                short.append(number)
-            yield dict(zip(self.columns, itertools.chain(cells, empty), strict=False))
-        if short and not self._warned:
-            self._warned = True
-            more = f" and {len(short) - _LINES_NAMED:,} more" if len(short) > _LINES_NAMED else ""
-            _log.warning(
-                "%s: too few cells in %s %s%s, where the header names %d; the rest are read as empty. "
-                "The file may be cut short, or a text with a line break may lack its quotes.",
-                *(self._text_file, "lines" if short[1:] else "line"),
-                *(", ".join(map(str, short[:_LINES_NAMED])), more, size),
-            )
-
-
-def _width(cells: Sequence[object]) -> int:
-    """The number of cells up to the last one that holds something."""
-    for position in range(len(cells), 0, -1):
-        cell = cells[position - 1]
-        if cell is not None and not (isinstance(cell, str) and not cell.strip()):
-            return position
-    return 0
-
-
-def _first_rows(lines: Iterable[Line]) -> list[Line]:
+def first_rows(lines: Iterable[Line]) -> list[Line]:
     rows: list[Line] = []
-    room = _CHARACTERS_SEARCHED
-    for line in (line for line in lines if _width(line[1])):
+    room = CHARACTERS_SEARCHED
+    for line in (line for line in lines if width(line.cells)):
         rows.append(line)
-        room -= len(line[1]) + sum(len(cell) for cell in line[1] if isinstance(cell, str))
-        if len(rows) == _ROWS_SEARCHED or room < 0:
+        room -= len(line.cells) + sum(len(cell) for cell in line.cells if isinstance(cell, str))
+        if len(rows) == ROWS_SEARCHED or room < 0:
             break
     return rows
 
 
-def _usual_names(cells: Sequence[object]) -> int:
-    return len(set(filter(is_usual, cells[:200])))
+def quoted(cells: Cells) -> str:
+    """The start of a row, for a message."""
+    return repr(", ".join(str(cell)[:80] for cell in cells[:20] if not is_missing(cell))[:80])
 
 
-def _matches(cells: Sequence[object], expected: Collection[str]) -> int:
-    return len({column_key(cell) for cell in cells if isinstance(cell, str)}.intersection(expected))
+class Grid:
+    """The records of a grid, which may have title rows, empty rows anywhere, and no header.
+
+    Args:
+        lines: Can be iterated again and again.
+
+    Attributes:
+        sample: The first rows of data.
+        remarks: What there is to say of it, if it is read.
+    """
+
+    empty: object = None  # What a row has for the cells that it lacks.
+
+    def __init__(self, lines: Iterable[Line], expected: Expected) -> None:
+        self._lines, self._expected, self.remarks = lines, expected, list[tuple[Note, int]]()
+        head = first_rows(lines)
+        if not head:
+            raise InputError("it is empty")
+        self.layout = layout = Layout.of([line.cells for line in head], expected.keys)
+        self._start = head[layout.start]
+        self._header = self._start.cells if layout.has_header else None
+        if layout.has_header:
+            size = width(self._start.cells)
+        else:
+            size = Counter(len(line.cells) for line in head[layout.start :]).most_common(1)[0][0]
+        if size > MAX_COLUMNS:
+            raise InputError(f"it has over {MAX_COLUMNS:,} columns, which is the limit")
+        self._names = ["" if cell is None else str(cell) for cell in (self._header or ())[:size]]
+        self.columns = _distinct(self._names) or [f"column_{number + 1}" for number in range(size)]
+        self._titles = {line.number for line in head[: layout.start] if self._is_title(line)}
+        self.sample = [line.cells for line in self._data(head)]
+        if not layout.has_header:
+            names = "column_1" + (f" to column_{size}" if size > 1 else "")
+            self._remark(f"It has no header: line {self._start.number} is read as a review, under {names}")
+        elif not layout.is_sure:
+            self._remark(
+                f"Line {self._start.number}, {quoted(self._start.cells)}, is taken for the header",
+                "; if it is a review, add a row above it that names the columns",
+            )
+        self._dated = [position for position in range(size) if self._has_dated_ratings(position)]
+
+    def __iter__(self) -> Iterator[Row]:
+        for name, count in Counter(self._names).items():
+            if count > 1 and column_key(name) in self._expected.keys:
+                raise InputError(f"two columns are named {name!r}; rename one")
+        size = len(self.columns)
+        for line, following in itertools.pairwise(itertools.chain(self.lines(), [None])):
+            assert line is not None
+            fault = self._fault(line, following)
+            if (filled := width(line.cells)) > size:
+                raise InputError(
+                    f"line {line.number} has {filled} cells but the table has {size} columns; "
+                    "name every column, and put quotes around a cell that holds the separator"
+                )
+            row = Row(
+                zip(self.columns, itertools.chain(line.cells, itertools.repeat(self.empty)), strict=False)
+            )
+            for name in (self.columns[position] for position in self._dated):
+                row[name] = undated(row[name])
+            row.fault = fault
+            yield row
+
+    def lines(self) -> Iterator[Line]:
+        """Those that hold data."""
+        return self._data(self._lines)
+
+    def tell(self, notes: Notes, sheet: str | None = None) -> None:
+        for note, level in self.remarks:
+            place = f"Sheet {sheet!r}: " if sheet else ""
+            notes.add(Note(place + note.cause, note.advice), level)
+
+    def _remark(self, cause: str, advice: str = "", level: int = logging.WARNING) -> None:
+        self.remarks.append((Note(cause, advice), level))
+
+    def _data(self, lines: Iterable[Line]) -> Iterator[Line]:
+        for line in lines:
+            if line.number not in self._titles and width(line.cells) and line.cells != self._header:
+                yield line
+
+    def _fault(self, line: Line, following: Line | None) -> str | None:
+        if len(self.columns) == 1:
+            return line.fault
+        if all(is_missing(cell) or _RULE.fullmatch(str(cell)) for cell in line.cells):
+            return f"line {line.number} holds nothing but dashes or other marks"
+        if following is None and self._is_total(line):
+            return f"line {line.number} is a total, not a review"
+        return line.fault
+
+    def _is_total(self, line: Line) -> bool:
+        """Whether a row has numbers under one such word. Where a text belongs, "Average" is a review."""
+        words = [
+            n
+            for n, cell in enumerate(line.cells[: len(self.columns)])
+            if kind_of(cell) not in (None, "number")
+        ]
+        if len(words) != 1 or not (word := _TOTAL.fullmatch(str(line.cells[words[0]])[:30])):
+            return False
+        return word[1].lower() != "average" or self.layout.pattern.conflicts(line.cells) > 0
+
+    def _is_title(self, line: Line) -> bool:
+        """Whether a row above the table's start is none of its data. A doubt is remarked on."""
+        size, filled, likeness = (
+            len(self.columns),
+            width(line.cells),
+            self.layout.pattern.likeness(line.cells),
+        )
+        if self._header is None:
+            is_data = likeness > 0 and (filled > 1 or len(line.cells) == size)
+        else:  # One number in the right place is not enough, as a title may be "Reviews, 120".
+            is_data = likeness > min(size, 2) and min(size, 3) <= filled <= size
+        if is_data:
+            return False
+        if likeness > 0 or (likeness == 0 and self._header is None):
+            self._remark(
+                f"Line {line.number}, {quoted(line.cells)}, is left out as a title",
+                "; if it is a review, move it below the first row of the table",
+            )
+        return True
+
+    def _has_dated_ratings(self, position: int) -> bool:
+        name = self.columns[position]
+        if "rating" not in self._expected.roles(name):
+            return False
+        cells = [cells[position] for cells in self.sample if position < len(cells)]
+        if not (dates := [cell for cell in cells if day_and_month(cell)]):
+            return False
+        # Among bare numbers, the 4th of May was 4.5.
+        if all(undated(cell) is not cell for cell in dates) and not any(map(as_number, cells)):
+            self._remark(
+                f"A spreadsheet made dates of the ratings in {name!r}; "
+                f"{str(dates[0]).removesuffix(' 00:00:00')} is read as {undated(dates[0])}",
+                level=logging.INFO,
+            )
+            return True
+        self._remark(
+            f"{name!r} holds dates, which a spreadsheet makes of ratings such as 4/5 and 4.5",
+            "; use the original export, or import that column as text",
+        )
+        return False
 
 
-def _header_position(rows: Sequence[Line], expected: Collection[str]) -> int:
-    """The row that names the most expected columns, else the first that is as wide as most rows are."""
-    widths = [_width(cells) for _, cells in rows]
-    # Titles are narrower than the table, so rows after the first of the widest are data.
-    candidates = range(widths.index(max(widths)) + 1)
-    best = max(candidates, key=lambda position: (_matches(rows[position][1], expected), widths[position]))
-    if _matches(rows[best][1], expected):
-        return best
-    for position, (_, cells) in enumerate(rows):
-        if _matches(cells, expected) > 1:  # A title with commas in it can look wider than the table.
-            return position
-    counts = Counter(widths)
-    usual = max(counts, key=lambda width: (width > 1, counts[width], width))
-    for position, (_, cells) in enumerate(rows[:10]):
-        if widths[position] == usual and _usual_names(cells) > 1 and usual not in widths[:position]:
-            return position
-    return next(position for position in candidates if widths[position] >= usual)
+def _distinct(names: list[str]) -> list[str]:
+    taken, counts, columns = set(names), Counter[str](), []
+    for name in names:
+        counts[name] += 1
+        if counts[name] > 1:
+            name = free_name(f"{name}_{counts[name]}", taken)
+            taken.add(name)
+        columns.append(name)
+    return columns

@@ -10,23 +10,29 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO, TypeAlias, cast
+from typing import TYPE_CHECKING, TextIO, TypeAlias, cast
 
-from mmreview.data import records
+from mmreview.data import records, sheets
+from mmreview.data.breaks import DelimitedGrid
 from mmreview.data.columns.fields import INPUT_COLUMNS, Column, Record, Row
 from mmreview.data.columns.finder import ColumnFinder, listed
 from mmreview.data.columns.headings import column_key
+from mmreview.data.columns.nesting import nested_rows
 from mmreview.data.columns.times import DATE_ORDERS, TimeReader
+from mmreview.data.decoding import encoding_fault, open_text
+from mmreview.data.delimited import DelimitedFile
 from mmreview.data.documents import JsonFile
 from mmreview.data.exports import EXPORTS, Export
+from mmreview.data.failures import check_error_reply, check_is_no_page
 from mmreview.data.grids import (
     MAX_COLUMNS,
     MAX_PACKED_ROW_CHARACTERS,
     MAX_ROW_CHARACTERS,
-    DelimitedFile,
-    Grid,
+    Expected,
 )
-from mmreview.data.notes import Notes
+from mmreview.data.image_folders import image_folder_of
+from mmreview.data.notes import Notes, column_option
+from mmreview.data.workbooks import Workbook
 from mmreview.model.errors import InputError, OptionError
 
 if TYPE_CHECKING:
@@ -37,6 +43,7 @@ if TYPE_CHECKING:
 Source: TypeAlias = "str | os.PathLike[str] | Iterable[Record] | pandas.DataFrame | datasets.Dataset"
 
 DEFAULT_COLUMNS = (*INPUT_COLUMNS, "label")
+WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
 _FILE_TYPES = {
     ".csv": "csv",
     ".tsv": "tsv",
@@ -44,37 +51,37 @@ _FILE_TYPES = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".parquet": "parquet",
-    ".xlsx": "xlsx",
+    **{f".{kind}": kind for kind in WORKBOOKS},
 }
+EXTENSIONS = tuple(_FILE_TYPES)
 _DELIMITERS = {"csv": ",;\t|", "tsv": "\t,;|"}
 
 
-def _skip_half_emoji(error: UnicodeError) -> tuple[str, int]:
-    """A platform that cuts texts to a length can cut an emoji in two. Any other fault stays one."""
-    assert isinstance(error, UnicodeDecodeError)
-    start = bytes(error.object[error.start : error.start + 3])
-    if error.encoding.startswith("utf-16") and ("surrogate" in error.reason or "encoding" in error.reason):
-        return "", error.start + 2
-    if error.encoding == "utf-8" and (
-        start.startswith(b"\xf0\x9f") or start[:2] in (b"\xed\xa0", b"\xed\xb8")
-    ):
-        return "", error.end if start[0] == 0xF0 else error.start + 3
-    raise error
-
-
-_SKIP_HALF_EMOJI = "mmreview.half-emoji"
-codecs.register_error(_SKIP_HALF_EMOJI, _skip_half_emoji)
-
-
 def file_type(path: str | os.PathLike[str]) -> str:
-    """The format that a file's extension names: csv, tsv, json, jsonl, parquet or xlsx."""
+    """The format that a file's extension names: csv, tsv, json, jsonl, parquet or one of ``WORKBOOKS``."""
     name = Path(path).name.lower()
     kind = _FILE_TYPES.get(Path(name.removesuffix(".gz")).suffix)
-    if kind is None or (name.endswith(".gz") and kind in ("parquet", "xlsx")):
+    if kind is None or (name.endswith(".gz") and kind in ("parquet", *WORKBOOKS)):
         raise InputError(
-            f"{path}: the name must end in .csv, .tsv, .json or .jsonl (each may add .gz), .parquet or .xlsx"
+            f"{path}: the name must end in .csv, .tsv, .json or .jsonl (each may add .gz), .parquet or "
+            ".xlsx; an input may also be .xls, .xlsb, .xlsm or .ods"
         )
     return kind
+
+
+def output_type(path: str | os.PathLike[str]) -> str:
+    """Like ``file_type``, for a file that is to be written."""
+    if (kind := file_type(path)) in WORKBOOKS and kind != "xlsx":
+        raise InputError(f"{path}: .{kind} files can be read but not written; for a spreadsheet, write .xlsx")
+    return kind
+
+
+def sheet_names(path: str | os.PathLike[str]) -> list[str]:
+    """A workbook's sheets. Any other file has none, and neither has one that can't be opened."""
+    with contextlib.suppress(*_DAMAGE):
+        if file_type(path) in WORKBOOKS:
+            return sheets.sheet_names(Path(path))
+    return []
 
 
 def read_table(
@@ -90,13 +97,13 @@ def read_table(
     """Open a table of reviews. Rows are read as they are iterated, with their values as they were saved.
 
     Args:
-        source: A CSV, TSV, JSON, JSON Lines (or their gzip forms), Parquet or xlsx file, a pandas
-            DataFrame, a ``datasets.Dataset`` or a list of dicts. A ``Table`` is returned as it is.
+        source: A CSV, TSV, JSON, JSON Lines (or their gzip forms), Parquet file or a workbook, a
+            pandas DataFrame, a ``datasets.Dataset`` or a list of dicts. A ``Table`` is returned as it is.
         format: The export that the table came from: ``amazon``, ``google-local``, ``yelp-photos`` or
             ``yelp-reviews``. Its columns then answer to the default names.
         encoding: A text file's encoding, if not UTF-8.
         image_folder: Photo paths are relative to this folder and must stay inside it. It defaults to a
-            file's own folder. A table in memory has none by default, and its paths are used as given.
+            file's own folder, and for a table in memory to the working directory.
         columns: The table's own name for a default column or view, such as ``{"text": "body"}``, or
             ``""`` to leave it out. The others are found from their names and content.
         sheet: The one sheet of a workbook to read. The default is all that have the reviews' columns.
@@ -114,7 +121,9 @@ def read_table(
         encoding = codecs.lookup(encoding or "utf-8").name
         "".encode(encoding)  # Refuses codecs that are not for text.
     except LookupError:
-        raise InputError(f"unknown encoding {encoding!r}; try utf-8, cp1252 or utf-16") from None
+        raise OptionError(
+            f"unknown encoding {encoding!r}", "; try utf-8, cp1252 or utf-16", "encoding"
+        ) from None
     export = EXPORTS[format] if format else Export()
     return Table(
         source,
@@ -146,8 +155,7 @@ class Table:
         self.export, self.encoding, self.renames = export, encoding, dict(renames)
         self.sheet, self.dates = sheet, dates
         self.notes = Notes(self.name)
-        folder = image_folder or (self.path and self.path.parent)
-        self.image_folder = Path(folder).resolve() if folder else None
+        self.image_folder = Path(image_folder).resolve() if image_folder else image_folder_of(source)
         self.types: dict[str, pyarrow.DataType] = {}  # A Parquet file's Arrow types.
         self.classes: Callable[[], dict[str, list[str]]] = dict  # Gives each ClassLabel column's names.
         self.delimiter: str | None = None  # A CSV or TSV file's.
@@ -155,25 +163,32 @@ class Table:
         self.find_photo: Callable[[str], str | InputError] | None = None
         self._length: int | None = None
         self._records: Callable[[], Iterable[Record]]
+        self._holders: tuple[Callable[[], Iterable[Record]], list[str]] | None = None
         self._times: dict[str, TimeReader] = {}
         names = [*DEFAULT_COLUMNS, *filter(None, renames.values()), *sum(export.aliases.values(), ())]
         self._expected = {column_key(name) for name in names} - {"id"}  # Anything may have an id.
         if self.path and not self.path.is_file():
             raise InputError(f"{self.path} {'is not a file' if self.path.exists() else 'does not exist'}")
         self._type = file_type(self.path) if self.path else None
-        if sheet is not None and self._type != "xlsx":
-            raise InputError(f"{self.name} is no xlsx workbook, so it has no sheet {sheet!r}")
+        if sheet is not None and self._type not in WORKBOOKS:
+            raise OptionError(f"{self.name} is no workbook, so it has no sheet {sheet!r}", "", "sheet")
         with self._naming_faults():
             self.columns: list[str] = self._open_file(self.path) if self.path else self._open_object(source)
+            if self._type not in ("json", "jsonl") and (nested := nested_rows(self._records, self.notes)):
+                self._holders = self._records, self.columns
+                self._records, self.types, self.classes = nested, {}, dict
+                self.columns = self._all_keys()
         self._finder = ColumnFinder(self, self.columns, self.renames, export.aliases)
         for name in filter(renames.get, renames):
             self.column(name)
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def __iter__(self) -> Iterator[Row]:
         self._finder.announce()
         with self._naming_faults():
             for record in self._records():
-                yield Row(zip(self.columns, map(record.get, self.columns), strict=True))
+                row = Row(zip(self.columns, map(record.get, self.columns), strict=True))
+                row.fault = record.fault if isinstance(record, Row) else None
+                yield row
 
     def __len__(self) -> int:
         """The number of rows. Counting reads the whole file once, and so finds any fault in it."""
@@ -188,6 +203,14 @@ class Table:
         table.columns, table._times = columns, {}
         table._finder = ColumnFinder(table, columns, self.renames, self.export.aliases)
         return table
+
+    def holders(self) -> "Table":
+        """The rows as they were saved, where they are items whose cells hold the reviews."""
+        if self._holders is None:
+            return self
+        table = copy.copy(self)
+        (table._records, columns), table._holders, table._length = self._holders, None, None
+        return table.narrowed(columns)
 
     def varied(self, columns: Mapping[str, str], format: str | None, dates: str | None) -> "Table":
         """The same rows with these options of ``read_table`` too, where it was not given its own."""
@@ -230,15 +253,14 @@ class Table:
 
     def times(self, name: str = "time") -> TimeReader:
         """What turns each cell of a column of times into seconds, with one order of day and month for all."""
-        if self.dates is not None:
-            return TimeReader(day_first=self.dates == "day-first")
         if name not in self._times:
             column = self.column(name)
-            self._times[name] = TimeReader.settled_by(map(column.read, self), f"{self.name}, column {column}")
+            cells = (column.read(row) for row in self if not row.fault)
+            self._times[name] = TimeReader.settled_by(cells, f"{self.name}, column {column}", self.dates)
         return self._times[name]
 
-    def lacks(self, name: str) -> InputError:
-        """The error for a missing column."""
+    def lacks(self, name: str, like: str | None = None) -> InputError:
+        """The error for a missing column, which names the one that is most ``like`` it."""
         # Each command has these options if it needs the column at all, but any may need the other views.
         option = f"--{name}-column" if name in ("text", "image", "user", "item", "label") else "--column"
         advice = f" (name one with {option})" if name in DEFAULT_COLUMNS else ""
@@ -247,7 +269,14 @@ class Table:
         for format, export in EXPORTS.items() if not written else ():
             if export is not self.export and name in export.aliases and export.describes(self.columns):
                 return OptionError(cause, f" (it looks like --format {format})", "format", format)
-        return OptionError(cause, advice, "columns")
+        if not like and name in INPUT_COLUMNS and name not in self.renames:
+            like = next(iter(self.candidates(name)), None)
+        if like:
+            cause, advice = (
+                f"{cause}, and {str(like)!r} looks like it",
+                f"; to use it, add {column_option(name, like)}",
+            )
+        return OptionError(cause, advice, "columns", like and f"{name}={like}")
 
     def _open_file(self, path: Path) -> list[str]:
         if self._type == "parquet":
@@ -255,21 +284,28 @@ class Table:
             self._records = functools.partial(records.parquet_records, path)
             self.classes = functools.partial(records.parquet_classes, path)
             return list(self.types)
-        if self._type == "xlsx":
-            from mmreview.data.workbooks import Workbook
-
-            book = Workbook(path, self._expected, self.sheet)
+        expected = Expected(
+            self._expected, {name: column_key(real) for name, real in self.renames.items() if real}
+        )
+        if self._type in WORKBOOKS:
+            with open_text(path, "utf-8", "replace") as file:
+                check_is_no_page(file)
+            book = Workbook(path, expected, self.sheet, self.notes)
             self._records = book.__iter__
             return book.columns
         limit = MAX_ROW_CHARACTERS
         if path.suffix.lower() == ".gz":  # A row that is really so long holds photos, which hardly pack.
             limit = min(limit, max(MAX_PACKED_ROW_CHARACTERS, 10 * path.stat().st_size))
         if self._type in ("json", "jsonl"):
-            self._records = JsonFile(self._text, self._expected, limit, self.name).__iter__
+            self._records = JsonFile(self._text, self._expected, limit, self.notes).__iter__
             return self._all_keys()
-        lines = DelimitedFile(self._text, self._expected, _DELIMITERS[str(self._type)], limit, self.name)
+        with self._text() as file:
+            check_is_no_page(file)
+        lines = DelimitedFile(self._text, self._expected, _DELIMITERS[str(self._type)], limit)
         self.delimiter = lines.delimiter
-        grid = Grid(lines, self._expected, self.name)
+        grid = DelimitedGrid(lines, expected, self.notes)
+        check_error_reply(grid)
+        grid.tell(self.notes)
         self._records = grid.__iter__
         return grid.columns
 
@@ -305,9 +341,7 @@ class Table:
 
     def _text(self) -> TextIO:
         assert self.path is not None
-        opener = gzip.open if self.path.suffix.lower() == ".gz" else open
-        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        return cast(TextIO, opener(self.path, "rt", encoding=encoding, errors=_SKIP_HALF_EMOJI, newline=""))
+        return open_text(self.path, self.encoding)
 
     @contextlib.contextmanager
     def _naming_faults(self) -> Iterator[None]:
@@ -316,11 +350,9 @@ class Table:
         except InputError as error:
             raise error.at(self.name) from error
         except UnicodeError as error:
-            raise OptionError(
-                f"{self.name} is not {self.encoding} text",
-                "; name its encoding: --encoding cp1252 or utf-16",
-                "encoding",
-            ) from error
+            if self.path is None or self._type in ("parquet", *WORKBOOKS):
+                raise InputError(f"{self.name} holds broken text ({error})") from error
+            raise encoding_fault(self.path, self.encoding) from error
         except _DAMAGE as error:
             if not self.path:
                 raise

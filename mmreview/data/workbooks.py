@@ -1,215 +1,165 @@
-"""Read an xlsx workbook: every sheet that holds the reviews, with its cells as they are shown."""
+"""Read a workbook's reviews from all of the sheets that hold any, or refuse it."""
 
-import contextlib
-import io
 import logging
 import re
-import warnings
-import zipfile
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
-from xml.etree.ElementTree import Element, iterparse
 
-from openpyxl.cell.read_only import ReadOnlyCell
-from openpyxl.cell.text import Text
-from openpyxl.reader.excel import ExcelReader
-from openpyxl.worksheet._read_only import ReadOnlyWorksheet
-from openpyxl.worksheet._reader import FORMULA_TAG, ROW_TAG, WorkSheetParser
-from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
-
-from mmreview.data.columns.fields import Record
+from mmreview.data.columns.fields import BOXES, Row
 from mmreview.data.columns.finder import listed
-from mmreview.data.columns.headings import column_key, is_usual
-from mmreview.data.grids import MAX_PACKED_ROW_CHARACTERS, Grid, Line
-from mmreview.model.errors import InputError
+from mmreview.data.columns.headings import column_key, heading, is_usual
+from mmreview.data.columns.photos import is_photo_name, is_url
+from mmreview.data.grids import Expected, Grid
+from mmreview.data.headers import Pattern, width
+from mmreview.data.notes import Note, Notes
+from mmreview.data.sheets import Linked, Sheet, load_sheets
+from mmreview.model.errors import InputError, OptionError, is_missing
 
-MAX_ROW_TAGS = 500_000
-MAX_TEXTS_BYTES, MAX_TEXTS_RATIO = 100_000_000, 50  # The list of distinct texts may pass one, but not both.
-_ROW_END = re.compile(rb"[/:](row|si)>")
-# Only what XML can't hold is ever escaped, so the _x1080_ in a photo's name is just text.
-_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF]|D[89A-F][0-9A-F]{2})_", re.IGNORECASE)
-_IMAGE_FORMULA = re.compile(r'(?:_xlfn\.)?IMAGE\(\s*(?:"([^"]*)"\s*[,;)])?', re.IGNORECASE)
-_log = logging.getLogger(__name__)
+_PHOTOS = frozenset({"image", "item_image"})
+_RATING = re.compile(r"(10|\d)([.,][05])?( ?[^\d.,].*)?|\D*")  # or no number at all
+
+
+class _SheetGrid(Grid):
+    """A sheet's table, in which a photo's cell gives the address that it links to."""
+
+    def __init__(self, sheet: Sheet, expected: Expected) -> None:
+        super().__init__(sheet, expected)
+        self.name, self.is_visible = sheet.name, sheet.is_visible
+        self.roles = {role for name in self.columns for role in expected.roles(name)}
+        self.texts, self.prose = self._text_columns()
+
+    def __iter__(self) -> Iterator[Row]:
+        try:
+            for row in super().__iter__():
+                row.update(
+                    {name: self._unlinked(name, cell) for name, cell in row.items() if type(cell) is Linked}
+                )
+                yield row
+        except InputError as error:
+            raise error.at(f"sheet {self.name!r}") from error
+
+    def remark_on_lost_links(self) -> None:
+        for name, kind in zip(self.columns, self.layout.pattern.kinds, strict=False):
+            if kind == "words" and _PHOTOS.intersection(self._expected.roles(name)):
+                cause = f"{name!r} names no photos, and this format's links can't be read"
+                self._remark(cause, "; if its cells are links, save the workbook as .xlsx")
+
+    def _unlinked(self, column: str, cell: Linked) -> object:
+        shown = str(cell.shown).strip()
+        is_whole = not shown.endswith(("...", "…"))
+        if is_whole and (is_url(shown) or (is_photo_name(shown) and not is_url(cell.address))):
+            return cell.shown
+        if roles := self._expected.roles(column):
+            return cell.address if _PHOTOS.intersection(roles) else cell.shown
+        # Under any other name, a link to a photo counts if it shows a file's name, or "Photo 1" among such.
+        is_label = shown.startswith("=") or is_photo_name(shown) or is_url(shown) or self._has_labels(column)
+        return cell.address if is_photo_name(cell.address) and is_label else cell.shown
+
+    def _has_labels(self, column: str) -> bool:
+        cells = [cells[self.columns.index(column)] for cells in self.sample]
+        return len({re.sub(r"\d", "", str(cell)).strip() for cell in cells if not is_missing(cell)}) <= 1
+
+    def _text_columns(self) -> tuple[list[str], list[str]]:
+        """Those that hold reviews, by their name or by the ratings or dates beside them; then other prose."""
+        pattern, named, prose = Pattern(self.sample), [], []
+        for position, (name, kind) in enumerate(zip(self.columns, pattern.kinds, strict=False)):
+            is_text = {"text", *BOXES}.intersection(self._expected.roles(name))
+            is_vague = re.search("(?i)descri|note|remark", name)
+            if kind == "words" and is_text and (not is_vague or "rating" in self.roles):
+                named.append(name)
+            elif is_vague and {"item", "item_title"} & self.roles and "user" not in self.roles:
+                continue  # A list of products.
+            elif pattern.is_prose(position) and heading((name,)).owner != "item":
+                prose.append(name)
+        return named or (prose if self._has_ratings(pattern) or "date" in pattern.kinds else []), prose
+
+    def _has_ratings(self, pattern: Pattern) -> bool:
+        numbers = [position for position, kind in enumerate(pattern.kinds) if kind == "number"]
+        return any(all(_RATING.fullmatch(str(cells[n])) for cells in self.sample) for n in numbers)
 
 
 class Workbook:
-    """The records of the sheet that names the most expected columns, and of all that have its columns."""
+    """The records of the sheet that is most like reviews, and of all visible ones that have its columns."""
 
-    def __init__(self, path: Path, expected: Collection[str], sheet: str | None) -> None:
-        warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")  # About styles.
-        self._path = path
-        with _opened(path) as sheets:
-            if sheet is not None:
-                names = [one.title for one in sheets]
-                if not (sheets := [one for one in sheets if one.title.casefold() == sheet.casefold()]):
-                    raise InputError(f"it has no sheet {sheet!r}; its sheets are {listed(names)}")
-            tables, faults = {}, {}
-            for one in sheets:
-                try:
-                    tables[one.title] = Grid(_SheetLines(one), expected).columns
-                except InputError as error:
-                    faults[one.title] = error
-            visible = {one.title for one in sheets if one.sheet_state == "visible"}
-        damaged = [error for error in faults.values() if "it is empty" not in str(error)]
-        if not faults and not tables:
-            raise InputError("it has no sheets")
-        if not tables:
-            raise (damaged or list(faults.values()))[0]
+    def __init__(self, path: Path, expected: Expected, sheet: str | None, notes: Notes) -> None:
+        sheets = load_sheets(path)
+        names = [one.name for one in sheets]
+        if sheet is not None and not (
+            sheets := [one for one in sheets if one.name.casefold() == sheet.casefold()]
+        ):
+            raise OptionError(f"it has no sheet {sheet!r}; its sheets are {listed(names)}", "", "sheet")
+        grids = [_SheetGrid(one, expected) for one in sheets if any(width(line.cells) for line in one)]
+        if not grids:
+            raise InputError("it is empty")
 
-        def fit(name: str) -> tuple[bool, int, bool]:
-            known = sum(column_key(column) in expected or is_usual(column) for column in tables[name])
-            return name in visible, known, len(tables[name]) > 1
+        def fit(grid: _SheetGrid) -> tuple[bool, bool, int, bool, int]:
+            known = sum(column_key(column) in expected.keys or is_usual(column) for column in grid.columns)
+            return grid.is_visible, bool(grid.texts), known, bool(grid.prose), len(grid.columns)
 
-        best = max(tables, key=fit)
-        self._names = [
-            name for name in tables if name == best or name in visible and _alike(tables[name], tables[best])
+        best = max(grids, key=fit)
+        self._grids = [
+            one for one in grids if one is best or one.is_visible and _alike(one.columns, best.columns)
         ]
-        self._expected = expected
         spellings: dict[str, str] = {}
-        self._renames = {}
-        for name in self._names:
-            is_distinct = len(set(map(column_key, tables[name]))) == len(tables[name])
-            self._renames[name] = [
-                spellings.setdefault(column_key(column), column) if is_distinct else column
-                for column in tables[name]
-            ]
-        self.columns = list(dict.fromkeys(column for names in self._renames.values() for column in names))
-        others = [name for name in tables if name not in self._names and len(tables[name]) > 1]
-        others += [name for name, error in faults.items() if error in damaged]
-        if others:
-            _log.warning(
-                "%s: reading %s, and leaving out %s; to choose a sheet, add --sheet NAME.",
-                *(path, listed(self._names), listed(others)),
+        self._renames = []
+        for grid in self._grids:
+            is_distinct = len(set(map(column_key, grid.columns))) == len(grid.columns)
+            self._renames.append(
+                [
+                    spellings.setdefault(column_key(name), name) if is_distinct else name
+                    for name in grid.columns
+                ]
             )
-        elif self._names[1:]:
-            _log.info("%s: reading the sheets %s; --sheet NAME reads one.", path, listed(self._names))
+        self.columns = list(dict.fromkeys(column for names in self._renames for column in names))
+        self._account_for([one for one in grids if one not in self._grids], best, notes)
+        for grid in self._grids:
+            if path.suffix.lower() in (".xls", ".xlsb"):
+                grid.remark_on_lost_links()
+            grid.tell(notes, grid.name if grids[1:] else None)
 
-    def __iter__(self) -> Iterator[Record]:
-        with _opened(self._path) as sheets:
-            for sheet in (sheet for sheet in sheets if sheet.title in self._names):
-                try:
-                    for record in Grid(_SheetLines(sheet), self._expected):
-                        yield dict(zip(self._renames[sheet.title], record.values(), strict=True))
-                except InputError as error:
-                    raise InputError(f"sheet {sheet.title!r}: {error}") from error
+    def __iter__(self) -> Iterator[Row]:
+        for grid, names in zip(self._grids, self._renames, strict=True):
+            for row in grid:
+                renamed = Row(zip(names, row.values(), strict=True))
+                renamed.fault = row.fault and f"sheet {grid.name!r}: {row.fault}"
+                yield renamed
+
+    def _account_for(self, others: list[_SheetGrid], best: _SheetGrid, notes: Notes) -> None:
+        """Refuse to leave out a review, and say which sheets are read."""
+        read = listed([grid.name for grid in self._grids])
+        # An audit's output has one sheet, so any other was added to work on it.
+        is_output = {"flags", "conflict"} <= {name.removeprefix("mmreview_") for name in self.columns}
+        if lost := [grid for grid in others if not is_output and self._has_other_reviews(grid, best)]:
+            how = "hidden" if not any(grid.is_visible for grid in lost) else "under other columns"
+            fix = "unhide or delete those sheets" if how == "hidden" else "give the sheets the same header"
+            raise OptionError(
+                f"it has reviews in {read} and, {how}, in {listed([grid.name for grid in lost])}",
+                f"; {fix}, or read one with --sheet NAME",
+                "sheet",
+            )
+        if others:
+            cause = f"Reading {read}, and leaving out {listed([grid.name for grid in others])}"
+            notes.add(Note(cause, "; --sheet NAME reads one", "sheet"))
+        elif self._grids[1:]:
+            notes.add(Note(f"Reading the sheets {read}", "; --sheet NAME reads one", "sheet"), logging.INFO)
+
+    def _has_other_reviews(self, grid: _SheetGrid, best: _SheetGrid) -> bool:
+        """Notes, totals, a list of products and a copy of some rows have none."""
+        # Where the reviews themselves show only by their prose, or by having as many columns, so may these.
+        is_like = not best.texts or len(grid.columns) == len(best.columns) > 2
+        columns = grid.texts or (grid.prose if is_like and "item_title" not in grid.roles else [])
+        if not columns:
+            return bool(grid.sample) and {"user", "rating"} <= grid.roles
+        positions = list(map(grid.columns.index, columns))
+        texts = {
+            str(line.cells[n]) for line in grid.lines() for n in positions if not is_missing(line.cells[n])
+        }
+        for row in self:
+            texts.difference_update(map(str, row.values()))
+        return bool(texts)
 
 
 def _alike(first: Collection[str], second: Collection[str]) -> bool:
     """Whether two sheets have the same columns, or one has a few more."""
     fewer, more = sorted(({column_key(name) for name in names} for names in (first, second)), key=len)
     return fewer <= more and 2 * len(fewer) > len(more)
-
-
-@contextlib.contextmanager
-def _opened(path: Path) -> Iterator[list[ReadOnlyWorksheet]]:
-    with path.open("rb") as file:
-        reader = _Reader(file, read_only=True, data_only=True, keep_links=False)
-        reader.archive = _BoundedArchive(file)
-        try:
-            reader.read()
-        except ValueError as error:  # openpyxl wraps each in one of its own.
-            raise error.__cause__ or error from None
-        except (OSError, TypeError) as error:  # What it raises for a part that is missing or malformed.
-            raise ValueError(error) from error
-        yield reader.wb.worksheets
-
-
-class _Reader(ExcelReader):
-    def read_strings(self) -> None:
-        """openpyxl's own version undoes half of an escape, after which text and escapes look alike."""
-        if (part := self.package.find(SHARED_STRINGS)) is None:
-            return
-        member = self.archive.getinfo(part.PartName[1:])
-        if member.file_size > max(MAX_TEXTS_BYTES, MAX_TEXTS_RATIO * member.compress_size):
-            raise InputError(
-                f"its texts unpack to {member.file_size:,} bytes, over the limit; save it as CSV"
-            )
-        with self.archive.open(member) as source:
-            for _, node in iterparse(source):
-                if node.tag == f"{{{SHEET_MAIN_NS}}}si":
-                    self.shared_strings.append(Text.from_tree(node).content)
-                    node.clear()
-
-
-class _BoundedArchive(zipfile.ZipFile):
-    def open(self, name: str | zipfile.ZipInfo, *_: object, **__: object) -> IO[bytes]:
-        return io.BufferedReader(_BoundedPart(super().open(name)))
-
-
-class _BoundedPart(io.RawIOBase):
-    """XML that is refused once a row, a text or any other stretch that is held whole grows too large."""
-
-    def __init__(self, part: IO[bytes]) -> None:
-        self._part, self._bytes, self._tags = part, 0, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        piece = self._part.read(len(buffer))
-        if _ROW_END.search(piece):
-            self._bytes = self._tags = 0
-        self._bytes += len(piece)
-        self._tags += piece.count(b"<")
-        if self._bytes > MAX_PACKED_ROW_CHARACTERS or self._tags > MAX_ROW_TAGS:
-            raise InputError(
-                f"a row or cell unpacks to over the limit of {MAX_PACKED_ROW_CHARACTERS:,} characters or "
-                f"{MAX_ROW_TAGS:,} XML tags; shorten or remove it"
-            )
-        buffer[: len(piece)] = piece
-        return len(piece)
-
-
-class _Parser(WorkSheetParser):
-    def rows(self) -> Iterator[tuple[int, list[dict[str, Any]]]]:
-        """Unlike `parse`, this passes over the sheet's settings, where an unknown attribute is an error."""
-        for _, element in iterparse(self.source):
-            if element.tag == ROW_TAG:
-                yield self.parse_row(element)
-                element.clear()
-                self.row_dimensions.clear()
-
-    def parse_cell(self, element: Element) -> dict[str, object]:
-        """A formula counts by its stored value. Without one, it is a review that began with =, or a photo."""
-        cell, formula = super().parse_cell(element), element.findtext(FORMULA_TAG)
-        if formula and (image := _IMAGE_FORMULA.match(formula)):
-            cell["value"] = image[1] or f"={formula}"
-        elif formula and (
-            cell["value"] == "#NAME?" or (cell["value"] is None and cell["data_type"] != "str")
-        ):
-            cell["value"] = f"={formula}"
-        return cell
-
-
-@dataclass(frozen=True)
-class _SheetLines:
-    sheet: ReadOnlyWorksheet
-
-    def __iter__(self) -> Iterator[Line]:
-        book = self.sheet.parent
-        with self.sheet._get_source() as source:
-            parser = _Parser(
-                source,
-                self.sheet._shared_strings,
-                True,
-                book.epoch,
-                book._date_formats,
-                book._timedelta_formats,
-            )
-            for number, cells in parser.rows():
-                values = {
-                    c["column"]: _shown(ReadOnlyCell(self.sheet, **c))
-                    for c in cells
-                    if c["value"] is not None
-                }
-                yield number, [values.get(column + 1) for column in range(max(values, default=0))]
-
-
-def _shown(cell: ReadOnlyCell) -> object:
-    if isinstance(cell.value, str):
-        return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), cell.value)
-    if type(cell.value) is int and len(cell.number_format) > 1 and not cell.number_format.strip("0"):
-        return str(cell.value).zfill(len(cell.number_format))  # An id that the sheet shows as 007.
-    return cell.value

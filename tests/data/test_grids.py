@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import re
 
 import pytest
 from hypothesis import given
@@ -56,23 +57,185 @@ def test_a_tsv_may_quote_a_line_break_in_its_last_column(tmp_path):
     assert rows_of(tmp_path / "a.tsv", 'id\ttext\n1\t"a\nb"\n2\tc\n') == [["1", "a\nb"], ["2", "c"]]
 
 
+def table_of(folder, content):
+    (folder / "a.csv").write_text(content, encoding="utf-8", newline="")
+    return read_table(folder / "a.csv")
+
+
+def said(table):
+    return " ".join(map(str, table.notes))
+
+
 @pytest.mark.parametrize(
-    ("content", "lines"),
-    [("1,Good,5\n2,The burger was", "line 3,"), ("1,Good\nand hot,5\n2,Fine,4\n", "lines 2, 3,")],
+    ("content", "faulty"),
+    [
+        ("id,text,rating\n1,Good,5\n2,The burger was", [3]),
+        ('id,text,rating\n1,Good,5\n2,"The burger, which\nwas', [3]),
+        ('id,rating,text\n1,5,Good\n2,4,"The burger', [3]),
+        ("id,text,rating\n1,Good\nand hot,5\n2,Fine,4\n", [2, 3]),
+        ("id,text,rating\n1,Good\nand hot,5\n2,Fine,4\n3,Bad\nand\ncold,1\n", [2, 3, 5, 6, 7]),
+        ("user,text,product\nal,Good\nand hot,Pizza\nbo,Fine,Tea\n", [2, 3]),
+        ("text,rating\nGood\nand hot,5\nFine,4\nBad\nand cold,1\n", [2, 5]),
+        ("id,rating,text\n1,5,Good\nand hot\n2,4,Fine\n3,1,Bad\nand cold, too\n", [3, 6]),
+        ("id,text,rating\n1,Good,5\n2,Fine,4\nTotal,,9\n", [4]),
+        ("id,text,rating\n--,----,------\n1,Good,5\n2,Fine,4\n", [2]),
+        ("id,text,rating\n1,Good,5\n2,Fine,4\nAverage,,4.5\n", [4]),
+        ("text,rating\nGood,5\nAverage,3\n", []),
+        ("text,rating,image\nGood,5\nBad,1\nFine,4,a.png\nHot,5\n", []),
+        ("user,text,image\nal,Good\nbo,Bad\ncy,Fine\ndi,Hot,a.png\n", []),
+        ("text,image\nGood\nFine,a.png\nBad\n", []),
+        ("id,text,rating,image\n1,Good,5\n2,Bad,1\n3,Fine,4,a.png\n4,The bur", [5]),
+    ],
 )
-def test_rows_with_too_few_cells_are_named_once(tmp_path, caplog, content, lines):
-    (tmp_path / "a.csv").write_text("id,text,rating\n" + content)
-    table = read_table(tmp_path / "a.csv")
-    assert len(list(table)) == len(table) == len(content.splitlines())
-    assert caplog.text.count(f"too few cells in {lines}") == 1
+def test_totals_and_short_rows_are_faulty_unless_the_exporter_omits_empty_cells(tmp_path, content, faulty):
+    table = table_of(tmp_path, content)
+    faults = [row.fault for row in table if row.fault]
+    assert [int(re.search(r"line (\d+)", fault)[1]) for fault in faults] == faulty
+    assert len(list(table)) == len(table) >= len(content.splitlines()) - 2
 
 
-def test_rows_that_stray_quotation_marks_join_are_named(tmp_path, caplog):
-    rows_of(tmp_path / "a.csv", 'id,text,stars,by\n1,"Hot, fresh\nand cheap, too",5,Al\n')
-    rows_of(tmp_path / "a.csv", 'id,text,stars,by\n1,"Hot, fresh, big\nand cheap, too",5,Al\n')
-    assert not caplog.text
-    rows_of(tmp_path / "a.csv", 'id,text,stars,by\n1,"Big,5,Al\n2,Fine,4,Bo\n3,Fits a 15",1,Cy\n')
-    assert "join lines 2 to 4" in caplog.text
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,text,stars,by\n1,"Big,5,Al\n2,Fine,4,Bo\n3,Fits a 15",1,Cy\n',
+        'id,stars,text\r\n1,5,"Big, they said\r\n2,1,Not big"\r\n3,4,Fine\r\n',
+        'text;stars\n"Big;5\nFine;4\nSo they say";1\n',
+        'id,text\n1,"Big\n2,So they say"\n',
+        'user,text\nal,"Big\nbo,Fits a 15"\n',
+        'user,text\ral,"Big\rbo,Fine\r\rcy,So they say"\r',
+        'id,title,text,stars\n1,"Big,Good,5\n2,Fine,Fits a 15",4\n3,Hot,Good,5\n',
+    ],
+)
+def test_rows_that_stray_quotation_marks_join_are_refused(tmp_path, content):
+    with pytest.raises(InputError, match="quotation marks join line 2 "):
+        list(table_of(tmp_path, content))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,text,stars,by\n1,"Hot, fresh, big\nand cheap, too",5,Al\n',
+        'id,user,stars,text\n1,al,5,"It comes in\nred,green,blue,black"\n',
+        'text,stars\n"Nota 9,5\nÓtimo",5\n',
+        'text,shop\n"It is good for the price,really\nbut it came late\nso late,very late\nthanks",north\n',
+        'id,text\n7,"Pros:\n1,cheap\n2,fast"\n',
+        'text\n"Good.\nHot,fresh.\nCheap."\n',
+    ],
+)
+def test_a_review_of_several_lines_is_one_row(tmp_path, content):
+    table = table_of(tmp_path, content)
+    assert ([row.fault for row in table], said(table)) == ([None], "")
+
+
+@pytest.mark.parametrize(
+    ("content", "size"),
+    [
+        ("Çok güzel!\nİlk yıkamada rengi soldu.\nKargo ertesi gün geldi.\n", 1),
+        ("Good, hot and cheap\nIt came late and cold\nFine; a bit salty\nSoft, warm, and sweet\n", 1),
+        ("すぐに沸いて満足です\n二日で壊れて返事もない\n", 1),
+        ("Good\nBad\nGood\n", 1),
+        ("Good,5\nBad,1\n", 2),
+        ("It came late and cold.,\nIt was hot and good.,a.png\nIt was fine for me.,b.png\n", 2),
+        ("Guest;Text;5;2024-03-01\nAl;Bad;1;2024-03-02\n", 4),
+        ("1,Good,\n2,Bad,a.png\n3,Fine,b.png\n", 3),
+        ("Al,Kettle,Good\nBo,Kettle,Bad\nCy,Mug,Fine\n", 3),
+        ("user1,Product 1,The lid does not close well.\nuser2,Product 2,It boils very fast.\n", 3),
+    ],
+)
+def test_a_file_without_a_header_keeps_its_first_review(tmp_path, content, size):
+    table = table_of(tmp_path, content)
+    assert table.columns == [f"column_{number + 1}" for number in range(size)]
+    assert len(table) == len(content.splitlines()) and "no header" in said(table)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Arvostelu,Tähdet",
+        "Mitä pidit tuotteesta ja sen toimituksesta?,Kuinka monta tähteä antaisit",
+        "Tell us about your stay.,Q2",
+        "0,1",
+        "Arvostelu",
+        "What did you think of the product?",
+    ],
+)
+def test_a_header_in_unknown_words_is_no_review(tmp_path, header):
+    rows = ["Se toimii todella hyvin.", "Hajosi heti kahden päivän jälkeen."]
+    table = table_of(tmp_path, "\n".join([header, *(row + ",5" * header.count(",") for row in rows)]))
+    assert (table.columns, len(table)) == (header.split(","), 2)
+
+
+def test_a_first_row_that_may_be_either_is_quoted(tmp_path):
+    assert "'Harika', is taken for the header" in said(table_of(tmp_path, "Harika\nKargo çok geç geldi.\n"))
+
+
+@pytest.mark.parametrize("header", ["id,text,rating", "Nr,Review Body,Stars"])
+def test_reviews_that_were_sorted_above_the_header_are_read(tmp_path, header):
+    table = table_of(tmp_path, f"Shop\n1,Good,5\n{header}\n2,Bad,1\n")
+    assert [list(row.values()) for row in table] == [["1", "Good", "5"], ["2", "Bad", "1"]]
+
+
+def test_a_title_that_may_be_a_review_is_quoted(tmp_path):
+    table = table_of(tmp_path, "Reviews in all,2\ntext,rating\nGood,5\nBad,1\n")
+    assert len(table) == 2 and "'Reviews in all, 2', is left out" in said(table)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "04-May 05-May",
+        "5-Apr 5-May",
+        "May-04 May-05",
+        "4/5/2025 5/5/2025",
+        "2025-04-05 2025-05-05",
+        "04.Mai 05.Mai",
+    ],
+)
+def test_ratings_that_a_spreadsheet_made_dates_of_are_recovered(tmp_path, written):
+    table = table_of(tmp_path, "text,date,Stars\n" + "".join(f"Good,{d},{d}\n" for d in written.split()))
+    assert [(row["date"], row["Stars"]) for row in table] == list(
+        zip(written.split(), ["4/5", "5/5"], strict=True)
+    )
+
+
+def test_a_date_among_bare_ratings_is_not_guessed_at(tmp_path):
+    table = table_of(tmp_path, "text;rating\nGut;04.05.2025\nSuper;5\n")
+    assert [row["rating"] for row in table] == ["04.05.2025", "5"]
+    assert "'rating' holds dates" in said(table)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        (
+            "a.csv",
+            '<!DOCTYPE html>\n<html lang="en"><title>Sign in, please</title>\n<p>Hi',
+            "Sign in, please",
+        ),
+        ("a.xlsx", "\n<html><body><h1>Session expired</h1></body></html>", "Session expired"),
+        ("a.csv", '{"error": "Invalid token", "code": 401}', "Invalid token"),
+        ("a.csv", "error,message\nauth,Invalid token\n", "Invalid token"),
+        ("a.tsv", "403 Forbidden\nYou may not see this page.\n", "You may not"),
+        ("a.csv", "Please sign in first.", "Please sign in"),
+    ],
+)
+def test_a_failed_download_is_refused_in_its_own_words(tmp_path, name, content, words):
+    with pytest.raises(InputError, match=f"'.*{words}.*download the export again|JSON.*{words}"):
+        rows_of(tmp_path / name, content)
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
+def test_one_broken_byte_is_named_by_its_line_and_not_blamed_on_the_encoding(tmp_path, ending):
+    with pytest.raises(InputError, match="line 3 is not utf-8 text, after 'Good '") as raised:
+        rows_of(tmp_path / "a.csv", ending.join([b"text", "Café".encode(), b"Good \x8d", b"Fine"]))
+    assert "--encoding" not in str(raised.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_the_encoding_that_failed_is_not_advised(tmp_path, encoding):
+    with pytest.raises(InputError, match=f"line [12] is not {encoding} text.*cp932") as raised:
+        rows_of(tmp_path / "a.csv", "text\n満足、です\n".encode("cp932"), encoding=encoding)
+    assert encoding not in raised.value.advice
 
 
 def test_a_title_with_commas_is_not_a_platforms_header(tmp_path):

@@ -43,6 +43,14 @@ def workbook(path, part, after, filler):
     return path
 
 
+def spread(path, cells):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for cell in [(0, 0, "text"), *cells]:
+            sheet.write_string(*cell)
+    return path
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems don't enforce the cap")
 def test_what_unpacks_without_end_is_refused(tmp_path):
     paths = [
@@ -60,6 +68,11 @@ def test_what_unpacks_without_end_is_refused(tmp_path):
             "sharedStrings",
             b'uniqueCount="2">',
             b"<si><t>%s</t></si>" % (b"a" * 10**6) * 101,
+        ),
+        spread(tmp_path / "far.xlsx", [(1_000_000, 90, "a")]),
+        spread(tmp_path / "farthest.xlsx", [(1_048_575, 16_383, "a")]),
+        spread(
+            tmp_path / "again.xlsx", [(row, 0, text) for text in ["a" * 32_000] for row in range(1, 20_000)]
         ),
     ]
     run = subprocess.run([sys.executable, "-c", CAPPED, *paths], capture_output=True, text=True)

@@ -120,7 +120,8 @@ def test_repeated_and_unnamed_columns_lose_no_cells(tmp_path):
         ("a.json", "[" * 100_000, "damaged"),
         ("a.parquet", CLEAN, "not really parquet"),
         ("a.xlsx", CLEAN, "not really xlsx"),
-        ("a.xls", CLEAN, "must end in"),
+        ("a.xls", CLEAN, "not really xls"),
+        ("a.numbers", CLEAN, "must end in"),
     ],
     ids=lambda value: "" if len(value) > 40 or isinstance(value, bytes) else value,
 )
