@@ -16,7 +16,7 @@ from starlette.background import BackgroundTask
 
 from mmreview.batch.audit.opening import Audited
 from mmreview.checks.interface import valid_text
-from mmreview.data.tables import Source, file_type
+from mmreview.data.tables import WORKBOOKS, Source, file_type
 from mmreview.model.errors import InputError
 from mmreview.moderation import pages
 from mmreview.moderation.access import Gate
@@ -63,11 +63,12 @@ def build_app(
     @app.get("/")
     def index() -> Response:
         queue.follow()
+        kind = file_type(audited.path) if audited.path else "csv"
         return pages.page(
             "moderate.html",
             name=name,
             source=name if audited.path else f"--store {name if store.path else 'URL'}",
-            formats=list(dict.fromkeys(["xlsx", file_type(audited.path) if audited.path else "csv"])),
+            formats=["xlsx"] if kind in WORKBOOKS else ["xlsx", kind],
             choices=queue.choices,
             unread=unread_rows(store, audited.latest_audit()),
             title=title,

@@ -61,10 +61,10 @@ def released_decisions(output: Path, reviews: Table) -> dict[int, list[Entry]]:
     except sqlite3.Error as error:
         raise InputError(f"{path}, which keeps the decisions, can't be used: {error}") from error
     found = {}
-    for as_read, columns, rating in itertools.product((dict, _marked), _columns_then(reviews), _RATINGS):
+    for marked, columns, rating in itertools.product((False, True), _columns_then(reviews), _RATINGS):
         seen = Counter[str]()
         for place, row in enumerate(reviews if by_key else (), 1):
-            seen[digest := _digest(columns, as_read(row), rating)] += 1
+            seen[digest := _digest(columns, _marked(row) if marked else row, rating)] += 1
             if entries := by_key.pop(f"{digest}-{seen[digest]}", None):
                 found[place] = entries
     if by_key:

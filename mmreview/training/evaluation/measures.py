@@ -58,7 +58,7 @@ class Report(LabelledResults):
     mismatch: NotRequired[MismatchResults]
     fusion: NotRequired[dict[str, FusionResults]]
     plots: NotRequired[list[str]]
-    notes: list[str]
+    notes: NotRequired[list[str]]
     warning: NotRequired[str]
 
 
