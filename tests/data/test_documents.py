@@ -210,6 +210,8 @@ def test_a_page_saved_as_json_is_quoted(tmp_path, text):
         [{"body": "Good", "photo": "a.jpg", "error": "a.jpg does not exist"}],
         [{"message": "Lovely"}, {"message": "Broken"}],
         [{"isi": "Supnya enak sekali", "nilai": 5, "lampiran": []}],
+        [{"isi": "Enak", "lampiran": []}, {"isi": "Asin", "lampiran": []}],
+        [{"left": [0.5, 1], "right": [2, 3], "tags": []}],
         [{"id": 7, "title": "Kettle", "tags": []}],
     ],
 )

@@ -114,3 +114,18 @@ def test_a_photos_record_gives_its_only_address_but_no_avatar_or_video(key):
         {key: "https://photos.test/2", "mediaFormat": "VIDEO"},
     ]
     assert photo_sources(records) == ["https://photos.test/1"]
+
+
+def test_captions_in_a_cell_are_no_reviews():
+    rows = [{"image": f"{n}.jpg", "label": n, "ocr": [{"text": "Open all day"}]} for n in range(2)]
+    assert list(read_table(rows)) == rows
+
+
+def test_a_text_that_happens_to_be_json_stays_a_text():
+    rows = [{"review": text} for text in ("Good", json.dumps(REVIEWS), "Bad")]
+    assert list(read_table(rows)) == rows
+
+
+def test_as_a_table_of_items_the_places_are_the_rows():
+    table = read_table(PLACES).holders()
+    assert [row[table.column("item")] for row in table] == ["p0", "p1", "p2"]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import regex
@@ -31,17 +31,23 @@ class Group:
     Attributes:
         lists: How many lists the route passes through.
         cells: A sample of the plain values at each place in the records, outside their lists of records.
+        known: Those of the `parts` that an inner record has shown.
     """
 
     route: Route
     lists: int
     records: Sequence[Record]
     cells: Mapping[Keys, Sequence[str]]
+    known: Mapping[Keys, str] = field(default_factory=dict)
 
     @cached_property
     def parts(self) -> dict[Keys, str]:
         """The places that seem to hold a review's ``text``, ``rating``, ``user`` or ``time``."""
-        return {keys: part for keys, texts in self.cells.items() if (part := _part(keys, texts))}
+        return {
+            keys: part
+            for keys, texts in self.cells.items()
+            if (part := self.known.get(keys) or _part(keys, texts))
+        }
 
     @cached_property
     def has(self) -> set[str]:

@@ -142,19 +142,30 @@ def nested_rows(
 def _surveyed(rows: Iterator[Record]) -> Survey | None:
     """Of the first rows that show whether they hold reviews; None if they do not."""
     is_empty = False
-    while start := list(itertools.islice(rows, RECORDS_SEEN)):
+    while start := list(map(_without_photos, itertools.islice(rows, RECORDS_SEEN))):
         if not any(_may_hold_records(cell) for row in start for cell in row.values()):
             if not is_empty:
                 return None
             continue
         survey = Survey(start, are_rows=True)
-        if survey.found and survey.found[0].lists > 1:
-            return survey
+        for best in survey.found[:1]:  # A photo's captions or an item's features are no reviews.
+            if best.lists > 1 and (best.is_named or best.has >= {"text", "rating"} or len(best.has) > 2):
+                return survey
         if not (is_empty := survey.has_empty_reviews and survey.is_empty(()) and bool(survey.top.has)):
             return None
     if is_empty:
         raise InputError(NO_REVIEWS)
     return None
+
+
+def _without_photos(row: Record) -> Record:
+    """A sample of whole photos would take much memory."""
+
+    def is_photo(cell: object) -> bool:
+        first = next(each(cell), None)
+        return isinstance(first, bytes) or (isinstance(first, dict) and "bytes" in first)
+
+    return {name: cell for name, cell in row.items() if not is_photo(cell)}
 
 
 def _may_hold_records(cell: object) -> bool:
@@ -195,7 +206,7 @@ def _plain_values(holder: Record, skipped: str | None) -> Iterator[tuple[Keys, o
             value = opened(cell) if isinstance(cell, str) and cell.startswith("{") else cell
             parts = {(key, k): v for k, v in value.items()} if isinstance(value, dict) else {(key,): value}
             for keys, part in parts.items():
-                is_plain = isinstance(part, str | int) and not isinstance(part, bool)
+                is_plain = isinstance(part, str | int | float) and not isinstance(part, bool)
                 if is_plain and not is_blank(part) and not is_written(part) and part != "[]":
                     yield keys, part
 

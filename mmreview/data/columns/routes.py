@@ -7,6 +7,7 @@ from mmreview.data.columns.fields import Keys, Record, is_blank, values_at
 from mmreview.data.columns.headings import column_key, heading, is_usual, names_reviews, roles
 from mmreview.data.columns.likeness import Group, Route
 from mmreview.data.columns.literals import each, is_written, opened
+from mmreview.data.columns.times import as_number
 from mmreview.data.replies import names_errors
 from mmreview.model.errors import InputError
 
@@ -39,10 +40,7 @@ class Survey:
         best, others = self.found[0], [group for group in self.found[1:] if not group.is_aside]
         alike = [group for group in others if group.is_like(best) and _is_as_full(group, best)]
         for group in others:
-            is_sure = group.is_named or len(group.has) >= min(3, len(best.has))
-            is_sure |= group.names_text and group.names_rating
-            is_rival = is_sure and group.has >= {"text", "rating"} and (group.is_named or group.are_reviews)
-            if is_rival and group not in alike and not repeats(group, best):
+            if group not in alike and _is_a_rival(group, best):
                 raise unlike(dotted(best.route), dotted(group.route))
         return [best, *alike]
 
@@ -60,21 +58,25 @@ class Survey:
         top = self.top
         if top.are_reviews or any(group.route for group in self.found):
             return False
-        values = [value for record in top.records for value in record.values()]
-        if self.has_empty_reviews or all(_is_nothing(value) or str(value) == "0" for value in values):
+        if self.has_empty_reviews:
             return True
         keys = {key for record in top.records for key in record}
         is_prose = any(heading(keys).kind is None for keys in top.places("text"))
         is_row = any(column_key(key) in expected for key in keys) or top.names_rating or "user" in top.has
         if is_row or (is_prose and "rating" in top.has):
             return False
-        is_wrapper = len(top.records) == 1 and all(isinstance(v, Mapping) for v in top.records[0].values())
-        lacks = any(
-            all(isinstance(value, list | dict) for value in values) and heading(route[-1:]).kind != "image"
-            for route, values in self.unfilled.items()
+        values = [value for record in top.records for value in record.values()]
+        is_wrapper = len(top.records) == 1 and all(isinstance(value, Mapping) for value in values)
+        if is_wrapper or all(value in (None, 0) for value in values):
+            return True
+        words = ({text for text in texts if as_number(text) is None} for texts in top.cells.values())
+        if any(len(texts) > 1 for texts in words) or any(isinstance(v, list) and v for v in values):
+            return False
+        return any(
+            all(isinstance(value, list | dict) for value in held) and heading(route[-1:]).kind != "image"
+            for route, held in self.unfilled.items()
             if None not in route
         )
-        return is_wrapper or (lacks and (len(top.records) == 1 or not top.has & {"text"}))
 
     @property
     def has_empty_reviews(self) -> bool:
@@ -87,12 +89,11 @@ class Survey:
         for route in named:
             if any(map(is_written, self.unfilled[route])) and not self.top.are_reviews:
                 raise InputError(f"{damaged(route)}; export it again, as JSON if you can")
-        plural = [route for route in named if str(route[-1]).endswith("s") and "user" not in self.top.has]
-        return any(value in ([], "[]") for route in named for value in self.unfilled[route]) or any(
-            value in (None, "null")
-            for route in plural
-            for value in self.unfilled[route]
-            if self.top.is_averaged
+        cells = [(str(route[-1]), value) for route in named for value in self.unfilled[route]]
+        are_places = self.top.is_averaged and "user" not in self.top.has  # A `review` may lack its words.
+        return any(
+            value in ([], "[]") or (are_places and key.endswith("s") and value in (None, "null"))
+            for key, value in cells
         )
 
     def _search(self, records: Sequence[Record], route: Route, lists: int, is_listed: bool) -> list[Group]:
@@ -103,7 +104,7 @@ class Survey:
             if key and names_errors(key):
                 continue
             members = [member for value in values for member in each(value) if isinstance(member, Mapping)]
-            if any(members) and len(route) < _DEPTH:
+            if any(members) and len(route) < _DEPTH and not _are_words(values):
                 is_list = key is None or any(isinstance(value, list) for value in values)
                 inner += (found := self._search(members[:RECORDS_SEEN], here, lists + is_list, is_list))
                 if key and not is_list and not found:
@@ -122,7 +123,8 @@ class Survey:
             if not all(_is_part(one, group, is_listed) for one in held):
                 return held
             keys = tuple(key for key in best.route[len(group.route) :] if key is not None)
-            return [replace(group, cells={**group.cells, **{keys + k: v for k, v in best.cells.items()}})]
+            cells = {**group.cells, **{keys + place: texts for place, texts in best.cells.items()}}
+            return [replace(group, cells=cells, known={keys + place: v for place, v in best.parts.items()})]
         self.inside += [one for one in inner if one.is_named and one.has >= {"text", "rating"}]
         if is_listed or not group.route:
             return [group] if group.may_be_reviews else []
@@ -184,6 +186,12 @@ def _texts(values: Sequence[object]) -> list[str]:
     return [str(value)[:300].strip() for value in kept if not is_blank(value)][:_CELLS_SEEN]
 
 
+def _are_words(values: Sequence[object]) -> bool:
+    """Whether they are texts, of which a few happen to be JSON."""
+    words = {value for value in values if isinstance(value, str) and not _is_nothing(value)}
+    return len(words) > max(1, sum(isinstance(value, list | dict) for value in values))
+
+
 def _is_nothing(value: object) -> bool:
     if isinstance(value, list | dict):
         return not value
@@ -198,9 +206,15 @@ def _are_links(group: Group) -> bool:
 def _is_as_full(group: Group, other: Group) -> bool:
     """Questions and tags may share a key with reviews, but not most, and have no ratings."""
     is_rated = "rating" in group.has or "rating" not in other.has
-    return group.is_named or (
-        is_rated and 2 * len(group.cells.keys() & other.cells.keys()) > len(group.cells)
-    )
+    shares_most = 2 * len(group.cells.keys() & other.cells.keys()) > len(group.cells)
+    return names_reviews(group.key) or (is_rated and shares_most)
+
+
+def _is_a_rival(group: Group, best: Group) -> bool:
+    """Whether it surely holds other reviews. Tags and related products may have texts and numbers too."""
+    is_full = len(group.has) >= min(3, len(best.has)) or (group.names_text and group.names_rating)
+    is_sure = names_reviews(group.key) or (is_full and group.are_reviews and "rating" in group.has)
+    return is_sure and "text" in group.has and not repeats(group, best)
 
 
 def repeats(group: Group, other: Group) -> bool:
