@@ -150,7 +150,7 @@ class Grid:
                 yield line
 
     def _fault(self, line: Line, following: Line | None) -> str | None:
-        if len(self.columns) == 1:
+        if len(self.columns) == 1 and line.cells[0] != "```":  # There, a dash is a review without words.
             return line.fault
         if all(is_missing(cell) or _RULE.fullmatch(str(cell)) for cell in line.cells):
             return f"line {line.number} holds nothing but dashes or other marks"

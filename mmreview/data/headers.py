@@ -149,7 +149,10 @@ class Layout:
             likeness -= usual_names(names)
         if not likeness and first in rows[start + 1 :] and not usual_names(names):
             likeness = 1  # Short reviews come again more often than a header does.
-        return cls(start, likeness <= 0, bool(likeness or matches(first, expected)), pattern)
+        # A review with one odd cell, such as "about 5" for its stars, can pass for a header.
+        are_plain = not any(re.search(r"\d", name) for name in names) or usual_names(names)
+        is_sure = likeness > 0 or matches(first, expected) or (likeness < 0 and are_plain)
+        return cls(start, likeness <= 0, bool(is_sure), pattern)
 
 
 def usual_names(cells: Iterable[object]) -> int:

@@ -167,6 +167,7 @@ def test_a_header_in_unknown_words_is_no_review(tmp_path, header):
 
 def test_a_first_row_that_may_be_either_is_quoted(tmp_path):
     assert "'Harika', is taken for the header" in said(table_of(tmp_path, "Harika\nKargo çok geç geldi.\n"))
+    assert "'Good, about 5', is taken" in said(table_of(tmp_path, "Good,about 5\nBad,1\nFine,4\n"))
 
 
 @pytest.mark.parametrize("header", ["id,text,rating", "Nr,Review Body,Stars"])
