@@ -4,9 +4,11 @@ Importing the package registers the task ``conflictive-multiview-classification`
 with transformers. The names in ``__all__`` are the public interface; the rest may change.
 """
 
+import functools
 import importlib
 import logging
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +30,9 @@ def _started_as_command() -> bool:
     return bool(sys.argv) and Path(sys.argv[0]).name in ("mmreview", "mmreview.exe")
 
 
-def _log_record(*arguments: Any, **options: Any) -> logging.LogRecord:
+def _log_record(usual: Callable[..., logging.LogRecord], /, *parts: Any, **named: Any) -> logging.LogRecord:
     """Our messages quote users' files. A filter would not do, as it misses the records of child loggers."""
-    record = _usual_record(*arguments, **options)
+    record = usual(*parts, **named)
     if str(record.name).partition(".")[0] == __name__:
         message = record.getMessage()
         if (inert := printable(message, keep="\n")) != message:
@@ -38,8 +40,7 @@ def _log_record(*arguments: Any, **options: Any) -> logging.LogRecord:
     return record
 
 
-_usual_record = logging.getLogRecordFactory()
-logging.setLogRecordFactory(_log_record)
+logging.setLogRecordFactory(functools.partial(_log_record, logging.getLogRecordFactory()))
 Publisher.module = publish
 
 # Registration imports torch, which takes seconds. The command line puts that off until it loads a

@@ -118,8 +118,10 @@ def test_the_address_of_a_dashboard_is_refused_at_once(export, monkeypatch):
 
 
 def test_an_audit_on_ray_gives_the_local_rows(nodes, export, tiny_model, tiny_bert):
+    export.write_bytes(export.read_bytes() + b"040,Dish 40 was cut sh")
     policy = {"patterns": {"dish": "dish"}, "codes": {"dish": "note"}}
     options = {"checks": "reuse,content", "policy": policy, "model": tiny_model, "text_model": tiny_bert}
     local, remote = list(audit(export, **options)), list(audit(export, engine="ray", workers=1, **options))
     assert "dish" in {row["content_codes"] for row in local}
     assert remote == local and sum(row["flags"] == "reuse" for row in local) == 26
+    assert remote[-1]["status"] == "error" and "too few cells" in remote[-1]["error"]

@@ -79,7 +79,7 @@ def test_one_runs_notes_are_not_said_of_the_tables_next(tmp_path):
 
 
 def test_a_terminal_shows_each_note_once_and_no_control_code(tmp_path):
-    rows = [{f"body{CODES}": LONG, "image": f"https://shop.test/{CODES}.jpg"}]
+    rows = [{f"body{CODES}": LONG, "photo": f"https://shop.test/{CODES}.jpg"}]
     write_table(rows, source := tmp_path / "a\x1b[2J.json" if os.name == "posix" else tmp_path / "a.json")
     command = [
         "audit",

@@ -39,7 +39,7 @@ def test_options_name_the_columns_the_encoding_and_the_image_folder(tiny_model, 
         ("Café", True),
         ("=1+1", False),
     ]
-    assert "write .xlsx" in capsys.readouterr().err
+    assert "Columns: text=Body, image=Pic" in capsys.readouterr().out
 
 
 def test_a_dry_run_needs_no_output(tiny_model, capsys):

@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Unpack, cast
@@ -108,7 +109,7 @@ def audit(
             _log.warning(
                 "The last audit had a policy, and this one has none, so its rules are not applied. "
                 "To apply them, run it again with --policy %s.",
-                last.policy.name or "P",
+                shlex.quote(last.policy.name or "P"),
             )
         take_in_outputs(kept)
         written = AuditOutput(path, kept)

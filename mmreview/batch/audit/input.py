@@ -245,6 +245,7 @@ class Listings:
     def __init__(
         self, items: Table, wanted: Collection[str | None] | None = None, kinds: Kinds | None = None
     ) -> None:
+        items = items.holders()
         key = next(filter(items.find, ("item", "id")), None)
         if key is None:
             raise InputError(f"{items.name} has no column 'item'; its columns are {listed(items.columns)}")
