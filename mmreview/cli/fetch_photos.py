@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mmreview.cli.options import add_table_options, positive_integer, progress_bar, table_options
+from mmreview.cli.terminal import notes_once
 from mmreview.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,18 +44,19 @@ def run(arguments: argparse.Namespace) -> None:
     from mmreview.data.fetching import fetch_photos
     from mmreview.data.tables import read_table
 
-    table = read_table(arguments.file, **table_options(arguments))
     limits = {name: value for name in _LIMITS if (value := getattr(arguments, name)) is not None}
-    with progress_bar("row") as progress:
-        summary = fetch_photos(
-            table,
-            arguments.output,
-            allow_private=arguments.allow_private,
-            allow_hosts=arguments.allow_host,
-            progress=progress,
-            **limits,
-        )
-    print(summary)
+    with notes_once() as show:
+        table = read_table(arguments.file, **table_options(arguments))
+        with progress_bar("row") as progress:
+            summary = fetch_photos(
+                table,
+                arguments.output,
+                allow_private=arguments.allow_private,
+                allow_hosts=arguments.allow_host,
+                progress=progress,
+                **limits,
+            )
+        show(summary)
     print(_next_step(table, summary.output, arguments.format))
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import logging
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -14,15 +13,16 @@ from mmreview.data.columns.detection import SOURCE_SUFFIX
 from mmreview.data.columns.fields import Keys, Record, unpacked, values_at
 from mmreview.data.columns.headings import free_name
 from mmreview.data.columns.photos import is_url, photo_sources
+from mmreview.data.notes import Note
 from mmreview.data.replacing import replacing
+from mmreview.data.summary import TableSummary, table_lines, with_own_notes
 from mmreview.data.tables import Source, Table, read_table
 from mmreview.data.writing import check_fits, check_output, data_uri, write_table
-from mmreview.model.encoders.downloads import Downloader, DownloadError
+from mmreview.model.encoders.downloads import ANY_HOST, Downloader, DownloadError
 from mmreview.model.encoders.photos import MAX_PHOTO_BYTES, MAX_PHOTOS, PHOTO_SUFFIXES, photo_suffix
-from mmreview.model.errors import InputError
+from mmreview.model.errors import InputError, printable
 
 PHOTO_FOLDER = "fetched-photos"
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class FetchSummary:
         reused: The number of URLs whose photo was already on disk, repeats included.
         failed: The number of distinct URLs that gave no photo.
         failures: The CSV file of those URLs, with row and reason, or None if there are none.
+        tables: How the table was read.
     """
 
     output: Path
@@ -42,15 +43,17 @@ class FetchSummary:
     reused: int
     failed: int
     failures: Path | None
+    tables: list[TableSummary]
 
     def __str__(self) -> str:
         lines = [
             f"Photos: {self.downloaded:,} downloaded, {self.reused:,} already here, {self.failed:,} failed.",
+            *table_lines(self.tables),
             f"Wrote {self.output}.",
         ]
         if self.failures:
             lines.append(f"The failures are listed in {self.failures}; fetching again retries only those.")
-        return "\n".join(lines)
+        return "\n".join(map(printable, lines))
 
 
 def fetch_photos(
@@ -86,29 +89,28 @@ def fetch_photos(
         raise InputError(
             "concurrency, size and timeout (a day at most) must be above 0, and retries 0 or more"
         )
-    table = read_table(source)
+    table = with_own_notes(read_table(source))
     output = check_output(output, source=table.path)
-    check_fits(table, output)
+    failures = check_output(output.with_name(f"{output.name}.failures.csv"))
     rows = _LocalRows(table, output.parent.resolve())
-    rows.check_reachable()
+    check_fits(table, output, rows.kept.values())
+    rows.check()
+    hosts = [allow_hosts] if isinstance(allow_hosts, str) else allow_hosts
     downloader = Downloader(
         connections=concurrency,
         timeout=timeout,
         max_bytes=max_bytes,
         retries=retries,
-        allow_private=allow_private,
-        allow_hosts=[allow_hosts] if isinstance(allow_hosts, str) else allow_hosts,
+        allow_hosts=[ANY_HOST] if allow_private else hosts,
+        how_to_allow="allow it with --allow-host or --allow-private",
     )
     downloaded, reused, failed = _download_all(rows, downloader, concurrency, progress)
     if not (downloaded or reused or failed):
-        _log.warning(
-            "%s names no photo by URL in %s; if the photos are elsewhere, add --image-column.",
-            *(table.name, " or ".join(map(repr, rows.columns))),
-        )
+        cause = f"It names no photo by URL in {' or '.join(map(repr, rows.columns))}"
+        table.notes.add(Note(cause, "; if the photos are elsewhere, add --image-column", "columns"))
 
     types = {rows.kept.get(name, name): kind for name, kind in table.types.items()}
     write_table(rows, output, columns=[*table.columns, *rows.kept.values()], types=types)
-    failures = output.with_name(f"{output.name}.failures.csv")
     if failed:
         listed = (
             {"row": number, "url": url, "reason": failed[url]}
@@ -119,7 +121,8 @@ def fetch_photos(
         write_table(listed, failures, columns=["row", "url", "reason"])
     else:
         failures.unlink(missing_ok=True)
-    return FetchSummary(output, downloaded, reused, len(failed), failures if failed else None)
+    tables = [TableSummary.of(table)]
+    return FetchSummary(output, downloaded, reused, len(failed), failures if failed else None, tables)
 
 
 class _LocalRows:
@@ -158,9 +161,14 @@ class _LocalRows:
             return {**held, keys[0]: self._with_paths(held[keys[0]], keys[1:])}
         return cell
 
-    def check_reachable(self) -> None:
-        """Refuse a folder from which a scan would not be allowed to open the table's local photos."""
+    def check(self) -> None:
+        """Refuse a broken row, which would be written as a whole one, and a photo that a scan can't open."""
         for number, row in enumerate(self.table, start=1):
+            if row.fault:
+                cause = row.fault.removesuffix(".")
+                raise InputError(
+                    f"{self.table.name}, row {number}: {cause}; correct or delete that row first"
+                )
             for photo in map(self._reader.photo, self._sources(row)):
                 if not (isinstance(photo, str) and os.path.isfile(photo)):  # noqa: PTH113 (never raises)
                     continue

@@ -16,7 +16,9 @@ import trustme
 from mmreview import InputError, fetch_photos, read_table, scan_file, write_table
 from mmreview.cli import main
 from mmreview.data.cells import ReviewReader
-from mmreview.model.encoders.downloads import Downloader, is_public
+from mmreview.model.encoders import addresses
+from mmreview.model.encoders.addresses import is_public
+from mmreview.model.encoders.downloads import ANY_HOST, Downloader
 from tests.data.platforms import LAYOUTS, PHOTOS, TEXTS
 
 
@@ -250,6 +252,53 @@ def test_the_address_that_was_checked_is_the_one_connected_to(site, fetch):
 
 
 @pytest.fixture
+def dropped(site, monkeypatch):
+    """The connections to cdn.test's IPv6 addresses, which come first and get no answer."""
+    tried, connect = [], socket.socket.connect
+    silent = [f"::ffff:127.0.0.{number}" for number in range(2, 10)]
+
+    def resolve(host, port, *arguments, **options):
+        found = [*silent, "127.0.0.1"] if host == "cdn.test" else [host]
+        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", (address, port)) for address in found]
+
+    def drop(link, address):
+        if address[0] not in silent:
+            return connect(link, address)
+        tried.append(address[0])
+        time.sleep(link.gettimeout())
+        raise TimeoutError
+
+    monkeypatch.setattr(addresses, "_standing", {})
+    monkeypatch.setattr(socket, "getaddrinfo", resolve)
+    monkeypatch.setattr(socket.socket, "connect", drop)
+    return tried
+
+
+def test_an_address_that_never_answers_costs_no_photo_and_is_not_tried_for_each(site, fetch, dropped):
+    assert fetch([f"{site.url}/{number}" for number in range(12)], concurrency=1).downloaded == 12
+    assert 0 < len(dropped) < 12
+
+
+def test_an_address_that_wins_the_race_and_then_fails_is_tried_last(site, fetch, dropped, monkeypatch):
+    monkeypatch.setattr(addresses, "_race", lambda order, port, timeout: order[0])
+    assert fetch([f"{site.url}/a"], timeout=1, retries=1).downloaded == 1
+    assert len(dropped) == 1
+
+
+def test_one_private_address_among_a_hosts_is_enough_to_refuse_it(site, fetch, dropped, monkeypatch):
+    monkeypatch.setattr("mmreview.model.encoders.downloads.is_public", lambda address: ":" in address)
+    assert "private address" in reasons(fetch([f"{site.url}/a"], allow_hosts=()))[0]
+    assert (dropped, site.requests) == ([], [])
+
+
+def test_a_row_that_is_cut_short_is_refused_first_and_never_written_as_a_whole_one(site, tmp_path):
+    (tmp_path / "in.csv").write_text(f"image,text,rating\n{site.url}/a,Good,5\n,Fine,4\n{site.url}/b,Not")
+    with pytest.raises(InputError, match="row 3: .*correct or delete that row"):
+        fetch_photos(tmp_path / "in.csv", tmp_path / "out.csv", allow_private=True)
+    assert not site.requests and not (tmp_path / "out.csv").exists()
+
+
+@pytest.fixture
 def secure_url(site, tmp_path, monkeypatch):
     """The site's address, once it speaks HTTPS with a trusted certificate for cdn.test."""
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -272,7 +321,7 @@ def test_https_checks_the_certificate_against_the_hosts_name(secure_url, fetch):
 
 def test_a_host_that_is_silent_in_the_handshake_holds_up_no_other(site, secure_url):
     limits = {"connections": 2, "timeout": 120, "max_bytes": 10**7, "retries": 0}
-    downloader = Downloader(**limits, allow_private=True, allow_hosts=[])
+    downloader = Downloader(**limits, allow_hosts=[ANY_HOST], how_to_allow="")
     with ThreadPoolExecutor(2) as pool, socket.create_server(("127.0.0.1", 0)) as silent:
         pool.submit(downloader.get, f"https://inner.test:{silent.getsockname()[1]}")
         with silent.accept()[0] as link:
