@@ -73,11 +73,12 @@ def padded(block: np.ndarray, size: int) -> np.ndarray:
 
 
 def read_item_ids(table: Table) -> list[str]:
-    return list(dict.fromkeys(name for name, _ in _rows(table, {})))
+    return list(dict.fromkeys(name for name, _ in _rows(table.holders(), {})))
 
 
 def read_listings(table: Table, encoding: Encoding, *, of_reviews: bool = False) -> dict[str, Review]:
     """By item, the first value of each of its `FIELDS`. In a table of items, plain names mean the same."""
+    table = table if of_reviews else table.holders()
     names = {field: (field,) if of_reviews else (field, field.removeprefix("item_")) for field in FIELDS}
     found = {field: name for field in FIELDS if (name := next(filter(table.find, names[field]), None))}
     if not (found or of_reviews):
