@@ -143,7 +143,7 @@ def main() -> None:
     folder = arguments.data / "films"
     ratings = pd.read_csv(folder / "ratings.csv.gz", dtype={"user": str, "item": str})
     items = pd.read_csv(folder / "items.csv", dtype=str)
-    items["item_image"] = [str(folder / name) for name in items.item_image]
+    items["item_image"] = [(folder / name).read_bytes() for name in items.item_image]
 
     arguments.output.mkdir(parents=True, exist_ok=True)
     for name, part in {"known": known_items, "new": new_items}.items():

@@ -94,8 +94,13 @@ def posts(rows: list[dict], column: str) -> list[dict]:
     return [{"user": row.get("user", f"account {n}"), column: row[column]} for n, row in enumerate(rows)]
 
 
+def audit(reviews: list[dict], **options: object) -> mmreview.Audit:
+    """The photos lie in the data's folder and in a temporary one."""
+    return mmreview.audit(mmreview.read_table(reviews, image_folder=Path.cwd().anchor), **options)
+
+
 def audited(rows: list[dict], column: str) -> list[bool]:
-    return [row["status"] == "conflictive" for row in mmreview.audit(posts(rows, column), checks=["reuse"])]
+    return [row["status"] == "conflictive" for row in audit(posts(rows, column), checks=["reuse"])]
 
 
 def remembered(rows: list[dict], column: str, strangers: list[dict]) -> list[bool]:
@@ -107,15 +112,9 @@ def remembered(rows: list[dict], column: str, strangers: list[dict]) -> list[boo
     late = [bool(row["edit"]) or (n not in sources and n % 2 == 0) for n, row in enumerate(rows)]
     with tempfile.TemporaryDirectory() as folder:
         options = {"checks": ["reuse"], "store": Path(folder, "shop.db")}
-        mmreview.audit(
-            [*strangers, *(one for one, later in zip(reviews, late, strict=True) if not later)], **options
-        )
+        audit([*strangers, *(one for one, later in zip(reviews, late, strict=True) if not later)], **options)
         weeks = [
-            iter(
-                mmreview.audit(
-                    [one for one, later in zip(reviews, late, strict=True) if later == week], **options
-                )
-            )
+            iter(audit([one for one, later in zip(reviews, late, strict=True) if later == week], **options))
             for week in (True, False)
         ]
     return [
@@ -157,6 +156,7 @@ def main() -> None:
     parser.add_argument("--split", choices=["tune", "test"], default="test")
     parser.add_argument("-o", "--output", type=Path, default=Path("results/reuse"))
     arguments = parser.parse_args()
+    arguments.data = arguments.data.resolve()
 
     texts = text_rows(arguments.data, arguments.split)
     with tempfile.TemporaryDirectory() as folder:
