@@ -46,8 +46,8 @@ def run(arguments: argparse.Namespace) -> None:
     from mmreview.batch.audit.auditing import audit, survey_audit
 
     with notes_once() as show:
-        tables = open_sources(arguments, "export.csv")
-        options = check_options(arguments) | {"items": open_items(arguments)}
+        tables, options = open_sources(arguments, "export.csv"), check_options(arguments)
+        options["items"] = open_items(arguments)
         with progress_bar("row") as progress:
             found: object
             if arguments.dry_run:

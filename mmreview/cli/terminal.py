@@ -35,7 +35,7 @@ def terminal() -> Iterator[None]:
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
-        with contextlib.redirect_stdout(_Inert(sys.stdout)):  # type: ignore[type-var]
+        with contextlib.redirect_stdout(_Inert(sys.stdout)):
             yield
     finally:
         log.removeHandler(handler)

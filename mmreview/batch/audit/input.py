@@ -66,7 +66,7 @@ class AuditInput:
         self.columns = {name for reader in self.readers for name in reader.columns}
         self.items = None if items is None else with_own_notes(read_table(items))
         self._listings: dict[str, Item] = {}
-        self._item_columns: dict[str, str] = {}
+        self._item_columns: Mapping[str, str] = {}
         described: dict[str, str] = {}
         if self.items is not None:
             listings = Listings(self.items, {item for table in tables for item in _items_in(table)}, kinds)
