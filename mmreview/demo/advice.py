@@ -1,5 +1,6 @@
 """Errors and notes for someone who has the page, and no command line."""
 
+import logging
 import re
 
 from mmreview.data.notes import Note
@@ -14,10 +15,14 @@ _ADVICE = {
     "scale": "give the scale under Table options",
 }
 _LAST_CLAUSE = re.compile(rf"; [^;]*? --({'|'.join(_ADVICE)})\b[^;]*")
+_log = logging.getLogger(__name__)
 
 
-def advised(message: InputError | Note) -> str:
-    """The whole sentence, with the page's own advice for an option."""
+def advised(message: Exception | Note) -> str:
+    """The whole sentence, with the page's own advice for an option. An unforeseen error is logged."""
+    if not isinstance(message, InputError | Note):
+        _log.error("The demo failed on a visitor's input.", exc_info=message)
+        return f"The demo failed on this ({type(message).__name__}); its terminal has the details."
     if not isinstance(message, OptionError | Note):
         return str(message)
     advice = _ADVICE.get(message.option or "")

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from mmreview.data.summary import TableSummary
 from mmreview.data.tables import Table
 from mmreview.demo.uploads import TableOptions, Upload
 from mmreview.model.errors import InputError
@@ -21,6 +22,8 @@ EXPIRED = "The upload has expired, and was deleted with its results; upload it a
 
 
 class Result(Protocol):
+    tables: list[TableSummary]
+
     def close(self) -> None: ...
 
 

@@ -1,9 +1,8 @@
 """The form that the tabs with an upload share: the files, the table's options, and a run on them."""
 
 import json
-import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,7 +17,6 @@ from mmreview.demo.advice import advised
 from mmreview.demo.desks import EXPIRED, Desk, Desks, Result
 from mmreview.demo.page import IN_TURN, PRIVATE, WAITS, Updates, chosen_scale, remember, render
 from mmreview.demo.uploads import LIMITS, TableOptions
-from mmreview.model.errors import InputError
 
 Given: TypeAlias = dict[gr.blocks.Block, Any]  # the values of an event's inputs, by component
 Work: TypeAlias = Callable[[Table, Given, Progress], Result]
@@ -26,7 +24,6 @@ Work: TypeAlias = Callable[[Table, Given, Progress], Result]
 _AUTOMATIC, _NONE = "(automatic)", "(none)"
 _ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "cp932", "gb18030", "big5", "cp949")
 _COLUMNS_OFFERED = 500  # Any other can be typed.
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class FileForm:
     """Only the desk is ever shown, and by events that take turns, so a page can't show an older upload.
 
     Args:
-        name: The id of its files' element. That of its summary is ``summary_id``.
+        name: The id of its files' element. That of what was read and found is ``summary_id``.
         inputs: Those whose columns can be chosen, each with its modality.
         examples: The files that its second button runs on, if any.
         add_fields: Makes the tab's own fields, which go under the table's options.
@@ -71,22 +68,23 @@ class FileForm:
                 self._files = gr.File(label=wording.upload, file_count="multiple", height=200, elem_id=name)
                 gr.HTML(render("caption", LIMITS), apply_default_css=False)
             with gr.Column(scale=2, min_width=300):
-                with gr.Accordion("Table options", open=False) as self._accordion:
-                    with gr.Row():
-                        self._sheet = _choice("Sheet", visible=False)
-                        self._encoding = _choice("Encoding", _ENCODINGS, usual=None)
-                        self._dates = _choice("Order of dates", DATE_ORDERS, typed=False)
-                        self._export = _choice("Public export", list(EXPORTS), usual=_NONE, typed=False)
-                        self._scale = gr.Textbox(
-                            "", label="Scale of the ratings", placeholder="such as 1 to 10", min_width=150
-                        )
-                    with gr.Row():
-                        self._columns = {name: _choice(f"Column for {name}", [_NONE]) for name in inputs}
                 self.fields = add_fields()
                 self._button = gr.Button(wording.run, variant="primary", elem_classes=WAITS)
                 self._example = gr.Button(wording.example, size="md", visible=bool(examples))
         self._welcome = render("placeholder", *wording.welcome)
-        self.summary = gr.HTML(self._welcome, elem_id=summary_id, apply_default_css=False)
+        with gr.Column(elem_id=summary_id):
+            self._reading = gr.HTML(apply_default_css=False, elem_classes="mm-reading")
+            with gr.Accordion("Table options", open=False, elem_classes="mm-options") as self._accordion:
+                with gr.Row():
+                    self._sheet = _choice("Sheet", visible=False)
+                    self._encoding = _choice("Encoding", _ENCODINGS, usual=None)
+                    self._dates = _choice("Order of dates", DATE_ORDERS, typed=False)
+                    self._export = _choice("Public export", list(EXPORTS), usual=_NONE, typed=False)
+                    self._scale = gr.Textbox("", label="Scale of the ratings", placeholder="such as 1 to 10")
+                with gr.Row():
+                    self._columns = {name: _choice(f"Column for {name}", [_NONE]) for name in inputs}
+            self.summary = gr.HTML(self._welcome, apply_default_css=False)
+        self._summary_id = summary_id
         self._options = [self._sheet, self._encoding, self._dates, self._export, *self._columns.values()]
 
     def connect(
@@ -101,17 +99,17 @@ class FileForm:
         The ``results`` are visible for as long as there is one.
         """
         self._work, self._show, self._results = work, show, results
-        self._outputs = [self.summary, results, *outputs]
+        self._outputs = [self._reading, self.summary, results, *outputs]
         settings = [*self._options, self._scale, *self.fields]
         form, usual = [self._files, *settings], [field.value for field in settings]
         reading = {
             "inputs": {self._files, *self._options},
-            "outputs": [self.summary, results, self._files, self._accordion, *self._options],
+            "outputs": [self._reading, self.summary, results, self._accordion, *self._options],
             **IN_TURN,
         }
         facts = json.dumps({"name": self._name, "usual": usual, "endings": [*EXTENSIONS, ".gz", ".zip"]})
-        resetting = f"(files, ...values) => mm.settings({facts}, files, values)"
-        self._files.change(None, form, settings, js=resetting, trigger_mode="multiple").then(
+        resetting = f"(files) => mm.settings({facts}, files)"
+        self._files.change(None, self._files, settings, js=resetting, trigger_mode="multiple").then(
             self._read, **reading
         )
         gr.on([field.change for field in self._options], self._read, **reading)
@@ -120,14 +118,16 @@ class FileForm:
             ran = start(self._read, **reading).then(
                 self._run,
                 {self._scale, *self.fields},
-                self.summary,
+                [self._reading, self.summary],
                 trigger_mode="always_last",
                 concurrency_id="run",
                 concurrency_limit=2,
                 **PRIVATE,
             )
             shown = ran.then(self._shown, None, [*self._outputs, self._accordion], **IN_TURN)
-            shown.then(None, js=f"() => mm.reveal('{self.summary.elem_id}')")
+            shown.then(None, js=f"() => mm.reveal('{self._summary_id}')")
+        emptying = f"(page) => page.includes({json.dumps(EXPIRED)}) ? null : mm.unchanged"
+        self._reading.change(None, self._reading, self._files, js=emptying)
         remember(self._name, form, only_whole=True)
 
     def on(
@@ -141,13 +141,15 @@ class FileForm:
         def handler(value: object, request: gr.Request) -> Updates:
             with self._desks.at(request.session_hash, self._name) as desk:
                 if desk.result is not None:
-                    return act(desk, desk.result, value)
-                if not desk.is_new:
-                    return self._page(desk)
-                desk.problem = EXPIRED
-                return {**self._page(desk), self._files: None}
+                    try:
+                        return act(desk, desk.result, value)
+                    except Exception as error:
+                        desk.finish(None, advised(error))
+                if desk.is_new:
+                    desk.problem = EXPIRED
+                return self._page(desk)
 
-        return event(handler, field, [*self._outputs, self._files], **IN_TURN)
+        return event(handler, field, self._outputs, **IN_TURN)
 
     def scale(self, given: Given) -> tuple[float, float] | None:
         return chosen_scale(given[self._scale])
@@ -160,11 +162,10 @@ class FileForm:
                 if desk.files:
                     desk.read(self._chosen(given), self._photos)
             except Exception as error:
-                desk.problem = _message(error)
+                desk.problem = advised(error)
             if desk.table is not None and desk.table is before:
                 return gr.skip()
-            lost = {self._files: None} if given[self._files] and not desk.files else {}
-            return {**self._page(desk), **self._choices(desk), **self._opening(desk), **lost}
+            return {**self._page(desk), **self._choices(desk), **self._opening(desk)}
 
     def _run(self, given: Given, request: gr.Request, progress: gr.Progress = gr.Progress()) -> Updates:  # noqa: B008
         def report(done: int, total: int) -> None:
@@ -180,7 +181,7 @@ class FileForm:
         try:
             result = self._work(table, given, report)
         except Exception as error:
-            problem = _message(error) if desk.table is table else None
+            problem = advised(error) if desk.table is table else None
         with self._desks.at(request.session_hash, self._name):
             if desk.table is table:
                 desk.finish(result, problem)
@@ -194,16 +195,27 @@ class FileForm:
 
     def _page(self, desk: Desk) -> Updates:
         if desk.result is not None:
-            return {**self._show(desk.result), self._results: gr.update(visible=True)}
-        if desk.table is not None:
-            tables, ready = [TableSummary.of(desk.table)], (len(desk.table), self._wording.run)
-            page = render("unread", tables, advised, desk.problem, *ready)
+            try:
+                tables, shown = desk.result.tables, self._show(desk.result)
+            except Exception as error:
+                desk.finish(None, advised(error))
+                return self._page(desk)
+        elif desk.table is not None:
+            ready = render("ready", len(desk.table), self._wording.run)
+            tables, shown = [TableSummary.of(desk.table)], {self.summary: "" if desk.problem else ready}
         else:
-            page = render("problem", desk.problem) if desk.problem else self._welcome
-        return {self.summary: page, self._results: gr.update(visible=False)}
+            tables, shown = [], {self.summary: "" if desk.problem else self._welcome}
+        tables = [
+            replace(one, columns={name: one.columns[name] for name in self._columns if name in one.columns})
+            for one in tables
+        ]
+        reading = render("reading", desk.problem, tables, advised)
+        return {self._reading: reading, self._results: gr.update(visible=desk.result is not None), **shown}
 
     def _opening(self, desk: Desk) -> Updates:
-        return {self._accordion: gr.update(open=True)} if "Table options" in (desk.problem or "") else {}
+        """The options open for a problem that they solve, and make room for a result."""
+        is_needed = "Table options" in (desk.problem or "")
+        return {self._accordion: gr.update(open=is_needed)} if is_needed or desk.result else {}
 
     def _choices(self, desk: Desk) -> Updates:
         """Never a value, which could replace one that the visitor has chosen meanwhile."""
@@ -243,13 +255,4 @@ def _choice(
 ) -> gr.Dropdown:
     """Without a ``usual`` value, it starts at the first choice. Another than these may be ``typed``."""
     choices = [usual, *choices] if usual else choices
-    return gr.Dropdown(
-        choices, value=choices[0], label=label, allow_custom_value=typed, visible=visible, min_width=150
-    )
-
-
-def _message(error: Exception) -> str:
-    if isinstance(error, InputError):
-        return advised(error)
-    _log.error("The demo failed on an upload.", exc_info=error)
-    return f"The demo failed on this upload ({type(error).__name__}); its terminal has the details."
+    return gr.Dropdown(choices, value=choices[0], label=label, allow_custom_value=typed, visible=visible)

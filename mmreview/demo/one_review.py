@@ -10,6 +10,7 @@ import gradio as gr
 
 from mmreview.checks.models import Models
 from mmreview.checks.policy import Policy
+from mmreview.demo.advice import advised
 from mmreview.demo.answers import MAX_PHOTOS, OTHER_FIELDS, STARS, answer
 from mmreview.demo.desks import Desks
 from mmreview.demo.page import (
@@ -80,8 +81,8 @@ def add_tab(models: Models, desks: Desks, policy: Policy) -> None:
     def check(*values: Any) -> str:
         try:
             return answer(models, values[:-1], values[-1], policy)
-        except InputError as error:
-            return render("problem", str(error))
+        except Exception as error:
+            return render("problem", advised(error))
 
     gr.Button(visible=False).click(check, [*inputs, labels], output, api_name="check")
 

@@ -13,6 +13,7 @@ from mmreview.checks.models import Models
 from mmreview.checks.policy import Policy
 from mmreview.checks.stars.scales import Scale
 from mmreview.data.columns.fields import INPUT_COLUMNS
+from mmreview.data.summary import TableSummary
 from mmreview.data.tables import Table
 from mmreview.demo.advice import advised
 from mmreview.demo.desks import Desks
@@ -40,9 +41,10 @@ _WORDING = Wording(
 _Page = Callable[[Recommender, str], str]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Fitted:
     recommender: Recommender
+    tables: list[TableSummary]
     summary: str
 
     def close(self) -> None:
@@ -71,7 +73,7 @@ def add_tab(
         fitted = fit_recommender(
             table, policy=policy, scale=scale, photos=False, models=models, progress=progress
         )
-        return _Fitted(fitted, _html("tiles", fitted.counts, fitted.tables, advised, source.scale))
+        return _Fitted(fitted, fitted.tables, _html("tiles", fitted.counts, source.scale))
 
     def show(fitted: _Fitted) -> Updates:
         user, item = (one.first(fitted.recommender) for one in lookups)

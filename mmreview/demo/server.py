@@ -141,7 +141,7 @@ def build_demo(
         with gr.Tab("Recommend"):
             recommendations.add_tab(models, recommender, desks, policy)
         demo.unload(leave)
-    for block in demo.blocks.values():
+    for block in demo.blocks.values():  # They make temporary files of their own.
         block.GRADIO_CACHE = str(desks.served)
     return demo.queue(max_size=64)
 

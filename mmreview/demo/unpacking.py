@@ -3,6 +3,7 @@
 import contextlib
 import filecmp
 import lzma
+import re
 import shutil
 import zipfile
 import zlib
@@ -105,7 +106,8 @@ def _decoded(written: str | bytes, code_page: str = _ZIP_DEFAULT) -> str:
 
 
 def _parts(written: str | bytes) -> list[str]:
-    return _decoded(written).replace("\\", "/").split("/")
+    """In a code page of two bytes a character, the second may be that of a backslash."""
+    return re.split(r"/|\\" if isinstance(written, str) else r"/|(?<=[ -~])\\", _decoded(written))
 
 
 def _is_content(written: str | bytes) -> bool:

@@ -54,7 +54,7 @@ class Upload:
         likely = [table for table in tables if not _ABOUT_THE_FILES.match(table.path.name)] or tables
         likely = likely if len(likely) == 1 else list(filter(_may_hold_reviews, likely)) or likely
         if len(likely) > 1:
-            raise InputError(f"Upload one table at a time; there are {_listed(likely)}.")
+            raise InputError(f"Upload one table at a time; there are {len(likely):,}: {_listed(likely)}.")
         self._table, self._others = likely[0], [table for table in tables if table not in likely]
         with self._by_name():
             self.sheets = sheet_names(self._table.path)

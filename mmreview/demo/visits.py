@@ -24,10 +24,10 @@ from mmreview.checks.interface import THRESHOLD
 from mmreview.checks.models import Models
 from mmreview.checks.policy import NO_POLICY, Policy
 from mmreview.checks.profile import Profile
-from mmreview.data.summary import with_own_notes
+from mmreview.data.summary import TableSummary, with_own_notes
 from mmreview.data.tables import WORKBOOKS, Table, file_type
 from mmreview.data.writing import write_like
-from mmreview.demo.advice import advised, advised_row
+from mmreview.demo.advice import advised_row
 from mmreview.demo.page import render, runs_checks
 from mmreview.demo.uploads import MAX_ROWS
 from mmreview.store.database import Store
@@ -40,6 +40,7 @@ class Visit(ABC):
     """It keeps what the models found in a new folder under ``root``, until it is closed."""
 
     overview: Overview
+    tables: list[TableSummary]
 
     def __init__(
         self, models: Models, table: Table, root: Path | None, scale: Sequence[float] | None, policy: Policy
@@ -79,7 +80,7 @@ class Visit(ABC):
 
     @abstractmethod
     def summary(self) -> str:
-        """What was read and found, as HTML."""
+        """What was found, as HTML."""
 
     def close(self) -> None:
         self.folder.cleanup()
@@ -115,6 +116,7 @@ class _Audited(Visit):
         running = Running(_BATCH_SIZE, progress=progress)
         self._records = record_audit(self._store, self._source, self._models, Profile(), running).records
         self.judge(THRESHOLD)
+        self.tables = self._source.summaries()
 
     def judge(self, threshold: float) -> None:
         self._records = replace(self._records, threshold=threshold)
@@ -129,7 +131,7 @@ class _Audited(Visit):
     def summary(self) -> str:
         compares = {check.name: check.wording.compares for check in self._source.checks}
         audit = summarise_audit(self._records, self._source, None)
-        return render("summary", self.overview, audit.tables, advised, {**vars(audit), "compares": compares})
+        return render("summary", self.overview, {**vars(audit), "compares": compares})
 
     def close(self) -> None:
         if self._store:
@@ -146,18 +148,18 @@ class _Scanned(Visit):
 
     def judge(self, threshold: float, progress: Progress | None = None) -> None:
         running = Running(_BATCH_SIZE, progress=progress)
-        self._summary, overview = scan_table(
+        summary, overview = scan_table(
             self.table, self._output, self._models, running, threshold, keep=MAX_ROWS, remember=True
         )
-        self.overview = _advised(overview)
+        self.overview, self.tables, self._added = _advised(overview), summary.tables, summary.columns
 
     def summary(self) -> str:
-        return render("summary", self.overview, self._summary.tables, advised, None)
+        return render("summary", self.overview, None)
 
     def _rows(self) -> JoinedRows:
         def results() -> Iterator[Cells]:
             for row in map(json.loads, self._output.read_bytes().splitlines()):
-                yield {name: row[real] for name, real in self._summary.columns.items()}
+                yield {name: row[real] for name, real in self._added.items()}
 
         return JoinedRows(
             Watched(self.table), results, result_types(self._models.pipeline.model.config.view_modalities)

@@ -27,7 +27,7 @@ _WORDING = Wording(
 
 
 def add_tab(models: Models, desks: Desks, policy: Policy) -> None:
-    inputs = INPUT_COLUMNS if runs_checks(models) else models.pipeline.model.config.view_modalities
+    inputs = INPUT_COLUMNS | models.pipeline.model.config.view_modalities
     form = FileForm(
         desks,
         "files",

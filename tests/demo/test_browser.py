@@ -114,7 +114,9 @@ def test_a_heic_photo_scores_as_in_an_audit_and_markup_stays_text(demo, visit, m
     page = visit(demo.local_url, **PHONE)
     answer = check(page, MARKUP, tmp_path / "IMG_1.HEIC")
     expect(answer.locator("blockquote")).to_have_text(MARKUP)
-    [row] = mmreview.audit([{"text": MARKUP, "image": str(tmp_path / "IMG_1.HEIC")}], models=models)
+    [row] = mmreview.audit(
+        mmreview.read_table([{"text": MARKUP, "image": "IMG_1.HEIC"}], image_folder=tmp_path), models=models
+    )
     expect(answer.locator(".score b")).to_have_text(f"{row['conflict']:.2f}")
     assert decoded_widths(answer.locator("img"))[0] > 0
     assert page.title() == "mmreview" and fits_the_screen(page)
@@ -280,7 +282,7 @@ def test_a_new_upload_gets_neither_the_options_nor_the_late_results_of_the_last(
     for label, option, shown in (("Encoding", "cp1252", "text"), ("Column for text", "other", "other")):
         settle(page.get_by_label(label, exact=True).first).click()
         page.get_by_role("option", name=option, exact=True).click()
-        expect(summary.locator(".taken")).to_contain_text(f"text {shown}")
+        expect(summary.locator(".taken")).to_contain_text(f"text: {shown}")
     page.get_by_role("button", name="Scan the file").click()
     until(lambda: settle(summary) and scanned)
     page.locator("#files").get_by_role("button", name="Clear").click()
@@ -312,9 +314,8 @@ def test_sigterm_deletes_the_uploads_and_the_results(visit, tiny_pipeline, tmp_p
 
     monkeypatch.setattr("mmreview.demo.server.time", SimpleNamespace(sleep=scan_and_stop))
     assert not mmreview.launch_demo(tiny_pipeline).is_running
-    assert (
-        not [*kept.rglob("*last.csv"), *kept.rglob("*.store")] and signal.getsignal(signal.SIGTERM) == usual
-    )
+    assert not [*kept.rglob("*last.csv"), *kept.rglob("*.store")]
+    assert signal.getsignal(signal.SIGTERM) == usual
 
 
 def test_the_server_is_on_loopback_and_keeps_its_files(demo, visit, tiny_model):

@@ -42,7 +42,7 @@ def test_a_visitor_fits_on_an_upload_after_giving_its_scale(serve, visit, tiny_p
     settle(page.get_by_label("Scale of the ratings").last).fill("0 to 20")
     page.get_by_role("button", name="Fit a recommender").click()
     expect(page.locator("#fitted")).to_contain_text("scale of 0 to 20, as was given")
-    expect(page.locator("#fitted .source")).to_contain_text(re.compile("rating stars.*Left out", re.DOTALL))
+    expect(page.locator("#fitted .source")).to_contain_text(re.compile("stars.*Left out", re.DOTALL))
     expect(page.get_by_label("User", exact=True)).to_have_value("Joanna")
     settle(page.locator("#for-item table").first)
     choose(page, "User", "Anna")

@@ -15,6 +15,7 @@ import mmreview
 from mmreview.data.notes import Note
 from mmreview.demo import unpacking, uploads
 from mmreview.demo.advice import advised, advised_row
+from mmreview.demo.page import render
 from mmreview.demo.uploads import TableOptions, Upload
 from mmreview.demo.visits import Visit
 
@@ -184,10 +185,13 @@ def test_the_page_has_the_columns_the_notes_and_the_cause_of_a_rows_error(scanne
     rows = ["Good pizza and kind staff,5,03/04/2024", "Cold and very late,1,05/06/2024", "Cut sho"]
     (tmp_path / "a.csv").write_text("\n".join(["body,stars,date", *rows]))
     visit = scanned(tmp_path / "a.csv")
-    [(number, cause)], page = visit.overview.failures, html.unescape(visit.summary())
+    [(number, cause)] = visit.overview.failures
+    page = html.unescape(render("reading", None, visit.tables, advised) + visit.summary() + visit.listing())
     assert number == 3 and cause in page and "<bdi>body</bdi>" in page
-    assert "choose the order of dates under Table options" in page and "--" not in page + visit.listing()
-    assert "order of dates" not in scanned(tmp_path / "a.csv", dates="day-first").summary()
+    assert "choose the order of dates under Table options" in page and "--" not in page
+    assert "dates" not in [
+        note.option for note in scanned(tmp_path / "a.csv", dates="day-first").tables[0].notes
+    ]
 
 
 def test_columns_and_encoding_can_be_named(scanned, tmp_path):
@@ -295,3 +299,8 @@ def test_notes_and_rows_get_the_pages_advice_or_none():
     assert advised_row("date: '13/01' is not month-first; check --dates; a--dates.png") == (
         "date: '13/01' is not month-first; choose the order of dates under Table options; a--dates.png"
     )
+
+
+def test_an_unforeseen_error_gets_a_sentence_on_the_page_and_its_details_in_the_log(caplog):
+    shown = advised(OSError("/srv/private is full"))
+    assert "OSError" in shown and "private" not in shown and "private is full" in caplog.text

@@ -1,5 +1,7 @@
 // What the demo does in the browser, where nothing can arrive late or out of order.
 window.mm = {
+  unchanged: { __type__: "update" },
+
   // Tells one filling of a form from another. A file counts by where the server keeps it.
   key: (values) =>
     JSON.stringify(values.map((value) => (value?.map?.((one) => (one.image ?? one).path) ?? value ?? "").toString())),
@@ -35,11 +37,11 @@ window.mm = {
   // A form's settings go back to the usual ones when a table leaves it. Adding photos keeps them.
   tables: {},
 
-  settings({ name, usual, endings }, files, values) {
+  settings({ name, usual, endings }, files) {
     const paths = (files ?? []).map(({ path }) => path);
     const before = mm.tables[name] ?? [];
     mm.tables[name] = paths.filter((path) => endings.some((ending) => path.toLowerCase().endsWith(ending)));
-    return before.every((path) => paths.includes(path)) ? values : usual;
+    return before.every((path) => paths.includes(path)) ? usual.map(() => mm.unchanged) : usual;
   },
 };
 
