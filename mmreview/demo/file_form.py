@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 
 import gradio as gr
 
-from mmreview.batch.engine import Progress
 from mmreview.data.columns.times import DATE_ORDERS
 from mmreview.data.exports import EXPORTS
 from mmreview.data.summary import TableSummary
@@ -19,7 +18,8 @@ from mmreview.demo.page import IN_TURN, PRIVATE, WAITS, Updates, chosen_scale, r
 from mmreview.demo.uploads import LIMITS, TableOptions
 
 Given: TypeAlias = dict[gr.blocks.Block, Any]  # the values of an event's inputs, by component
-Work: TypeAlias = Callable[[Table, Given, Progress], Result]
+Report: TypeAlias = Callable[[int, int], None]  # of the rows that are done, and of all
+Work: TypeAlias = Callable[[Table, Given, Report], Result]
 
 _AUTOMATIC, _NONE = "(automatic)", "(none)"
 _ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "cp932", "gb18030", "big5", "cp949")

@@ -8,7 +8,6 @@ from pathlib import Path
 import gradio as gr
 
 from mmreview.batch.audit.input import AuditInput
-from mmreview.batch.engine import Progress
 from mmreview.checks.models import Models
 from mmreview.checks.policy import Policy
 from mmreview.checks.stars.scales import Scale
@@ -16,8 +15,8 @@ from mmreview.data.columns.fields import INPUT_COLUMNS
 from mmreview.data.summary import TableSummary
 from mmreview.data.tables import Table
 from mmreview.demo.advice import advised
-from mmreview.demo.desks import Desks
-from mmreview.demo.file_form import FileForm, Given, Wording
+from mmreview.demo.desks import Desk, Desks
+from mmreview.demo.file_form import FileForm, Given, Report, Wording
 from mmreview.demo.page import EXAMPLES, IN_TURN, Updates, render
 from mmreview.model.errors import InputError
 from mmreview.recommend.fitting import fit_recommender
@@ -67,7 +66,7 @@ def add_tab(
     with gr.Row(visible=False) as results:
         lookups = _add_lookups(None)
 
-    def fit(table: Table, given: Given, progress: Progress) -> _Fitted:
+    def fit(table: Table, given: Given, progress: Report) -> _Fitted:
         scale, source = form.scale(given), AuditInput([table])
         source.take_scale(Scale.given(scale), needed=True)
         fitted = fit_recommender(
@@ -81,11 +80,7 @@ def add_tab(
 
     form.connect(fit, show, results, [part for one in lookups for part in (one.box, one.ids, one.output)])
     for one in lookups:
-        form.on(
-            one.box.change,
-            lambda desk, fitted, name, one=one: {one.output: one.answer(fitted.recommender, name)},
-            one.box,
-        )
+        form.on(one.box.change, one.look_up, one.box)
 
 
 class _Lookup:
@@ -102,6 +97,9 @@ class _Lookup:
 
     def first(self, recommender: Recommender) -> Updates:
         return dict(zip((self.box, self.ids, self.output), self._start(recommender), strict=True))
+
+    def look_up(self, desk: Desk, fitted: _Fitted, name: str | None) -> Updates:
+        return {self.output: self.answer(fitted.recommender, name)}
 
     def answer(self, recommender: Recommender, name: str | None) -> str:
         try:

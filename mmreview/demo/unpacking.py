@@ -44,6 +44,9 @@ class Unpacked:
     def name(self, code_page: str = _ZIP_DEFAULT) -> str:
         return _decoded(self.written, code_page)
 
+    def file_name(self, code_page: str) -> str:
+        return _parts(self.written, code_page)[-1]
+
     def __str__(self) -> str:
         return f"{self.name()} in {self.archive}" if self.archive else self.name()
 
@@ -105,9 +108,9 @@ def _decoded(written: str | bytes, code_page: str = _ZIP_DEFAULT) -> str:
     return written if isinstance(written, str) else written.decode(code_page, errors="replace")
 
 
-def _parts(written: str | bytes) -> list[str]:
+def _parts(written: str | bytes, code_page: str = _ZIP_DEFAULT) -> list[str]:
     """In a code page of two bytes a character, the second may be that of a backslash."""
-    return re.split(r"/|\\" if isinstance(written, str) else r"/|(?<=[ -~])\\", _decoded(written))
+    return re.split(r"/|\\" if isinstance(written, str) else r"/|(?<=[ -~])\\", _decoded(written, code_page))
 
 
 def _is_content(written: str | bytes) -> bool:

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import pyarrow.parquet
 
@@ -66,7 +66,7 @@ class Upload:
             if sum(1 for _ in itertools.islice(table, MAX_ROWS + 1)) > MAX_ROWS:
                 raise InputError(f"The table has more than {MAX_ROWS:,} rows; {_BIGGER}.")
             found = UploadedPhotos(self._files, _photo_names(table, photos), table.export.photo_suffix)
-        table.find_photo, table.name = found, PureWindowsPath(self._table.name(found.code_page)).name
+        table.find_photo, table.name = found, self._table.file_name(found.code_page)
         if self._others:
             table.notes.add(Note(f"Not taken for the reviews, and left out: {_listed(self._others)}"))
         return table

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import gradio as gr
 
-from mmreview.batch.engine import Progress
 from mmreview.checks.models import Models
 from mmreview.checks.policy import Policy
 from mmreview.data.columns.fields import INPUT_COLUMNS
 from mmreview.data.tables import Table
 from mmreview.demo.desks import Desk, Desks
-from mmreview.demo.file_form import FileForm, Given, Wording
+from mmreview.demo.file_form import FileForm, Given, Report, Wording
 from mmreview.demo.page import EXAMPLES, Updates, add_labels_box, chosen_labels, runs_checks
 from mmreview.demo.visits import Visit
 from mmreview.model.errors import InputError
@@ -47,7 +46,7 @@ def add_tab(models: Models, desks: Desks, policy: Policy) -> None:
             previous, following = gr.Button("Previous", min_width=100), gr.Button("Next", min_width=100)
     written = gr.File(visible=False)
 
-    def scan(table: Table, given: Given, progress: Progress) -> Visit:
+    def scan(table: Table, given: Given, progress: Report) -> Visit:
         labels = chosen_labels(models.pipeline, given[form.fields[0]])
         return Visit.of(models.relabelled(labels), table, desks.root, progress, form.scale(given), policy)
 
