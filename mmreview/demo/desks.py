@@ -92,7 +92,7 @@ class Desks:
         self.served.mkdir()
         self._desks: dict[tuple[str | None, str], Desk] = {}
         self._lock, self._closed = threading.RLock(), threading.Event()
-        threading.Thread(target=self._keep_sweeping, daemon=True).start()
+        threading.Thread(target=self._sweep_every, args=[SWEEP_SECONDS], daemon=True).start()
 
     @contextlib.contextmanager
     def at(self, session: str | None, tab: str) -> Iterator[Desk]:
@@ -145,8 +145,8 @@ class Desks:
                 with contextlib.suppress(OSError):  # Windows can't while it is open; a later sweep does.
                     path.unlink()
 
-    def _keep_sweeping(self) -> None:
-        while not self._closed.wait(SWEEP_SECONDS):
+    def _sweep_every(self, seconds: float) -> None:
+        while not self._closed.wait(seconds):
             self.sweep()
 
 
