@@ -12,7 +12,10 @@ import mmreview
 from mmreview.model.pinned import PHOTO_MODEL
 
 # Each after those whose files it needs.
-PARTS = {name: import_module(f"fit.{name}") for name in ("tagger", "photos", "stars", "content", "listing")}
+PARTS = {
+    name: import_module(f"fit.{name}")
+    for name in ("columns", "tagger", "photos", "stars", "content", "listing")
+}
 
 
 def main() -> None:

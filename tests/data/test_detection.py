@@ -1,5 +1,6 @@
 import logging
 import pickle
+from pathlib import Path
 
 import pytest
 
@@ -29,7 +30,7 @@ def test_two_equally_likely_columns_stop_a_command_with_one_line_that_names_both
     write_table(table_of(body=TEXTS, comment=TEXTS[::-1], photos=PHOTOS), tmp_path / "a.csv")
     assert main(["scan", str(tmp_path / "a.csv"), "-o", str(tmp_path / "b.csv")]) == 2
     (line,) = capsys.readouterr().err.splitlines()
-    assert "'body' and 'comment' are equally likely" in line and "--column 'text=body'" in line
+    assert "'body' and 'comment' are equally likely" in line and "--column text=body" in line
 
 
 def test_a_tie_matters_only_to_those_who_ask_for_that_column():
@@ -41,7 +42,7 @@ def test_a_tie_matters_only_to_those_who_ask_for_that_column():
 
 def test_columns_that_say_the_same_are_no_tie():
     table = table_of(body=TEXTS, content=TEXTS, user_id=[1, 2, 1, 3], customer_id=list("abac"))
-    assert (table.find("text"), table.find("user")) == ("body", "user_id")
+    assert table.find("text") in ("body", "content") and table.find("user") in ("user_id", "customer_id")
 
 
 def test_the_choice_is_said_once_and_only_if_there_was_one(caplog):
@@ -58,7 +59,7 @@ def test_the_choice_is_said_once_and_only_if_there_was_one(caplog):
         ("text", "comment + body", "b\na"),
         ("text", "", None),
         ("user", "by.mail", "m"),
-        ("image", "shot_*", ["1.jpg", "2.jpg"]),
+        ("image", "shot_*", [str(Path.cwd() / name) for name in ("1.jpg", "2.jpg")]),
     ],
 )
 def test_an_option_overrides_the_choice(name, written, expected):
@@ -137,8 +138,9 @@ def test_an_empty_column_gives_way_but_a_late_value_counts():
 
 def test_photos_in_several_columns_come_in_order_and_in_one_size():
     row = {f"pictures/{n}/urls/{size}": f"{n}-{size}.jpg" for n in (0, 10, 2) for size in ("small", "huge")}
-    assert values(read_table([row]), "image") == [["0-huge.jpg", "2-huge.jpg", "10-huge.jpg"]]
-    assert values(read_table([{"image": "a.jpg", "image_2": "b.jpg"}]), "image") == [["a.jpg", "b.jpg"]]
+    assert read_table([row]).find("image").read(row) == ["0-huge.jpg", "2-huge.jpg", "10-huge.jpg"]
+    row = {"image": "a.jpg", "image_2": "b.jpg"}
+    assert read_table([row]).find("image").read(row) == ["a.jpg", "b.jpg"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -27,11 +27,13 @@ INPUT_COLUMNS = {
     "id": "id",
 }
 BOXES = {"pros": "Liked", "cons": "Disliked"}  # of a form, with their labels on a page
+ANY_LANGUAGE = "*"  # As a key, whichever a record of translations has first.
 _NOTHING = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "<na>", "none", "null", "\\n", "-"})
 _GUESTS = frozenset({"0", "0.0", "-1", "guest"})
 _ANONYMOUS = re.compile(
     r"(an? )?(anonym\w*|(verified|amazon|kindle|google|etsy) (buyer|customer|user|reviewer)|customer|guest)"
 )
+_THE_SHOP = re.compile(r"(?i)(^|[-_ ])(shop|site|store)[-_ ]reviews?$")
 _WRITTEN_RECORDS = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 Record = Mapping[str, Any]
@@ -64,7 +66,9 @@ def values_at(cell: object, keys: Sequence[str]) -> Iterator[object]:
         return
     cell = unpacked(cell)
     for record in cell if isinstance(cell, list | tuple) else [cell]:
-        if isinstance(record, Mapping) and keys[0] in record:
+        if isinstance(record, Mapping) and keys[0] == ANY_LANGUAGE:
+            yield next((value for value in record.values() if not is_missing(value)), None)
+        elif isinstance(record, Mapping) and keys[0] in record:
             yield from values_at(record[keys[0]], keys[1:])
 
 
@@ -108,6 +112,23 @@ class Column(str):
             values = [value for value in values if len(self.places) == 1 or not is_guest(value)]
             values = [value for value in values if not _ANONYMOUS.fullmatch(str(value).strip().lower())]
         return values[0] if values else None
+
+
+class ListingColumn(Column):
+    """A column about the item. It is empty in a review of the shop itself, which has no item.
+
+    Attributes:
+        witnesses: The columns that may show such a review, as by ``yotpo_site_reviews`` or "Shop Reviews".
+        nothing: The ids that stand for no item in the first of them.
+    """
+
+    witnesses: Sequence[Column] = ()
+    nothing: Collection[str] = ()
+
+    def read(self, row: Record) -> Any:
+        cells = [str(column.read(row))[-100:].strip() for column in self.witnesses]
+        is_shop = any(map(_THE_SHOP.search, cells)) or any(cell in self.nothing for cell in cells[:1])
+        return None if is_shop else super().read(row)
 
 
 class Row(dict[str, Any]):

@@ -2,20 +2,21 @@
 
 import contextlib
 import fnmatch
-import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol
 
-from mmreview.data.columns.detection import Choice, Tie, detect
-from mmreview.data.columns.fields import BOXES, INPUT_COLUMNS, Column, Keys, Merge, Record
+from mmreview.data.columns.detection import Choice, detect
+from mmreview.data.columns.fields import BOXES, INPUT_COLUMNS, Column, Keys, ListingColumn, Merge, Record
 from mmreview.data.columns.headings import column_key
 from mmreview.data.columns.samples import Sample, take_samples
+from mmreview.data.columns.weighing import fitted
+from mmreview.data.notes import column_option, notes_log
 from mmreview.model.errors import InputError, OptionError
 
 _MERGES: Mapping[str, Merge] = {"image": "list", "text": "lines", "id": "person"}
-_log = logging.getLogger(__name__)
+_LISTING = ("item", "item_title", "item_image", "item_category")
 
 
 class NamedRows(Protocol):
@@ -38,34 +39,34 @@ class ColumnFinder:
         self._notice = ""
 
     def find(self, name: str) -> Column | None:
-        if name in self._renames:
+        if name in self._renames and (name not in _LISTING or not self._written(self._renames[name], name)):
             return self._written(self._renames[name], name)
         named = self._named(*self._aliases.get(name, ()), name)
         if name not in INPUT_COLUMNS:
             return named
-        choice = self._choices.get(name)
-        if isinstance(choice, Tie):
+        choice = self._choices[name]
+        if choice.is_tied:
             raise OptionError(
-                f"{self._table.name}: {' and '.join(map(repr, choice.columns[:10]))} are equally likely to "
+                f"{self._table.name}: {' and '.join(map(repr, choice.others[:10]))} are equally likely to "
                 f"be the {name}",
-                f"; choose one, as in --column '{name}={choice.columns[0]}'",
+                f"; choose one, as in {column_option(name, choice.others[0])}",
                 "columns",
+                f"{name}={choice.others[0]}",
             )
-        return self._boxes() if choice is None and name == "text" else choice
+        return self._boxes() if choice.column is None and name == "text" else choice.column
 
     def candidates(self, name: str) -> list[Column]:
-        choice = self._choices.get(name)
-        return list(choice.columns) if isinstance(choice, Tie) else []
+        return list(self._choices[name].others) if name in INPUT_COLUMNS else []
 
     def announce(self) -> None:
         """Say once what was chosen, unless every column has its own name. No error has come before this."""
         if self._notice:
-            _log.info("Columns: %s", self._notice)
+            notes_log.info("Columns: %s", self._notice)
             self._notice = ""
 
     @property
     def found(self) -> dict[str, Column]:
-        return {name: choice for name, choice in self._choices.items() if isinstance(choice, Column)}
+        return {name: choice.column for name, choice in self._choices.items() if choice.column is not None}
 
     @cached_property
     def _samples(self) -> tuple[dict[Keys, Sample], int]:
@@ -81,8 +82,9 @@ class ColumnFinder:
                     named[name] = column
         if self._aliases:  # A public export's columns are known.
             given |= named
-        choices = detect(*self._samples, named, given)
-        chosen = {name: choice for name, choice in choices.items() if isinstance(choice, Column)}
+        choices = detect(*self._samples, named, given, fitted())
+        chosen = {name: choice.column for name, choice in choices.items() if choice.column is not None}
+        choices |= {name: Choice(column) for name, column in _listing(chosen, self._samples[0]).items()}
         if any(column != (given | named).get(name) for name, column in chosen.items()):
             self._notice = ", ".join(f"{name}={column}" for name, column in chosen.items())
         return choices
@@ -119,6 +121,20 @@ class ColumnFinder:
                 return None
             places += [keys for keys in matches if not any(keys[:n] in matches for n in range(1, len(keys)))]
         return Column(written, places, _MERGES.get(INPUT_COLUMNS.get(name, ""), "first"))
+
+
+def _listing(chosen: Mapping[str, Column], samples: Mapping[Keys, Sample]) -> dict[str, ListingColumn]:
+    """The columns about the item. An id of 0 is none where the others are no count that starts there."""
+    witnesses = [chosen[name] for name in ("item", "item_title") if name in chosen]
+    ids = (
+        [text for text in samples[chosen["item"].places[0]].texts if text != "0"] if "item" in chosen else []
+    )
+    listing = {
+        name: ListingColumn(one, one.places, one.merge) for name, one in chosen.items() if name in _LISTING
+    }
+    for column in listing.values():
+        column.witnesses, column.nothing = witnesses, ("0",) if ids and min(map(len, ids)) > 6 else ()
+    return listing
 
 
 def _dotted(keys: Keys) -> str:
