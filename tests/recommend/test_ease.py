@@ -10,7 +10,9 @@ from mmreview.recommend.ranking.sequels import Sequels
 
 def problem(seed, items, users):
     random = np.random.default_rng(seed)
-    links = sparse.random_array((items, users), density=0.1, dtype=np.float32, rng=random, format="csr")
+    links = sparse.random_array(
+        (items, users), density=0.1, dtype=np.float32, random_state=random, format="csr"
+    )
     return links, random.normal(size=(items, 3)).astype(np.float32)
 
 
