@@ -129,7 +129,8 @@ def test_a_changed_policy_gives_new_answers_and_decisions_outlast_it(audit, poli
 
 
 def test_a_reading_that_outlasts_its_photo_does_not_outlast_its_patterns(audit, policy, examples):
-    audit([ROWS[2] | {"image": str(examples / "cake.png")}], store="shop.db", policy=policy)
+    shown = mmreview.read_table([ROWS[2] | {"image": "cake.png"}], image_folder=examples)
+    audit(shown, store="shop.db", policy=policy)
     assert codes(audit(ROWS[2:], store="shop.db", policy={"patterns": {"weak": "mild"}})) == ["weak"]
 
 

@@ -46,8 +46,8 @@ def test_format_1_of_the_store_opens_whole(shop, tmp_path):
 
 def test_format_1_of_the_store_still_finds_copies_of_its_texts_and_photos(shop, tmp_path, examples):
     shutil.copytree(FORMATS / "store-1", tmp_path, dirs_exist_ok=True)
-    copy = {"user": "u9", "text": shop.rows[3]["text"], "image": str(examples / "cake.png")}
-    [row] = audit([copy], store="shop.db", checks="reuse")
+    copy = {"user": "u9", "text": shop.rows[3]["text"], "image": "cake.png"}
+    [row] = audit(read_table([copy], image_folder=examples), store="shop.db", checks="reuse")
     assert row["reason"].count("by u4 (review r4)") == 2
 
 
