@@ -1,4 +1,4 @@
-"""Draw tables from the descriptions of exports in ``layouts/``, whose README gives their form.
+"""Draw tables from the descriptions of exports in ``layouts/``, whose README has their form.
 
 The words are made up, as only their shapes are read.
 """
@@ -13,8 +13,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from mmreview.data.columns.fields import INPUT_COLUMNS, Keys
-from mmreview.data.columns.headings import heading, roles
+from mmreview.data.columns.fields import INPUT_COLUMNS
+from mmreview.data.columns.headings import Heading, heading, roles
 
 FOLDER = Path(__file__).with_name("layouts")
 SIZES = (1, 2, 3, 4, 4, 6, 6, 6, 8, 8, 12, 20, 30, 60, 120)
@@ -42,11 +42,15 @@ _PLACEHOLDER = re.compile(r"\{([a-z]+|\d+-\d+)(?::([^{}]*))?\}")
 class Described:
     """A column. ``ranks`` holds each input that it is, with 1 for the best choice."""
 
-    keys: Keys
+    name: str
     ranks: dict[str, int]
     level: str
     filled: float
     forms: list[str]
+
+    @property
+    def heading(self) -> Heading:
+        return heading((self.name,))
 
     @classmethod
     def parse(cls, line: str) -> "Described":
@@ -55,8 +59,13 @@ class Described:
         level, _, share = level.partition(" ")
         if ranks.keys() - INPUT_COLUMNS.keys() or level not in ("review", "user", "item", "shop", "export"):
             raise ValueError(line)
-        keys = tuple(name.strip('"').split(">"))
-        return cls(keys, ranks, level, float(share.rstrip("%") or 100) / 100, value.split(" ; "))
+        return cls(
+            name.strip('"').replace(">", "."),
+            ranks,
+            level,
+            float(share.rstrip("%") or 100) / 100,
+            value.split(" ; "),
+        )
 
 
 @dataclass(frozen=True)
@@ -67,7 +76,7 @@ class Layout:
 
     @property
     def words(self) -> set[str]:
-        return {word.text for column in self.columns for word in heading(column.keys).words}
+        return {word.text for column in self.columns for word in column.heading.words}
 
 
 def read_layouts() -> list[Layout]:
@@ -84,28 +93,28 @@ class Mixer:
     """Varies a layout with the headings and the spare columns of others, and with unusual values."""
 
     def __init__(self, layouts: Sequence[Layout]) -> None:
-        columns = [(one, roles(heading(one.keys))) for layout in layouts for one in layout.columns]
+        columns = [(one, roles(one.heading)) for layout in layouts for one in layout.columns]
         self.spare = [one for one, named in columns if not (one.ranks or named)]
         self.names = {
-            role: [one.keys for one, named in columns if one.ranks.get(role) == 1 and named[:1] == [role]]
+            role: [one.name for one, named in columns if one.ranks.get(role) == 1 and named[:1] == [role]]
             for role in INPUT_COLUMNS
         }
 
     def __call__(self, layout: Layout, draw: random.Random) -> Layout:
         columns = [self.varied(column, draw) for column in layout.columns]
         columns += draw.sample(self.spare, draw.choice((0, 0, 1, 3)))
-        return replace(layout, columns=list({column.keys: column for column in columns}.values()))
+        return replace(layout, columns=list({column.name: column for column in columns}.values()))
 
     def varied(self, column: Described, draw: random.Random) -> Described:
         role = min(column.ranks, key=column.ranks.__getitem__, default=None)
-        if role is None or role not in roles(heading(column.keys)):
+        if role is None or role not in roles(column.heading):
             return column
         if column.ranks == {role: 1} and draw.random() < 0.2:
-            column = replace(column, keys=draw.choice(self.names[role]))
+            column = replace(column, name=draw.choice(self.names[role]))
         elif role in ("item", "item_title") and draw.random() < 0.15:  # Of a trade that no word is known for.
-            column = replace(column, keys=(f"wug_{heading(column.keys).kind or ''}".strip("_"),))
+            column = replace(column, name=f"wug_{column.heading.kind or ''}".strip("_"))
         if draw.random() < 0.2:
-            is_id = INPUT_COLUMNS[role] == "id" and heading(column.keys).kind in ("id", "code", None)
+            is_id = INPUT_COLUMNS[role] == "id" and column.heading.kind in ("id", "code", None)
             is_worded = role in ("title", "pros", "cons", "item_title", "item_category")
             forms = ODD_VALUES.get(role) or (IDS if is_id else WORDS if is_worded else column.forms)
             form = "r{serial}" if role == "id" else draw.choice(forms)
@@ -158,6 +167,12 @@ class Writer:
             "photos": self.photos,
             "file": lambda _: self("IMG_{digits:4}.jpg"),
         }
+        if draw.random() < 0.15:  # An export whose names have been replaced, as by "Guest A".
+            for kind in ("name", "nick", "place", "product"):
+                self.fillers[kind] = self.numbered(self.named(1) + draw.choice(("", " ")))
+
+    def numbered(self, stem: str) -> Callable[[str], str]:
+        return lambda _: stem + string.ascii_uppercase[self.row % 26]
 
     def __call__(self, form: str) -> str:
         return _PLACEHOLDER.sub(self.fill, form)

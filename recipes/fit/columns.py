@@ -25,7 +25,7 @@ from mmreview.data.columns.signs import Signs, read_signs
 from mmreview.data.columns.weighing import FITTED_FILE, Weights
 
 OUTPUT = FITTED_FILE
-DRAWS, NETWORKS, HIDDEN, STEPS, BATCH = 12, 3, 64, 2500, 48
+DRAWS, NETWORKS, HIDDEN, STEPS, BATCH = 16, 6, 48, 3000, 48
 LAYOUTS_A_WORD, WORD_DROPOUT, SIGN_DROPOUT = 3, 0.3, 0.1
 # For each view of a table, the share of columns that go, and of headings that lose their meaning.
 VIEWS = ((0, 0), (0.2, 0), (0.6, 0), (0.1, 0.25), (0.1, 1))
@@ -40,18 +40,15 @@ class View(NamedTuple):
     rows: int
 
 
-def views_of(
-    layout: Layout, mix: Mixer, draw: random.Random, views: Sequence[tuple[float, float]] = VIEWS
-) -> Iterator[View]:
-    mixed = mix(layout, draw)
+def views_of(layout: Layout, mixed: Layout, draw: random.Random) -> Iterator[View]:
+    """Of one table, which is drawn from ``mixed``."""
     rows, write = draw_rows(mixed, draw), Writer(layout.script, draw)
     filled: list[tuple[Sample, Described]] = []
     for column, cells in zip(mixed.columns, zip(*rows, strict=True), strict=True):
-        name = ".".join(column.keys)
-        sample = take_samples([{name: cell} for cell in cells], [name])[0][name,]
+        sample = take_samples([{column.name: cell} for cell in cells], [column.name])[0][column.name,]
         if sample.texts:
             filled.append((sample, column))
-    for dropped, unknown in views:
+    for dropped, unknown in VIEWS:
         if kept := [(copy.copy(one), column) for one, column in filled if draw.random() >= dropped]:
             is_headless = unknown == 1 and draw.random() < 0.2
             for sample, _ in kept:
@@ -64,7 +61,7 @@ def views_of(
 def signed_views(layouts: Sequence[Layout]) -> list[tuple[View, list[Signs]]]:
     mix = Mixer(layouts)
     draws = ((layout, random.Random(f"{layout.name} {n}")) for layout in layouts for n in range(DRAWS))
-    views = (view for layout, draw in draws for view in views_of(layout, mix, draw))
+    views = (view for layout, draw in draws for view in views_of(layout, mix(layout, draw), draw))
     return [(view, read_signs(view.samples, view.rows)) for view in views]
 
 

@@ -151,12 +151,10 @@ def test_a_column_that_would_strengthen_the_checks_is_named(passed_over, name):
 
 
 def test_a_tie_that_stops_nothing_is_named(tiny_pipeline, tmp_path):
-    rows = [
-        {"text": "Fine.", "image": None, "foo": f"2024-03-1{n}", "bar": f"2023-01-2{n}"} for n in range(9)
-    ]
+    rows = [{"text": "Fine.", "image": None, "stars": 5 - n % 2, "score": 5 - n % 3} for n in range(9)]
     for found in (audit(rows, checks="reuse"), scan_file(rows, tmp_path / "o.csv", model=tiny_pipeline)):
         [note] = notes(found)
-        assert "'foo'" in note.cause and "'bar'" in note.cause and note.value.startswith("time=")
+        assert "'stars'" in note.cause and "'score'" in note.cause and note.value.startswith("rating=")
 
 
 def test_a_short_row_is_an_error_that_names_its_cause_and_is_never_judged(tmp_path, tiny_bert):

@@ -7,13 +7,16 @@ import logging
 import re
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
+from mmreview.batch.audit.sheet import Sheet
 from mmreview.data.cells import id_cell, text_cell
 from mmreview.data.columns.fields import BOXES, Column
+from mmreview.data.columns.headings import roles
+from mmreview.data.columns.samples import Sample, take_samples
 from mmreview.data.formulas import starts_formula
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
@@ -24,19 +27,20 @@ from mmreview.store.decisions import ANY_CODE, UNFLAGGED, Decision, Subject, Ver
 
 _Reader = Callable[[object], object]
 _NUMBER = re.compile(r"[-+]?\d+\.?\d*")
-_READERS: dict[str, _Reader] = {
-    **dict.fromkeys(("id", "user", "item"), id_cell),
-    **dict.fromkeys(("text", "title"), text_cell),
-    "image": lambda cell: str(cell or ""),
-}
-# Thumbs and words were no ratings, and 5E+00 or 4½ was taken for two numbers, of which the lower counted.
-_RATINGS: tuple[_Reader, ...] = (
-    lambda cell: float(read_rating(cell).value),
-    lambda cell: None,
-    lambda cell: min(
-        map(float, _NUMBER.findall(normalize("NFKC", str(cell)).replace(",", "."))), default=None
+# In the order of the hash. Thumbs and words were no ratings, and of 5E+00 or 4½ the lower number counted.
+_READERS: dict[str, tuple[_Reader, ...]] = {
+    **dict.fromkeys(("id", "user", "item"), (id_cell,)),
+    **dict.fromkeys(("text", "title"), (text_cell,)),
+    "rating": (
+        lambda cell: float(read_rating(cell).value),
+        lambda cell: min(
+            map(float, _NUMBER.findall(normalize("NFKC", str(cell)).replace(",", "."))), default=None
+        ),
     ),
-)
+    "image": (lambda cell: str(cell or ""),),
+}
+_ABSENT = {"rating": (None,), "image": ("",)}
+_UNFLAGGED_ROWS_TRIED = 1000
 _log = logging.getLogger(__name__)
 
 
@@ -46,7 +50,28 @@ class Entry(NamedTuple):
     time: float
 
 
-def released_decisions(output: Path, reviews: Table) -> dict[int, list[Entry]]:
+class _Way(NamedTuple):
+    """How one part of a review may have been hashed. Without a ``column``, it is always ``otherwise``.
+
+    Attributes:
+        is_marked: Whether the export had an apostrophe before a formula, which then counted as text.
+    """
+
+    column: Column | None = None
+    read: _Reader = str
+    is_marked: bool = False
+    otherwise: tuple[object, ...] = (None,)
+
+    def __call__(self, row: Mapping[str, object]) -> tuple[object, ...]:
+        with contextlib.suppress(InputError):
+            if self.column is not None:
+                cell = self.column.read(row)
+                is_marked = self.is_marked and isinstance(cell, str) and starts_formula(cell)
+                return (self.read(f"'{cell}" if is_marked else cell),)
+        return self.otherwise
+
+
+def released_decisions(output: Path, sheet: Sheet) -> dict[int, list[Entry]]:
     """By the place of their review in the table, from 1. The file is left as it is."""
     path = output.with_name(f"{output.name}.decisions")
     if not path.is_file():
@@ -60,15 +85,17 @@ def released_decisions(output: Path, reviews: Table) -> dict[int, list[Entry]]:
                     by_key[key].append(Entry(*entry))
     except sqlite3.Error as error:
         raise InputError(f"{path}, which keeps the decisions, can't be used: {error}") from error
-    found = {}
-    for marked, columns, rating in itertools.product((False, True), _columns_then(reviews), _RATINGS):
+    found, table = {}, sheet.reviews
+    for ways in _ways_then(sheet, by_key) if by_key else ():
         seen = Counter[str]()
-        for place, row in enumerate(reviews if by_key else (), 1):
-            seen[digest := _digest(columns, _marked(row) if marked else row, rating)] += 1
+        for place, row in enumerate(table, 1):
+            seen[digest := _digest(way(row) for way in ways)] += 1
             if entries := by_key.pop(f"{digest}-{seen[digest]}", None):
                 found[place] = entries
+        if not by_key:
+            return found
     if by_key:
-        _log.info("%d decisions in %s are about reviews that %s lacks.", len(by_key), path, reviews.name)
+        _log.info("%d decisions in %s are about reviews that %s lacks.", len(by_key), path, table.name)
     return found
 
 
@@ -89,29 +116,42 @@ def add_released(store: Store, decided: list[tuple[int, list[str], list[Entry]]]
     )
 
 
-def _marked(row: Mapping[str, object]) -> dict[str, object]:
-    """An export's own apostrophe before a formula was then part of the text."""
-    return {
-        name: f"'{cell}" if isinstance(cell, str) and starts_formula(cell) else cell
-        for name, cell in row.items()
-    }
+def _ways_then(sheet: Sheet, wanted: Mapping[str, object]) -> Iterator[Sequence[_Way]]:
+    """Today's, then any that gives a ``wanted`` key. The file does not say which columns were chosen."""
+    samples = list(take_samples(sheet.reviews, sheet.reviews.columns)[0].values())
+    each = [list(_ways(name, sheet.reviews, samples)) for name in _READERS]
+    yield [ways[0] for ways in each]
+    unflagged = (row for row in sheet if not row.flags)
+    digests = {key.partition("-")[0] for key in wanted}
+    for row in itertools.chain(
+        (row for row in sheet if row.flags), itertools.islice(unflagged, _UNFLAGGED_ROWS_TRIED)
+    ):
+        parts = [{way(row.cells): way for way in reversed(ways)} for ways in each]
+        for values in itertools.product(*parts):
+            if _digest(values) in digests:
+                yield [ways[value] for ways, value in zip(parts, values, strict=True)]
+                digests = {key.partition("-")[0] for key in wanted}
 
 
-def _columns_then(table: Table) -> list[dict[str, Column]]:
-    """Where there are boxes, the text may have been all in either order, or just one, or not found."""
-    if not (boxes := [keys for name in BOXES if name in table.found for keys in table.found[name].places]):
-        return [table.found]
-    rest = {name: column for name, column in table.found.items() if name != "text"}
-    texts = [Column.of(some, "lines") for some in (boxes, boxes[::-1], *([one] for one in boxes))]
-    return [table.found, *(rest | {"text": text} for text in texts), rest]
+def _ways(name: str, table: Table, samples: Sequence[Sample]) -> Iterator[_Way]:
+    """Today's column, or none. Unless it has the part's own name, any other that looks like the part."""
+    absent, today = _Way(otherwise=_ABSENT.get(name, ())), table.found.get(name)
+    columns = [] if today is None else [Column(today, today.places, today.merge)]
+    yield _Way(columns[0], _READERS[name][0]) if columns else absent
+    if today != name or name not in ("id", "user", "item", "text"):
+        yield from (absent, _Way())
+        for sample in samples:
+            is_unnamed = sample.name.owner in (None, "review") and sample.name.kind in (None, "link")
+            is_shown = sample.shapes["email"] > 0 if name == "user" else name in ("text", "rating", "image")
+            if name in roles(sample.name) or (is_unnamed and is_shown and name in sample.may_be):
+                columns.append(
+                    Column.of([sample.keys], "list" if name == "image" and sample.keys[1:] else "first")
+                )
+    if name == "text":  # The boxes of a form were the text, in either order or just one.
+        boxes = [keys for box in BOXES if box in table.found for keys in table.found[box].places]
+        columns += [Column.of(some, "lines") for some in (boxes, boxes[::-1], *zip(boxes)) if some]
+    yield from itertools.starmap(_Way, itertools.product(columns, _READERS[name], (False, True)))
 
 
-def _digest(columns: Mapping[str, Column], row: Mapping[str, object], read_stars: _Reader) -> str:
-    parts: dict[str, object] = {}
-    for name, read in (_READERS | {"rating": read_stars}).items():
-        if name in columns:
-            parts[name] = None
-            with contextlib.suppress(InputError):
-                parts[name] = read(columns[name].read(row))
-    rating, photos = parts.pop("rating", None), parts.pop("image", "")
-    return hashlib.sha256(ascii([*parts.values(), rating, photos]).encode()).hexdigest()[:32]
+def _digest(parts: Iterable[tuple[object, ...]]) -> str:
+    return hashlib.sha256(ascii([value for part in parts for value in part]).encode()).hexdigest()[:32]

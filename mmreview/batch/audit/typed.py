@@ -57,7 +57,7 @@ def take_in_table(store: Store, source: Source, encoding: str | None = None) -> 
     sheet = open_sheet(store, source, encoding)
     sheet.check_is_audit()
     rows = _in_order(store, sheet)
-    earlier = released_decisions(path, sheet.reviews) if path else {}
+    earlier = released_decisions(path, sheet) if path else {}
     with store.writing():
         audit, reviews = adopt(store, sheet, rows, whole=True)
         cells = _take_in_rows(store, sheet, reviews, rows, known.cells if known else {}, earlier)
@@ -84,7 +84,7 @@ def save_typed(output: Path, store: Store | None = None) -> None:
         if own and (known := outputs_of(own).get(output.resolve())):
             _take_in_changes(own, known, None)
         elif store and (sheet := open_sheet(store, output)).is_audit:
-            earlier = released_decisions(output, sheet.reviews)
+            earlier = released_decisions(output, sheet)
             if earlier or any(row.is_decided for row in sheet):
                 rows = _in_order(store, sheet)
                 with store.writing():

@@ -17,6 +17,7 @@ from mmreview.model.errors import InputError, OptionError
 
 _MERGES: Mapping[str, Merge] = {"image": "list", "text": "lines", "id": "person"}
 _LISTING = ("item", "item_title", "item_image", "item_category")
+_LONG_ID = 7
 
 
 class NamedRows(Protocol):
@@ -39,8 +40,9 @@ class ColumnFinder:
         self._notice = ""
 
     def find(self, name: str) -> Column | None:
-        if name in self._renames and (name not in _LISTING or not self._written(self._renames[name], name)):
-            return self._written(self._renames[name], name)
+        if name in self._renames:
+            written = self._written(self._renames[name], name)
+            return self._choices[name].column if written and name in _LISTING else written
         named = self._named(*self._aliases.get(name, ()), name)
         if name not in INPUT_COLUMNS:
             return named
@@ -84,7 +86,7 @@ class ColumnFinder:
             given |= named
         choices = detect(*self._samples, named, given, fitted())
         chosen = {name: choice.column for name, choice in choices.items() if choice.column is not None}
-        choices |= {name: Choice(column) for name, column in _listing(chosen, self._samples[0]).items()}
+        choices.update(_listing(chosen, self._samples[0]))
         if any(column != (given | named).get(name) for name, column in chosen.items()):
             self._notice = ", ".join(f"{name}={column}" for name, column in chosen.items())
         return choices
@@ -123,18 +125,15 @@ class ColumnFinder:
         return Column(written, places, _MERGES.get(INPUT_COLUMNS.get(name, ""), "first"))
 
 
-def _listing(chosen: Mapping[str, Column], samples: Mapping[Keys, Sample]) -> dict[str, ListingColumn]:
-    """The columns about the item. An id of 0 is none where the others are no count that starts there."""
+def _listing(chosen: Mapping[str, Column], samples: Mapping[Keys, Sample]) -> Iterator[tuple[str, Choice]]:
+    """The columns about the item. An id of 0 is none where the others are too long to count from it."""
     witnesses = [chosen[name] for name in ("item", "item_title") if name in chosen]
-    ids = (
-        [text for text in samples[chosen["item"].places[0]].texts if text != "0"] if "item" in chosen else []
-    )
-    listing = {
-        name: ListingColumn(one, one.places, one.merge) for name, one in chosen.items() if name in _LISTING
-    }
-    for column in listing.values():
-        column.witnesses, column.nothing = witnesses, ("0",) if ids and min(map(len, ids)) > 6 else ()
-    return listing
+    ids = samples[chosen["item"].places[0]].texts if "item" in chosen else []
+    are_long = min((len(text) for text in ids if text != "0"), default=0) >= _LONG_ID
+    for name in chosen.keys() & _LISTING:
+        column = ListingColumn(chosen[name], chosen[name].places, chosen[name].merge)
+        column.witnesses, column.nothing = witnesses, ["0"] * are_long
+        yield name, Choice(column)
 
 
 def _dotted(keys: Keys) -> str:

@@ -51,9 +51,9 @@ class Heading:
     stem: tuple[str, ...]
 
     @property
-    def has_plain_owner(self) -> bool:
-        """Whether a word such as ``product`` names it, and none such as ``store`` or ``variant``."""
-        return max((word.tier for word in self.words if word.group == self.owner), default=2) < 2
+    def owner_tier(self) -> int:
+        """0 for the plainest words of its owner, such as ``product``, and 2 or more for ``store``."""
+        return max((word.tier for word in self.words if word.group == self.owner), default=0)
 
     @property
     def tier(self) -> int:

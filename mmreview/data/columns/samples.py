@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from mmreview.data.columns.fields import ANY_LANGUAGE, Keys, Record, is_blank, unpacked
+from mmreview.data.columns.fields import ANY_LANGUAGE, BOXES, Keys, Record, is_blank, unpacked
 from mmreview.data.columns.headings import Heading, heading
 from mmreview.data.columns.photos import is_photo_name, is_url, photo_sources
-from mmreview.data.columns.shapes import WORDING, Shape, rating_of, shape_of
+from mmreview.data.columns.shapes import WORDING, Shape, rating_of, shape_of, word_count
 from mmreview.data.columns.times import is_time
 from mmreview.model.errors import InputError, is_missing
 
@@ -56,38 +56,42 @@ class Sample:
         return [value.text for value in self.some if value.text]
 
     @cached_property
-    def photos(self) -> list[str]:
-        return [photo for value in self.some for photo in value.photos]
-
-    @property
-    def holds_avatars(self) -> bool:
-        return 2 * sum(is_url(photo) and bool(_AVATAR.search(photo)) for photo in self.photos) > len(
-            self.photos
-        )
-
-    @cached_property
     def shapes(self) -> Counter[Shape]:
         return Counter(map(shape_of, self.texts))
 
     @cached_property
+    def wording(self) -> list[str]:
+        return [text for text in self.texts if shape_of(text) in WORDING and any(map(str.isalpha, text))]
+
+    @cached_property
+    def words(self) -> float:
+        """The mean number in a cell."""
+        return sum(map(word_count, self.wording)) / max(len(self.some), 1)
+
+    @property
+    def holds_thumbs(self) -> bool:
+        return 2 * (self.shapes["truth"] + self.shapes["thumb"]) > len(self.some)
+
+    @property
+    def holds_avatars(self) -> bool:
+        return 2 * sum(is_url(text) and bool(_AVATAR.search(text)) for text in self.texts) > len(self.some)
+
+    @cached_property
     def may_be(self) -> frozenset[str]:
-        """The input columns whose cells could be read from it. No heading makes it another."""
-        wording = [text for text in self.texts if shape_of(text) in WORDING and any(map(str.isalpha, text))]
-        ratings = [one for one in map(rating_of, self.texts) if one and _is_on_a_scale(one.value)]
+        """The input columns that most of its cells could be read as. No heading makes it another."""
+        times = (text for text in self.texts if shape_of(text) in ("integer", "decimal", "date"))
+        ratings = (rating_of(text) for text in self.texts if shape_of(text) != "date")
+        no_names = sum(self.shapes[shape] for shape in ("truth", "thumb", "stars", "date"))
         counts = {
-            "text title pros cons item_title": len(wording) - self.shapes["path"],
-            "item_category": len(wording),
-            "rating": len(ratings) - self.shapes["date"],
-            "time": sum(
-                shape_of(text) in ("integer", "decimal", "date") and is_time(text) for text in self.texts
-            ),
-            "image item_image": 0 if self.holds_avatars else sum(bool(value.photos) for value in self.some),
-            "user item id": len(self.texts)
-            - sum(self.shapes[one] for one in ("truth", "thumb", "stars", "date")),
+            ("text", "title", *BOXES, "item_title"): len(self.wording),
+            ("item_category",): len(self.wording) + self.shapes["path"],
+            # A model's scores lie below 1, and counts run past any scale.
+            ("rating",): sum(one.value == 0 or 1 <= abs(one.value) <= 100 for one in ratings if one),
+            ("time",): sum(map(is_time, times)),
+            ("image", "item_image"): 0 if self.holds_avatars else sum(bool(one.photos) for one in self.some),
+            ("user", "item", "id"): len(self.texts) - no_names,
         }
-        return frozenset(
-            role for roles, count in counts.items() if 2 * count > len(self.some) for role in roles.split()
-        )
+        return frozenset(role for roles in counts if 2 * counts[roles] > len(self.some) for role in roles)
 
     @cached_property
     def groups(self) -> dict[int, int]:
@@ -96,8 +100,16 @@ class Sample:
         return {row: firsts.setdefault(value, row) for row, value in self.values.items()}
 
     @cached_property
+    def distinct(self) -> int:
+        return len(set(self.groups.values()))
+
+    @property
     def repeats(self) -> int:
-        return sum(row != first for row, first in self.groups.items())
+        return len(self.values) - self.distinct
+
+    @property
+    def is_varied(self) -> bool:
+        return self.distinct >= self.repeats
 
     def follows(self, other: "Sample") -> int | None:
         """How many rows repeat a value of ``other`` and with it this one's, or None if any has another."""
@@ -142,12 +154,8 @@ def _photo_name(source: object) -> str:
     """A photo that the cell holds itself is named after its last bytes."""
     if isinstance(source, str) and not source.startswith("data:"):
         return source[:2000]
-    return f"{zlib.crc32(ascii(source[-200:] if isinstance(source, str | bytes) else id(source)).encode()):08x}.jpg"
-
-
-def _is_on_a_scale(number: float) -> bool:
-    """A model's scores lie below 1, and counts run past any scale."""
-    return number == 0 or 1 <= abs(number) <= 100
+    end = source[-200:] if isinstance(source, str | bytes) else id(source)
+    return f"{zlib.crc32(ascii(end).encode()):08x}.jpg"
 
 
 def take_samples(rows: Iterable[Record], columns: Sequence[str]) -> tuple[dict[Keys, Sample], int]:

@@ -1,0 +1,97 @@
+"""How likely each column is to be each input, and which are still free."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from mmreview.data.columns.fields import BOXES
+from mmreview.data.columns.headings import roles
+from mmreview.data.columns.samples import Sample
+from mmreview.data.columns.shapes import Shape
+from mmreview.data.columns.signs import read_signs
+from mmreview.data.columns.weighing import Weights
+
+# In log odds. A wrong column costs more than a missing one, which a run can point to.
+SURE, LIKELY, POSSIBLE = 2.0, 0.4, -2.0
+SHARED = {"item", "item_title"}  # An item may be known by its name alone.
+_NAMING: dict[str | None, int] = {"id": 0, "code": 0, "email": 1, "link": 2}
+_PLAIN_KINDS = ("text", "title", "rating", "image", "time", *BOXES)
+_TELLING: dict[str, Shape] = {"rating": "stars", "image": "photo", "time": "date", "user": "email"}
+_PROSE_WORDS = 3
+
+
+class Standings:
+    """A table's columns, as they compete for the inputs.
+
+    Attributes:
+        odds: For each of the ``samples``, its log odds of being each input that its content allows.
+    """
+
+    def __init__(self, samples: Sequence[Sample], rows: int, weights: Weights) -> None:
+        self.samples, self.rows = samples, rows
+        each = weights(read_signs(samples, rows)) if samples else []
+        self.odds = {
+            sample: {role: odds[role] for role in sample.may_be}
+            for sample, odds in zip(samples, each, strict=True)
+        }
+        self._taken = defaultdict[Sample, set[str]](set)
+
+    def take(self, role: str, samples: Iterable[Sample]) -> None:
+        for sample in samples:
+            self._taken[sample].add(role)
+
+    def is_free(self, role: str, sample: Sample) -> bool:
+        return {role, *self._taken[sample]} in ({role}, SHARED)
+
+    def free(self, role: str) -> list[Sample]:
+        """Those whose content allows it, in the table's order."""
+        return [one for one in self.samples if role in self.odds[one] and self.is_free(role, one)]
+
+    def likely(self, role: str, least: float = LIKELY) -> list[Sample]:
+        """The free columns with higher odds, best first. One that plainly fits need only be possible."""
+        found = [
+            one
+            for one in self.free(role)
+            if self.odds[one][role] > (POSSIBLE if _is_named(role, one) or _shows(role, one) else least)
+        ]
+        return sorted(found, key=lambda one: (self.preference(role, one), -self.odds[one][role]))
+
+    def is_sure(self, role: str, sample: Sample) -> bool:
+        return self.odds[sample][role] > (LIKELY if _is_named(role, sample) else SURE)
+
+    def preference(self, role: str, sample: Sample) -> tuple[int, ...]:
+        """Lower is better. Of sure columns, stars say more than thumbs, and an id more than a name."""
+        if not self.is_sure(role, sample):
+            return (1,)
+        if role in ("user", "item"):
+            filled = len(sample.values)
+            return 0, 2 * filled < self.rows, _NAMING.get(sample.name.kind, len(_NAMING)), -filled
+        return 0, role == "rating" and sample.holds_thumbs
+
+    def rule_out_listings(self, item: Sample) -> None:
+        """What mostly varies within an item does not describe it."""
+        for sample, odds in self.odds.items():
+            rows = item.groups.keys() & sample.groups.keys()
+            items = len({item.groups[row] for row in rows})
+            pairs = len({(item.groups[row], sample.groups[row]) for row in rows})
+            if 2 * (pairs - items) > len(rows) - items:
+                self.odds[sample] = {role: odds[role] for role in odds if not role.startswith("item_")}
+
+
+def _is_named(role: str, sample: Sample) -> bool:
+    """A bare `name` may be anything's, an `author` may be a book's, and a `store` is seldom the item."""
+    name = sample.name
+    if name.owner is None:
+        is_plain = name.kind in _PLAIN_KINDS or (name.kind, name.tier) == ("name", 0)  # as `nickname`
+    else:
+        is_plain = name.owner_tier == 0 and (name.kind is not None or len(name.words) == 1)
+    return is_plain and role in roles(name) and not name.unknown
+
+
+def _shows(role: str, sample: Sample) -> bool:
+    """Whether its content is like no other input's, under a heading that says nothing against it."""
+    if sample.name.owner not in (None, "review") or sample.name.kind not in (None, "link", role):
+        return False
+    if role == "text":
+        return sample.is_varied and sample.words >= _PROSE_WORDS
+    is_told = role in _TELLING and 2 * sample.shapes[_TELLING[role]] > len(sample.some)
+    return is_told and (sample.is_varied or role == "rating")
