@@ -5,9 +5,10 @@ import logging
 import re
 from functools import cached_property
 
+from mmreview.data.columns.shapes import word_count
 from mmreview.data.delimited import QUOTING_ADVICE, DelimitedFile
 from mmreview.data.grids import ROWS_SEARCHED, Expected, Grid, Line
-from mmreview.data.headers import Pattern, word_count
+from mmreview.data.headers import Pattern
 from mmreview.data.notes import Note, Notes
 from mmreview.model.errors import InputError
 

@@ -1,18 +1,17 @@
 """Open a text file in the encoding that was named, and say where it fails."""
 
 import codecs
+import contextlib
 import gzip
-import itertools
 from pathlib import Path
 from typing import TextIO, cast
 
-from mmreview.model.errors import InputError, OptionError
+from mmreview.model.errors import OptionError
 
-_USUAL_ENCODINGS = ("utf-8", "cp1252", "cp932", "gb18030", "utf-16")
+_USUAL_ENCODINGS = ("utf-8", "cp1252", "cp932", "gb18030", "utf-16", "utf-16-le")
 _SKIP_HALF_EMOJI, _MARK_FAULTS = "mmreview.half-emoji", "mmreview.mark-faults"
 _FAULT = "\udcff"  # No sound text decodes to half a pair.
 _PIECE_CHARACTERS = 1_000_000
-_LINES_COMPARED = 200
 
 
 def _skip_half_emoji(error: UnicodeError) -> tuple[str, int]:
@@ -45,40 +44,17 @@ def open_text(path: Path, encoding: str, errors: str = _SKIP_HALF_EMOJI) -> Text
     return cast(TextIO, opener(path, "rt", encoding=encoding, errors=errors, newline=""))
 
 
-def is_unmarked_utf_16(text: str) -> bool:
-    """Whether the start of a text has the NULs of UTF-16 that was read as something else."""
-    return text.count("\0") > len(text) // 3
-
-
-def encoding_fault(path: Path, encoding: str) -> InputError:
+def encoding_fault(path: Path, encoding: str) -> OptionError:
     """The refusal of a file that is not all in ``encoding``, with its first such line."""
-    try:
-        number, line, is_mostly_sound = _first_fault(path, encoding)
-    except UnicodeError:  # UTF-16 that lacks its byte-order mark.
-        number, line, is_mostly_sound = 1, "", False
-    cause = f"{path}: line {number} is not {encoding} text"
-    if is_mostly_sound:
-        before = line.partition(_FAULT)[0][-30:]
-        return InputError(f"{cause}, after {before!r}; correct that broken character, or export it again")
-    others = [name for name in _USUAL_ENCODINGS if name != encoding]
-    if is_unmarked_utf_16(line):
-        others = ["utf-16"] if line.startswith((_FAULT, "ÿþ", "þÿ")) else ["utf-16-le", "utf-16-be"]
-    advice = f"; name the file's encoding, such as --encoding {' or '.join(others)}"
-    return OptionError(cause, advice, "encoding")
-
-
-def _first_fault(path: Path, encoding: str) -> tuple[int, str, bool]:
-    """Its line's number and text, and whether the other lines show that the encoding is the right one."""
-    number, sound = 1, 0
-    with open_text(path, encoding, _MARK_FAULTS) as file:
-        lines = iter(lambda: file.readline(_PIECE_CHARACTERS), "")
-        line = ""
-        for line in lines:
-            if _FAULT in line or is_unmarked_utf_16(line):
+    place, number = f"line 1 is not {encoding} text", 1
+    # UTF-16 without its byte-order mark fails whatever is done with faults.
+    with contextlib.suppress(UnicodeError), open_text(path, encoding, _MARK_FAULTS) as file:
+        while piece := file.readline(_PIECE_CHARACTERS):
+            if _FAULT in piece:
+                before = piece.partition(_FAULT)[0][-30:]
+                place = f"line {number} is not {encoding} text, or has a broken character after {before!r}"
                 break
-            number, sound = number + line.endswith(("\n", "\r")), sound + (not line.isascii())
-        broken = [
-            _FAULT in later for later in itertools.islice(lines, _LINES_COMPARED) if not later.isascii()
-        ]
-    # Other encodings make letters of almost any bytes, so that sound lines show nothing.
-    return number, line, encoding.startswith("utf-8") and sound + broken.count(False) > broken.count(True)
+            number += piece.endswith(("\n", "\r"))
+    others = ", ".join(name for name in _USUAL_ENCODINGS if name != encoding)
+    advice = f"; correct it, or name the file's --encoding ({others} ...)"
+    return OptionError(f"{path}: {place}", advice, "encoding")

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TextIO
 
-from mmreview.data.decoding import is_unmarked_utf_16
 from mmreview.data.formulas import restored
 from mmreview.data.grids import (
     CHARACTERS_SEARCHED,
@@ -19,7 +18,6 @@ from mmreview.data.headers import Cells, Layout, kind_of, matches, usual_names, 
 from mmreview.model.errors import InputError
 
 QUOTING_ADVICE = "put the cell in quotes and double the quotes inside it"
-_LINES_OF_A_TEXT = 20
 
 
 class _BoundedLines:
@@ -30,7 +28,7 @@ class _BoundedLines:
         self.start_row()
 
     def start_row(self) -> None:
-        self._room, self.first, self.start = self._limit, self._number + 1, list[str]()
+        self._room, self.first = self._limit, self._number + 1
 
     def __iter__(self) -> Iterator[str]:
         while line := self._file.readline(self._room + 1):
@@ -38,8 +36,6 @@ class _BoundedLines:
             self._room -= len(line)
             if self._room < 0:
                 raise row_too_long(self.first, self._limit)
-            if len(self.start) < _LINES_OF_A_TEXT:
-                self.start.append(line)
             yield line
 
 
@@ -56,7 +52,7 @@ class DelimitedFile:
             start.append(line[:room])
             if (room := room - len(line)) <= 0:
                 break
-        if start and is_unmarked_utf_16(start[0]):
+        if start and start[0].count("\0") > len(start[0]) // 3:
             raise UnicodeError("UTF-16 without its byte-order mark")
         fits = {delimiter: _fit(start, delimiter, expected) for delimiter in delimiters}
         self.delimiter = max(delimiters, key=lambda delimiter: fits[delimiter][:3])
@@ -103,18 +99,10 @@ class DelimitedFile:
                     yield Line(lines.first, [restored(cell, self.delimiter) for cell in cells])
                     lines.start_row()
             except csv.Error as error:
-                if "end of data" not in str(error) or not self._is_cut_row(lines.start):
-                    raise InputError(
-                        f"line {lines.first} has a stray or unclosed quote ({error}); {QUOTING_ADVICE}"
-                    ) from error
-                cells = next(csv.reader(lines.start, delimiter=self.delimiter))
-                fault = f"the file ends inside the quotes that line {lines.first} opens; it may be cut short"
-                yield Line(lines.first, cells, fault)
-
-    def _is_cut_row(self, lines: Sequence[str]) -> bool:
-        """Whether lines that end inside quotes are one row that was cut, not rows after a stray quote."""
-        separator = re.compile(re.escape(self.delimiter) + "(?! )")
-        return not lines[-1].endswith(("\n", "\r")) and not any(map(separator.search, lines[1:]))
+                cut = ", or the file is cut short" if "end of data" in str(error) else ""
+                raise InputError(
+                    f"line {lines.first} has a stray or unclosed quote{cut}; {QUOTING_ADVICE}"
+                ) from error
 
 
 def _fit(start: Sequence[str], delimiter: str, expected: Collection[str]) -> tuple[int, int, int, int]:

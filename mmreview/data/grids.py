@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from mmreview.data.columns.fields import Row
 from mmreview.data.columns.headings import column_key, free_name, heading, roles
@@ -26,13 +27,11 @@ _TOTAL = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Line:
-    """A row of a grid, with the number of the line that it starts on, and why it is not whole, if so."""
+class Line(NamedTuple):
+    """A row of a grid, with the number of the line that it starts on."""
 
     number: int
     cells: Cells
-    fault: str | None = None
 
 
 @dataclass(frozen=True)
@@ -91,10 +90,8 @@ class Grid:
         self.layout = layout = Layout.of([line.cells for line in head], expected.keys)
         self._start = head[layout.start]
         self._header = self._start.cells if layout.has_header else None
-        if layout.has_header:
-            size = width(self._start.cells)
-        else:
-            size = Counter(len(line.cells) for line in head[layout.start :]).most_common(1)[0][0]
+        lengths = Counter(len(line.cells) for line in head[layout.start :])
+        size = width(self._header) if self._header else lengths.most_common(1)[0][0]
         if size > MAX_COLUMNS:
             raise InputError(f"it has over {MAX_COLUMNS:,} columns, which is the limit")
         self._names = ["" if cell is None else str(cell) for cell in (self._header or ())[:size]]
@@ -109,7 +106,7 @@ class Grid:
                 f"Line {self._start.number}, {quoted(self._start.cells)}, is taken for the header",
                 "; if it is a review, add a row above it that names the columns",
             )
-        self._dated = [position for position in range(size) if self._has_dated_ratings(position)]
+        self._dated = list(filter(self._has_dated_ratings, self.columns))
 
     def __iter__(self) -> Iterator[Row]:
         for name, count in Counter(self._names).items():
@@ -127,7 +124,7 @@ class Grid:
             row = Row(
                 zip(self.columns, itertools.chain(line.cells, itertools.repeat(self.empty)), strict=False)
             )
-            for name in (self.columns[position] for position in self._dated):
+            for name in self._dated:
                 row[name] = undated(row[name])
             row.fault = fault
             yield row
@@ -146,53 +143,43 @@ class Grid:
 
     def _data(self, lines: Iterable[Line]) -> Iterator[Line]:
         for line in lines:
-            if line.number not in self._titles and width(line.cells) and line.cells != self._header:
+            if line.number in self._titles or line.cells == self._header or not width(line.cells):
+                continue
+            # A line of dashes is a rule, but in a single column it is a review without words.
+            is_rule = all(is_missing(cell) or _RULE.fullmatch(str(cell)) for cell in line.cells)
+            if not is_rule or (len(self.columns) == 1 and line.cells[0] != "```"):
                 yield line
 
     def _fault(self, line: Line, following: Line | None) -> str | None:
-        if len(self.columns) == 1 and line.cells[0] != "```":  # There, a dash is a review without words.
-            return line.fault
-        if all(is_missing(cell) or _RULE.fullmatch(str(cell)) for cell in line.cells):
-            return f"line {line.number} holds nothing but dashes or other marks"
-        if following is None and self._is_total(line):
+        if following is None and len(self.columns) > 1 and self._is_total(line):
             return f"line {line.number} is a total, not a review"
-        return line.fault
+        return None
 
     def _is_total(self, line: Line) -> bool:
         """Whether a row has numbers under one such word. Where a text belongs, "Average" is a review."""
-        words = [
-            n
-            for n, cell in enumerate(line.cells[: len(self.columns)])
-            if kind_of(cell) not in (None, "number")
-        ]
-        if len(words) != 1 or not (word := _TOTAL.fullmatch(str(line.cells[words[0]])[:30])):
+        words = [str(cell) for cell in line.cells if kind_of(cell) not in (None, "number")]
+        if len(words) != 1 or not (word := _TOTAL.fullmatch(words[0][:30])):
             return False
         return word[1].lower() != "average" or self.layout.pattern.conflicts(line.cells) > 0
 
     def _is_title(self, line: Line) -> bool:
         """Whether a row above the table's start is none of its data. A doubt is remarked on."""
-        size, filled, likeness = (
-            len(self.columns),
-            width(line.cells),
-            self.layout.pattern.likeness(line.cells),
-        )
-        if self._header is None:
-            is_data = likeness > 0 and (filled > 1 or len(line.cells) == size)
-        else:  # One number in the right place is not enough, as a title may be "Reviews, 120".
-            is_data = likeness > min(size, 2) and min(size, 3) <= filled <= size
-        if is_data:
-            return False
-        if likeness > 0 or (likeness == 0 and self._header is None):
+        size, likeness = len(self.columns), self.layout.pattern.likeness(line.cells)
+        if self._header:  # One number in the right place is not enough, as a title may be "Reviews, 120".
+            is_data = likeness > min(size, 2) and min(size, 3) <= width(line.cells) <= size
+        else:
+            is_data = likeness > 0 and len(line.cells) >= min(size, 2)
+        if not is_data and likeness >= (1 if self._header else 0):
             self._remark(
                 f"Line {line.number}, {quoted(line.cells)}, is left out as a title",
                 "; if it is a review, move it below the first row of the table",
             )
-        return True
+        return not is_data
 
-    def _has_dated_ratings(self, position: int) -> bool:
-        name = self.columns[position]
+    def _has_dated_ratings(self, name: str) -> bool:
         if "rating" not in self._expected.roles(name):
             return False
+        position = self.columns.index(name)
         cells = [cells[position] for cells in self.sample if position < len(cells)]
         if not (dates := [cell for cell in cells if day_and_month(cell)]):
             return False

@@ -1,38 +1,24 @@
 """Tell a grid's header from its titles and its data, by what the cells look like."""
 
-import datetime
-import functools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
-
-import regex
+from typing import TypeAlias
 
 from mmreview.data.columns.fields import is_blank
 from mmreview.data.columns.headings import column_key, heading, is_usual
-from mmreview.data.columns.photos import is_photo_name, is_url
-from mmreview.model.scripts import UNSPACED
+from mmreview.data.columns.shapes import shape_of, word_count
 
 Cells: TypeAlias = Sequence[object]
-Kind: TypeAlias = Literal["number", "date", "address", "email", "truth", "words"]
 
-_KINDS: dict[Kind, re.Pattern[str]] = {
-    "date": re.compile(
-        r"(\d{1,4}([-/.])\w{1,3}\2\d{2,4}|\d{4} ?[年년] ?\d\d? ?[月월] ?\d\d? ?[日일]"
-        r"|(\w+, )?(\d\d?\.? (de )?\w+\.?( de)?|\w+\.? \d\d?\w{0,2}),? \d{4})(,?[T ](at )?\d\d?:.{0,30})?"
-    ),
-    "number": re.compile(
-        r"(?i)[-+]?\d+([.,]\d+)*(e[-+]?\d+)?( ?(%|stars?|(/|out of) ?\d+( stars)?))?|[★⭐][★⭐☆\ufe0f]*"
-    ),
-    "email": re.compile(r"[^@\s]+@[^@\s]+\.\w+"),
-    "truth": re.compile(r"(?i)true|false|yes|no"),
+_KINDS = {
+    **dict.fromkeys(("integer", "decimal", "stars"), "number"),
+    **dict.fromkeys(("photo", "link"), "address"),
+    **{shape: shape for shape in ("date", "email", "truth")},
 }
-_UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
 _CHARACTERS = 300
 _COLUMNS = 200
-_TITLE_ROWS = 10
 _SENTENCE_END = re.compile(r"[.!…。！।۔\u2600-\u27bf\U0001f300-\U0001faff]\W*$")
 _QUESTION_END = re.compile(r"[?？؟:：*]$")  # A form's export is headed by its questions.
 
@@ -50,22 +36,9 @@ def _text(cell: object) -> str:
     return "" if is_blank(cell) else str(cell)[:_CHARACTERS].strip()
 
 
-def kind_of(cell: object) -> Kind | None:
-    if isinstance(cell, datetime.date):
-        return "date"
-    return _kind(text) if (text := _text(cell)) else None
-
-
-@functools.lru_cache(maxsize=4096)
-def _kind(text: str) -> Kind:
-    if is_url(text) or (text.count(" ") < 3 and is_photo_name(text)):
-        return "address"
-    return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(text)), "words")
-
-
-def word_count(text: str) -> float:
-    """With two letters to a word in scripts that have no spaces."""
-    return max(len(text.split()), len(_UNSPACED_LETTER.findall(text)) / 2)
+def kind_of(cell: object) -> str | None:
+    """Its shape, as far as that tells a value from a name: one of ``_KINDS``, else ``words``."""
+    return _KINDS.get(shape_of(text), "words") if (text := _text(cell)) else None
 
 
 class Pattern:
@@ -78,7 +51,7 @@ class Pattern:
     def __init__(self, rows: Sequence[Cells]) -> None:
         size = min(max(map(len, rows), default=0), _COLUMNS)
         self._texts = [[t for row in rows if n < len(row) and (t := _text(row[n]))] for n in range(size)]
-        self.kinds: list[Kind | None] = []
+        self.kinds: list[str | None] = []
         for texts in self._texts:
             counts = Counter(map(kind_of, texts))
             self.kinds.append(next((kind for kind in counts if 2 * counts[kind] > len(texts)), None))
@@ -89,28 +62,26 @@ class Pattern:
 
     def agreements(self, cells: Cells) -> int:
         """How many cells are a number, a date or an address in a column of such."""
-        return sum(
-            kind not in (None, "words") and kind_of(cell) == kind
-            for cell, kind in zip(cells, self.kinds, strict=False)
-        )
+        return sum(own == kind != "words" for own, kind in self._pairs(cells))
 
     def conflicts(self, cells: Cells) -> int:
         """How many cells are words in a column of numbers, dates or addresses, or the reverse."""
-        return sum(
-            kind is not None and kind_of(cell) is not None and (kind_of(cell) == "words") != (kind == "words")
-            for cell, kind in zip(cells, self.kinds, strict=False)
-        )
+        return sum((own == "words") != (kind == "words") for own, kind in self._pairs(cells))
+
+    def _pairs(self, cells: Cells) -> list[tuple[str, str]]:
+        pairs = zip(self.kinds, map(kind_of, cells), strict=False)
+        return [(own, kind) for kind, own in pairs if own and kind]
 
     def likeness(self, cells: Cells) -> int:
         """Above 0 for a row like these, below it for one like a header, and 0 if nothing shows which."""
-        score = 2 * (self.agreements(cells) - self.conflicts(cells))
+        score = 2 * (self.agreements(cells) - self.conflicts(cells)) - usual_names(cells)
         for column, text in enumerate(map(_text, cells[: len(self.kinds)])):
             if self.kinds[column] != "words" or kind_of(text) != "words":
                 continue
             is_sentence = bool(_SENTENCE_END.search(text))
-            if self._texts[column].count(text) or (is_sentence and self.is_prose(column)):
+            if text in self._texts[column] or (is_sentence and self.is_prose(column)):
                 score += 2
-            elif _QUESTION_END.search(text) or (is_usual(text) and not any(map(str.isdigit, text))):
+            elif _QUESTION_END.search(text):
                 score -= 1
             else:
                 score += word_count(text) > (1 if is_sentence else 3 if self.is_prose(column) else 10)
@@ -135,28 +106,28 @@ class Layout:
     @classmethod
     def of(cls, rows: Sequence[Cells], expected: Collection[str]) -> "Layout":
         start = _header_position(rows, expected)
-        first = rows[start]
-        below = [cells for cells in rows[start + 1 :] if cells != first]
-        whole = [cells for cells in below if len(cells) >= width(first)]
-        pattern = Pattern(whole or below or rows[:start])
+        first, below = rows[start], rows[start + 1 :]
+        others = [cells for cells in below if cells != first]
+        pattern = Pattern([cells for cells in others if len(cells) >= width(first)] or others or rows[:start])
         names = [text for text in map(_text, first[:_COLUMNS]) if text]
         is_numbered = len(names) > 1 and names == [str(number) for number in range(len(names))]  # by pandas
         if is_numbered or 2 * matches(first, expected) >= len(names):
             return cls(start, True, True, pattern)
-        likeness = pattern.likeness(first)
-        if not any(pattern.kinds):  # A lone row.
-            likeness = sum(kind_of(name) != "words" or bool(_SENTENCE_END.search(name)) for name in names)
-            likeness -= usual_names(names)
-        if not likeness and first in rows[start + 1 :] and not usual_names(names):
-            likeness = 1  # Short reviews come again more often than a header does.
+        # A lone row is its own pattern. Short reviews come again more often than a header does.
+        likeness = pattern.likeness(first) if pattern.kinds else Pattern([first]).agreements(first)
+        likeness = likeness or first in below
         # A review with one odd cell, such as "about 5" for its stars, can pass for a header.
-        are_plain = not any(re.search(r"\d", name) for name in names) or usual_names(names)
-        is_sure = likeness > 0 or matches(first, expected) or (likeness < 0 and are_plain)
-        return cls(start, likeness <= 0, bool(is_sure), pattern)
+        is_plain = likeness < 0 and not re.search(r"\d", "".join(names))
+        is_sure = likeness > 0 or is_plain or matches(first, expected) + usual_names(first) > 0
+        return cls(start, likeness <= 0, is_sure, pattern)
 
 
-def usual_names(cells: Iterable[object]) -> int:
-    return len({cell for cell, _ in zip(cells, range(_COLUMNS), strict=False) if is_usual(cell)})
+def usual_names(cells: Cells) -> int:
+    """One alone counts only if it is the text's, since a short review may be such a word in some language."""
+    names = {
+        name for name in map(_text, cells[:_COLUMNS]) if is_usual(name) and not re.search(r"\d|[.!]$", name)
+    }
+    return len(names) if len(names) > 1 else sum(heading((name,)).kind == "text" for name in names)
 
 
 def matches(cells: Cells, expected: Collection[str]) -> int:
@@ -164,30 +135,19 @@ def matches(cells: Cells, expected: Collection[str]) -> int:
 
 
 def _header_position(rows: Sequence[Cells], expected: Collection[str]) -> int:
-    """The row that names the most expected columns, else the first that is as wide as most rows are."""
+    """The row with the most expected names, else a row of names, else the first that is no title."""
     widths = list(map(width, rows))
     # Titles are narrower than the table, so rows after the first of the widest are data.
     candidates = range(widths.index(max(widths)) + 1)
     best = max(candidates, key=lambda position: (matches(rows[position], expected), widths[position]))
     if matches(rows[best], expected):
         return best
-    for position, cells in enumerate(rows):
-        if matches(cells, expected) > 1:  # A title with commas in it can look wider than the table.
-            return position
     counts = Counter(widths)
     usual = max(counts, key=lambda size: (size > 1, counts[size], size))
-    first = next(position for position in candidates if widths[position] >= usual)
-    for position, cells in enumerate(rows[:_TITLE_ROWS]):
-        if widths[position] == usual and usual_names(cells) > 1 and usual not in widths[:position]:
+    # But a title with commas in it can look wider, and a header may have been sorted in among the rows.
+    for position, cells in enumerate(rows):
+        fewest = min(usual, 2) if position == widths.index(usual) else usual // 2 + 1
+        is_named = widths[position] == usual and usual_names(cells) >= fewest
+        if matches(cells, expected) > 1 or (is_named and set(map(kind_of, cells)) <= {None, "words"}):
             return position
-    if not usual_names(rows[first]):  # A title as wide as the table, or a header that was sorted into it.
-        return next((position for position, cells in enumerate(rows) if _only_names(cells, usual)), first)
-    return first
-
-
-def _only_names(cells: Cells, size: int) -> bool:
-    """Whether a row has words alone, most of them usual names, of which one is the text's."""
-    names = list(map(_text, cells[: min(size, _COLUMNS)]))
-    usual = [name for name in names if is_usual(name) and not re.search(r"[\d.!]", name)]
-    is_named = 2 * len(usual) > len(names) and any(heading((name,)).kind == "text" for name in usual)
-    return is_named and width(cells) == size and all(kind_of(name) in (None, "words") for name in names)
+    return next(position for position in candidates if widths[position] >= usual)

@@ -1,42 +1,39 @@
-"""What calamine leaves out of a workbook's cells: formulas, links, leading zeros and long numbers."""
+"""Walk a workbook's XML for its size, and for what calamine leaves out: formulas, links, zeros and digits."""
 
 import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TypeAlias
+from dataclasses import dataclass
 from xml.parsers import expat
 
-_FUNCTION = re.compile(r'(?i)(?:_xlfn\.|COM\.MICROSOFT\.)?(IMAGE|HYPERLINK)\(\s*(?:"([^"]*)"\s*[,;)])?')
+_FUNCTION = re.compile(r'(?i)(?:_xlfn\.|COM\.MICROSOFT\.)?(?:(IMAGE)|HYPERLINK)\(\s*(?:"([^"]*)"\s*[,;)])?')
 _PLACE = re.compile(r"([A-Z]{1,3})(\d+)")
 _ESCAPE = re.compile(r"_x([0-9A-F]{4})_", re.IGNORECASE)
 # Only what XML can't hold is ever escaped, so the _x1080_ in a photo's name is just text.
 _NEEDED_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF]|D[89A-F][0-9A-F]{2})_", re.IGNORECASE)
 _EXACT_DIGITS = 15
-_MAX_COLUMN = 16_384
+_CELL_BYTES = 32
 
 
-@dataclass
-class Extra:
-    """A cell's value in place of calamine's, and the address that it links to."""
+class Extras:
+    """A sheet's values in place of calamine's and its links, by row and column from 0, and its extent."""
 
-    value: object = None
-    link: str | None = None
+    def __init__(self) -> None:
+        self.values, self.links = dict[tuple[int, int], object](), dict[tuple[int, int], str]()
+        self.height = self.width = self.characters = 0
 
+    def hold(self, row: int, column: int, characters: int) -> None:
+        self.height, self.width = max(self.height, row + 1), max(self.width, column + 1)
+        self.characters += characters
 
-Extras: TypeAlias = defaultdict[int, defaultdict[int, Extra]]  # By row, then column, both from 0.
-
-
-@dataclass
-class Markup:
-    """Each sheet's extras, and the texts that calamine unescapes in error with what they should be."""
-
-    sheets: defaultdict[str, Extras] = field(
-        default_factory=lambda: defaultdict(lambda: defaultdict(lambda: defaultdict(Extra)))
-    )
-    texts: dict[str, str] = field(default_factory=dict)
+    def add_formula(self, place: tuple[int, int], formula: str, is_stored: bool) -> None:
+        """Without a stored value it is a review that began with =, a photo or a link."""
+        is_image, address = call.groups() if (call := _FUNCTION.match(formula)) else (None, None)
+        if is_image or not is_stored:
+            self.values[place] = address if is_image and address else f"={formula}"
+        if address and not is_image:
+            self.links[place] = address
 
 
 @dataclass(slots=True)
@@ -47,25 +44,86 @@ class _Element:
 
     def get(self, name: str, default: str = "") -> str:
         """An attribute of any namespace, since those of Strict OOXML differ."""
-        return next(
-            (text for key, text in self.attributes.items() if key.rpartition(":")[2] == name), default
-        )
+        return next((v for key, v in self.attributes.items() if key.rpartition(":")[2] == name), default)
 
 
-def read_markup(path: Path) -> Markup:
-    """That of an xlsx or ods file. The binary formats give none."""
-    markup = Markup()
-    if not zipfile.is_zipfile(path):
-        return markup
-    with zipfile.ZipFile(path) as archive:
-        _read_ods(_elements(archive, "content.xml"), markup)
+class Markup:
+    """Each sheet's extras, and the texts that calamine unescapes in error with what they should be."""
+
+    def __init__(self) -> None:
+        self.sheets, self.texts = defaultdict[str, Extras](Extras), dict[str, str]()
+
+    @property
+    def size(self) -> int:
+        """About how many bytes calamine needs: each sheet is one rectangle, and each cell has its text."""
+        return sum(_CELL_BYTES * one.height * one.width + one.characters for one in self.sheets.values())
+
+    def read(self, archive: zipfile.ZipFile) -> None:
+        self._read_ods(_elements(archive, "content.xml"))
+        lengths = []
         for element in _elements(archive, "sharedStrings.xml"):
-            _note_escapes(element.text, markup)
+            if element.tag == "si":
+                lengths.append(0)
+            elif element.tag == "t":
+                lengths[-1] += self._length(element.text)
         parts = {one.get("Id"): one.get("Target") for one in _elements(archive, "workbook.xml.rels")}
         digits = _padded_styles(_elements(archive, "xl/styles.xml"))
         for sheet in [one for one in _elements(archive, "workbook.xml") if one.tag == "sheet"]:
-            _read_xlsx(_elements(archive, parts.get(sheet.get("id"), "")), sheet.get("name"), digits, markup)
-    return markup
+            elements = _elements(archive, parts.get(sheet.get("id"), ""))
+            self._read_xlsx(elements, self.sheets[sheet.get("name")], lengths, digits)
+
+    def _length(self, text: str) -> int:
+        """A text's. If calamine would unescape it in error, that is noted."""
+        if "_x" in text:
+            wrong, right = (
+                one.sub(lambda code: chr(int(code[1], 16)), text) for one in (_ESCAPE, _NEEDED_ESCAPE)
+            )
+            if wrong != right:
+                self.texts[wrong] = right
+        return len(text)
+
+    def _read_xlsx(
+        self, elements: Iterator[_Element], extras: Extras, lengths: list[int], digits: dict[str, int]
+    ) -> None:
+        row, column, cell, formula = -1, -1, dict[str, str](), ""
+        for element in elements:
+            if element.tag == "row":
+                row, column = int(element.attributes.get("r", row + 2)) - 1, -1
+            elif element.tag == "c":
+                cell, column, formula = element.attributes, column + 1, ""
+                if place := _PLACE.fullmatch(cell.get("r", "").upper()):
+                    row, column = int(place[2]) - 1, _column(place[1])
+            elif element.tag == "t":
+                extras.hold(row, column, self._length(element.text))
+            elif element.tag == "f" and (formula := element.text.strip()):
+                extras.hold(row, column, 0)
+                extras.add_formula((row, column), formula, is_stored=False)
+            elif element.tag == "v":
+                text, kind = element.text.strip(), cell.get("t", "n")
+                extras.hold(row, column, lengths[int(text)] if kind == "s" and text else len(text))
+                if formula and text != "#NAME?" and (text or kind == "str"):
+                    extras.values.pop((row, column), None)
+                    extras.add_formula((row, column), formula, is_stored=True)
+                elif kind == "n" and text.isdecimal():
+                    if size := digits.get(cell.get("s", "")):
+                        extras.values[row, column] = text.zfill(size)
+                    elif len(text) > _EXACT_DIGITS:
+                        extras.values[row, column] = int(text)
+
+    def _read_ods(self, elements: Iterator[_Element]) -> None:
+        extras, row, rows, column, columns = Extras(), 0, 0, 0, 0
+        for element in elements:
+            if element.tag == "table":
+                extras, row, rows = self.sheets[element.get("name")], 0, 0
+            elif element.tag == "table-row":
+                row, rows, column, columns = row + rows, int(element.get("number-rows-repeated", "1")), 0, 0
+            elif element.tag in ("table-cell", "covered-table-cell"):
+                column, columns = column + columns, int(element.get("number-columns-repeated", "1"))
+                extras.add_formula((row, column), element.get("formula").partition("=")[2], is_stored=True)
+            elif element.tag == "a":  # A relative address starts inside the file, as if that were a folder.
+                extras.links[row, column] = element.get("href").removeprefix("../")
+            if element.text.strip() or element.get("value-type") or element.get("formula"):
+                extras.hold(row + rows - 1, column + columns - 1, rows * columns * len(element.text))
 
 
 def _elements(archive: zipfile.ZipFile, ending: str) -> Iterator[_Element]:
@@ -86,62 +144,23 @@ def _elements(archive: zipfile.ZipFile, ending: str) -> Iterator[_Element]:
     for name in names[:1] if ending else ():
         with archive.open(name) as part:
             while piece := part.read(1 << 18):
-                try:
-                    parser.Parse(piece)
-                except expat.ExpatError as error:
-                    raise ValueError(f"{name}: {error}") from error
+                parser.Parse(piece)
                 yield from found[:-1]
                 del found[:-1]
     yield from found
 
 
-def _note_escapes(text: str, markup: Markup) -> None:
-    if "_x" in text:
-        wrong, right = (
-            one.sub(lambda match: chr(int(match[1], 16)), text) for one in (_ESCAPE, _NEEDED_ESCAPE)
-        )
-        if wrong != right:
-            markup.texts[wrong] = right
-
-
 def _padded_styles(elements: Iterator[_Element]) -> dict[str, int]:
     """The number of digits of each style that shows 7 as 007."""
-    codes, styles, is_cells = dict[str, str](), [], False
+    codes, styles = dict[str, str](), list[str]()
     for element in elements:
         if element.tag == "numFmt":
             codes.setdefault(element.get("numFmtId"), element.get("formatCode"))
-        elif element.tag in ("cellXfs", "cellStyleXfs"):
-            is_cells = element.tag == "cellXfs"
-        elif element.tag == "xf" and is_cells:
+        elif element.tag == "cellXfs":  # Those before are no cell's.
+            styles.clear()
+        elif element.tag == "xf":
             styles.append(codes.get(element.get("numFmtId"), ""))
     return {str(style): len(code) for style, code in enumerate(styles) if re.fullmatch("0{2,30}", code)}
-
-
-def _read_xlsx(elements: Iterator[_Element], sheet: str, digits: dict[str, int], markup: Markup) -> None:
-    row, column, cell, formula = -1, -1, dict[str, str](), ""
-    extras = markup.sheets[sheet]
-    for element in elements:
-        if element.tag == "row":
-            row, column = int(element.attributes.get("r", row + 2)) - 1, -1
-        elif element.tag == "c":
-            cell, column, formula = element.attributes, column + 1, ""
-            if place := _PLACE.fullmatch(cell.get("r", "")):
-                row, column = int(place[2]) - 1, _column(place[1])
-        elif element.tag == "t":
-            _note_escapes(element.text, markup)
-        elif element.tag == "f" and (formula := element.text.strip()) and column < _MAX_COLUMN:
-            extras[row][column] = _formula(formula)
-        elif element.tag == "v":
-            text, kind = element.text.strip(), cell.get("t", "n")
-            if formula and text != "#NAME?" and (text or kind == "str") and not _is_image(formula):
-                extras[row][column].value = None  # It has a stored value.
-                if not extras[row][column].link:
-                    del extras[row][column]
-            elif kind == "n" and not formula and text.isdecimal():
-                if size := digits.get(cell.get("s", "")):
-                    extras[row][column].value = text.zfill(size)
-                elif len(text) > _EXACT_DIGITS:
-                    extras[row][column].value = int(text)
 
 
 def _column(letters: str) -> int:
@@ -149,32 +168,3 @@ def _column(letters: str) -> int:
     for letter in letters:
         number = 26 * number + ord(letter) - ord("A") + 1
     return number - 1
-
-
-def _is_image(formula: str) -> bool:
-    function = _FUNCTION.match(formula)
-    return function is not None and function[1].upper() == "IMAGE"
-
-
-def _formula(formula: str) -> Extra:
-    """Without a stored value it is a review that began with =, a photo or a link."""
-    call = _FUNCTION.match(formula)
-    address = call[2] if call else None
-    return Extra(address or f"={formula}") if _is_image(formula) else Extra(f"={formula}", address)
-
-
-def _read_ods(elements: Iterator[_Element], markup: Markup) -> None:
-    sheet, row, rows, column, columns = "", 0, 0, 0, 0
-    for element in elements:
-        if element.tag == "table":
-            sheet, row, rows = element.get("name"), 0, 0
-        elif element.tag == "table-row":
-            row, rows, column, columns = row + rows, int(element.get("number-rows-repeated", "1")), 0, 0
-        elif element.tag in ("table-cell", "covered-table-cell"):
-            column, columns = column + columns, int(element.get("number-columns-repeated", "1"))
-            if _FUNCTION.match(formula := element.get("formula").partition("=")[2]) and column < _MAX_COLUMN:
-                extra = _formula(formula)
-                markup.sheets[sheet][row][column] = extra if _is_image(formula) else Extra(link=extra.link)
-        elif element.tag == "a" and column < _MAX_COLUMN:
-            # A relative address starts inside the file, as if that were a folder.
-            markup.sheets[sheet][row][column].link = element.get("href").removeprefix("../")

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO, TypeAlias, cast
+from xml.parsers import expat
 
 from mmreview.data import records, sheets
 from mmreview.data.breaks import DelimitedGrid
@@ -24,12 +25,7 @@ from mmreview.data.delimited import DelimitedFile
 from mmreview.data.documents import JsonFile
 from mmreview.data.exports import EXPORTS, Export
 from mmreview.data.failures import check_error_reply, check_is_no_page
-from mmreview.data.grids import (
-    MAX_COLUMNS,
-    MAX_PACKED_ROW_CHARACTERS,
-    MAX_ROW_CHARACTERS,
-    Expected,
-)
+from mmreview.data.grids import MAX_COLUMNS, MAX_PACKED_ROW_CHARACTERS, MAX_ROW_CHARACTERS, Expected
 from mmreview.data.image_folders import image_folder_of
 from mmreview.data.notes import Notes, column_option
 from mmreview.data.workbooks import Workbook
@@ -43,7 +39,7 @@ if TYPE_CHECKING:
 Source: TypeAlias = "str | os.PathLike[str] | Iterable[Record] | pandas.DataFrame | datasets.Dataset"
 
 DEFAULT_COLUMNS = (*INPUT_COLUMNS, "label")
-WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
+WORKBOOKS = ("xlsx", "xlsm", "xls", "ods")
 _FILE_TYPES = {
     ".csv": "csv",
     ".tsv": "tsv",
@@ -64,7 +60,7 @@ def file_type(path: str | os.PathLike[str]) -> str:
     if kind is None or (name.endswith(".gz") and kind in ("parquet", *WORKBOOKS)):
         raise InputError(
             f"{path}: the name must end in .csv, .tsv, .json or .jsonl (each may add .gz), .parquet or "
-            ".xlsx; an input may also be .xls, .xlsb, .xlsm or .ods"
+            ".xlsx; an input may also be .xls, .xlsm or .ods"
         )
     return kind
 
@@ -80,7 +76,7 @@ def sheet_names(path: str | os.PathLike[str]) -> list[str]:
     """A workbook's sheets. Any other file has none, and neither has one that can't be opened."""
     with contextlib.suppress(*_DAMAGE):
         if file_type(path) in WORKBOOKS:
-            return sheets.sheet_names(Path(path))
+            return [sheet.name for sheet in sheets.load_sheets(Path(path))]
     return []
 
 
@@ -363,9 +359,11 @@ class Table:
 _DAMAGE = (
     EOFError,
     LookupError,
+    NotImplementedError,
     RecursionError,
     SyntaxError,
     ValueError,
+    expat.ExpatError,
     gzip.BadGzipFile,
     zipfile.BadZipFile,
     zlib.error,

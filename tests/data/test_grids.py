@@ -70,15 +70,12 @@ def said(table):
     ("content", "faulty"),
     [
         ("id,text,rating\n1,Good,5\n2,The burger was", [3]),
-        ('id,text,rating\n1,Good,5\n2,"The burger, which\nwas', [3]),
-        ('id,rating,text\n1,5,Good\n2,4,"The burger', [3]),
         ("id,text,rating\n1,Good\nand hot,5\n2,Fine,4\n", [2, 3]),
         ("id,text,rating\n1,Good\nand hot,5\n2,Fine,4\n3,Bad\nand\ncold,1\n", [2, 3, 5, 6, 7]),
         ("user,text,product\nal,Good\nand hot,Pizza\nbo,Fine,Tea\n", [2, 3]),
         ("text,rating\nGood\nand hot,5\nFine,4\nBad\nand cold,1\n", [2, 5]),
         ("id,rating,text\n1,5,Good\nand hot\n2,4,Fine\n3,1,Bad\nand cold, too\n", [3, 6]),
         ("id,text,rating\n1,Good,5\n2,Fine,4\nTotal,,9\n", [4]),
-        ("id,text,rating\n--,----,------\n1,Good,5\n2,Fine,4\n", [2]),
         ("id,text,rating\n1,Good,5\n2,Fine,4\nAverage,,4.5\n", [4]),
         ("text,rating\nGood,5\nAverage,3\n", []),
         ("text,rating,image\nGood,5\nBad,1\nFine,4,a.png\nHot,5\n", []),
@@ -134,6 +131,8 @@ def test_a_review_of_several_lines_is_one_row(tmp_path, content):
         ("Good, hot and cheap\nIt came late and cold\nFine; a bit salty\nSoft, warm, and sweet\n", 1),
         ("すぐに沸いて満足です\n二日で壊れて返事もない\n", 1),
         ("Good\nBad\nGood\n", 1),
+        ("Guest\nFine\nGuest\n", 1),
+        ("Name,5\nBad,1\n", 2),
         ("Good,5\nBad,1\n", 2),
         ("It came late and cold.,\nIt was hot and good.,a.png\nIt was fine for me.,b.png\n", 2),
         ("Guest;Text;5;2024-03-01\nAl;Bad;1;2024-03-02\n", 4),
@@ -226,17 +225,16 @@ def test_a_failed_download_is_refused_in_its_own_words(tmp_path, name, content, 
 
 
 @pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
-def test_one_broken_byte_is_named_by_its_line_and_not_blamed_on_the_encoding(tmp_path, ending):
-    with pytest.raises(InputError, match="line 3 is not utf-8 text, after 'Good '") as raised:
-        rows_of(tmp_path / "a.csv", ending.join([b"text", "Café".encode(), b"Good \x8d", b"Fine"]))
-    assert "--encoding" not in str(raised.value)
+def test_a_broken_byte_is_named_by_its_line(tmp_path, ending):
+    with pytest.raises(InputError, match="line 3 is not utf-8 text, or has a broken .* after 'Good '"):
+        rows_of(tmp_path / "a.csv", ending.join([b"text", b"Caf\xc3\xa9 \xf0\x9f", b"Good \x8d", b"Fine"]))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 def test_the_encoding_that_failed_is_not_advised(tmp_path, encoding):
     with pytest.raises(InputError, match=f"line [12] is not {encoding} text.*cp932") as raised:
         rows_of(tmp_path / "a.csv", "text\n満足、です\n".encode("cp932"), encoding=encoding)
-    assert encoding not in raised.value.advice
+    assert encoding not in re.findall(r"[\w-]+", raised.value.advice)
 
 
 def test_a_title_with_commas_is_not_a_platforms_header(tmp_path):

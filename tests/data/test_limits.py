@@ -4,6 +4,7 @@ import gzip
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 import xlsxwriter
@@ -51,6 +52,22 @@ def spread(path, cells):
     return path
 
 
+def repeated(path, row, cell):
+    """An ods file says how often a row or a cell repeats."""
+    with (
+        zipfile.ZipFile(Path(__file__).with_name("reviews.ods")) as plain,
+        zipfile.ZipFile(path, "w") as archive,
+    ):
+        added = (
+            f'<table:table-row table:number-rows-repeated="{row}">'
+            f'<table:table-cell table:number-columns-repeated="{cell}" '
+            'office:value-type="float" office:value="1"/></table:table-row></table:table>'
+        )
+        for name in plain.namelist():
+            archive.writestr(name, plain.read(name).replace(b"</table:table>", added.encode()))
+    return path
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems don't enforce the cap")
 def test_what_unpacks_without_end_is_refused(tmp_path):
     paths = [
@@ -69,6 +86,7 @@ def test_what_unpacks_without_end_is_refused(tmp_path):
             b'uniqueCount="2">',
             b"<si><t>%s</t></si>" % (b"a" * 10**6) * 101,
         ),
+        repeated(tmp_path / "far.ods", 1_000_000, 90),
         spread(tmp_path / "far.xlsx", [(1_000_000, 90, "a")]),
         spread(tmp_path / "farthest.xlsx", [(1_048_575, 16_383, "a")]),
         spread(

@@ -79,13 +79,11 @@ def test_a_sheet_that_was_added_to_an_audits_output_does_not_stop_its_decisions(
 
 
 def test_a_link_gives_its_address_only_in_a_column_of_photos(tmp_path):
-    names = ["text", "product", "photo", "Product Image", "Beleg", "Ware"]
+    names = ["text", "product", "photo", "Product Image", "Beleg"]
     with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
         sheet = book.add_worksheet()
         sheet.write_row(2, 1, names)
-        for row, shown in enumerate(
-            [["Good", "Tea", "Open", "See", "Bild 1", "Tee"], [*"ABCD", "Bild 2", "F"]], 3
-        ):
+        for row, shown in enumerate([["Good", "Tea", "Open", "See", "Bild 1"], [*"ABCD", "Bild 2"]], 3):
             for column, label in enumerate(shown, 1):
                 if row == 3:
                     sheet.write_url(row, column, "https://x.test/1.jpg", string=label)
@@ -94,8 +92,8 @@ def test_a_link_gives_its_address_only_in_a_column_of_photos(tmp_path):
                         row, column, f'=HYPERLINK("https://x.test/2.jpg","{label}")', value=label
                     )
     assert [list(row.values()) for row in read_table(tmp_path / "a.xlsx")] == [
-        ["Good", "Tea", *["https://x.test/1.jpg"] * 3, "Tee"],
-        ["A", "B", *["https://x.test/2.jpg"] * 3, "F"],
+        ["Good", "Tea", *["https://x.test/1.jpg"] * 3],
+        ["A", "B", *["https://x.test/2.jpg"] * 3],
     ]
 
 
@@ -125,7 +123,7 @@ def test_strict_ooxml_is_read(tmp_path):
 def test_other_spreadsheets_are_read_but_not_written(tmp_path, name, photo):
     table = read_table(Path(__file__).with_name(name))  # LibreOffice saved these.
     assert [list(row.values()) for row in table] == [["Café", 5, photo], ["Tea", 4.5, photo]]
-    assert any("links can't be read" in str(note) for note in table.notes) == (photo == "Open")
+    assert any("can't be read from .xls" in str(note) for note in table.notes) == (photo == "Open")
     with pytest.raises(InputError, match="read but not written.*xlsx"):
         write_table(table, tmp_path / name)
 
