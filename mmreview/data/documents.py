@@ -11,8 +11,8 @@ from typing import TextIO
 import ijson
 
 from mmreview.data.columns.fields import Record
-from mmreview.data.columns.headings import column_key, is_usual
-from mmreview.data.columns.likeness import Group
+from mmreview.data.columns.headings import column_key, heading, is_usual
+from mmreview.data.columns.literals import opened
 from mmreview.data.columns.nesting import NO_REVIEWS, Found, Nesting
 from mmreview.data.columns.routes import RECORDS_SEEN, Survey, dotted, is_keyed, unlike
 from mmreview.data.grids import row_too_long
@@ -54,68 +54,49 @@ class JsonFile:
     def __iter__(self) -> Iterator[Record]:
         if self._nesting is None:
             return (row for value, _, _ in self._values() for row in _column_records(value))
-        return self._nesting.once_each((self._streamed if self._outline else self._found)(self._nesting))
+        nesting = self._nesting
+        return nesting.once_each(
+            [self._streamed(nesting)] if self._outline else self._pages(nesting), "objects"
+        )
 
     def _surveyed(self, start: Sequence[tuple[Record, int]]) -> Nesting | None:
         """Where these values keep their reviews, or None if they have none."""
         values = [value for value, _ in start]
-        errors = [self._error(value) for value in values]
-        good = [value for value, error in zip(values, errors, strict=True) if not error]
-        survey = Survey(good or values)
-        is_nested = any(group.route for group in survey.found)
-        if not good and not is_nested and (len(set(errors)) == 1 or all(map(stated_error, values))):
-            raise _an_error(start[0][1], errors[0])
-        if is_nested:
+        errors = [(line, error) for value, line in start if (error := self._error(value))]
+        survey = Survey([value for value in values if not self._error(value)] or values)
+        if any(group.route for group in survey.found):
             return Nesting(survey, survey.reviews(), self._notes)
-        if not (survey.found or survey.has_empty_reviews) and (other := survey.other_records(self._expected)):
-            return Nesting(survey, [other], self._notes)
-        if not survey.is_empty(self._expected):
-            return Nesting(survey, survey.found or [survey.top], self._notes)
-        for (_, line), error in zip(start, errors, strict=True):
-            if error:
-                raise _an_error(line, error)
-        return None
+        rows = survey.rows(self._expected)
+        are_messages = len({error for _, error in errors}) > 1 and not all(map(stated_error, values))
+        if errors and (rows is None or (len(errors) == len(values) and not are_messages)):
+            raise _an_error(*errors[0])
+        return Nesting(survey, [rows], self._notes) if rows else None
 
     def _error(self, value: Record) -> str | None:
         """The words of an API's error. A row that has a column for errors is none."""
         if not (error := error_in(value)):
             return None
-        own, keys = Survey([value]).top, [key for key in value if not is_about_the_reply(key)]
+        keys = [key for key in value if not is_about_the_reply(key)]
         is_asked = any(column_key(key) in self._expected for key in ["message"] * ("message" in value) + keys)
-        is_review = own.names_rating or len(own.has) > 2 or sum(map(is_usual, keys)) > 1
-        is_review |= own.has >= {"text", "rating"} and not stated_error(value)
-        return None if is_asked or is_review else error
+        is_rated = any(heading((key,)).kind == "rating" for key in keys)
+        return None if is_asked or is_rated or sum(map(is_usual, keys)) > 1 else error
 
-    def _found(self, nesting: Nesting) -> Iterator[Found]:
-        best, barren = nesting.best, 0
-        marks = {keys[0] for keys in best.places("text", "rating")}
+    def _pages(self, nesting: Nesting) -> Iterator[list[Found]]:
+        """The reviews of each value. One without the usual keys may be an error, or have others."""
+        route, surveyed = nesting.best.route, set[frozenset[str]]()
+        usual, may_be_places = set(route[:1]) or nesting.marks, not (route or nesting.best.names_text)
         for value, line, _ in self._values():
-            if not best.route:
-                if not marks <= value.keys() and (error := self._error(value)):
-                    raise _an_error(line, error)
-                is_page = marks and marks.isdisjoint(value) and self._elsewhere(value, line, best)
-                yield from is_page or [((), value)]
-                continue
-            if found := nesting.found_in(value):
-                if error := stated_error({key: value[key] for key in value.keys() & {"errors", "Errors"}}):
-                    self._notes.add(Note(f"A reply may lack reviews, as it says {error}"), kind="reply")
-            elif error := self._error(value):
+            found: list[Found] = nesting.found_in(value) if route else [((), value)]
+            if not (found if route else usual <= value.keys()) and (error := self._error(value)):
                 raise _an_error(line, error)
-            elif best.route[0] not in value:
-                found = self._elsewhere(value, line, best)
-            barren += not found
-            yield from found
-        nesting.note_barren(barren, "objects")
-
-    def _elsewhere(self, value: Record, line: int, usual: Group) -> list[Found]:
-        """The reviews of a value that does not keep them where the others do."""
-        survey = Survey([value])
-        if not any(group.is_like(usual) or group.has >= {"text", "rating"} for group in survey.found[:1]):
-            return []
-        if not (groups := survey.reviews())[0].is_like(usual):
-            raise unlike(dotted(usual.route), f"{dotted(groups[0].route)} in line {line}")
-        nesting = Nesting(survey, groups, self._notes)
-        return [(usual.route, review) for review in nesting.once_each(nesting.found_in(value))]
+            if (may_be_places or usual.isdisjoint(value)) and frozenset(value) not in surveyed:
+                surveyed.add(frozenset(value))
+                for other in Survey([value], are_rows=True).found[:1] if not (route and found) else ():
+                    if other.route != route and other.are_reviews and (route or other.lists > 1):
+                        raise unlike(dotted(route), f"{dotted(other.route)} in line {line}")
+            if route and (error := stated_error({"errors": value.get("errors") or value.get("Errors")})):
+                self._notes.add(Note(f"A reply may lack reviews, as it says {error}"), kind="reply")
+            yield found
 
     def _values(self) -> Iterator[tuple[Record, int, int]]:
         """Each top-level value, or item of a top-level list, with its line and its length.
@@ -124,7 +105,7 @@ class JsonFile:
         scrapers write, and knows the line of a fault.
         """
         decoder = json.JSONDecoder(strict=False)
-        text, position, line, lists = "", 0, 1, 0
+        text, position, line, lists, kind = "", 0, 1, 0, None
         with self._opened() as file:
             while True:
                 start = _BETWEEN_VALUES.match(text, position).end()  # type: ignore[union-attr]
@@ -160,7 +141,10 @@ class JsonFile:
                     cause = error.msg if error.pos > position else f"it starts {_start(text, position)}"
                     cause = cause if held else "the file ends too early"
                     raise InputError(f"line {line} is not valid JSON ({cause}); fix or remove it") from error
-                if not isinstance(value, dict):
+                kind = kind or type(value)
+                if isinstance(value, str) and kind is str and lists == 1:
+                    value = {"text": value}
+                elif not isinstance(value, dict) or kind is not dict:
                     raise InputError(
                         f"line {line} is not a record, but starts {_start(text, position)}; "
                         'each is an object such as {"text": ...}'
@@ -209,6 +193,8 @@ class JsonFile:
                 for name, member in members:
                     feed.release()
                     member = _with_floats(member)
+                    if isinstance(member, str):
+                        member = opened([member] if isinstance(holder, list) else member, str(way[-1]))
                     for route in routes:
                         reviews = nesting.follow(member, route, len(way) + is_by_id, listing, name)
                         yield from zip(itertools.repeat(route), reviews)

@@ -16,14 +16,15 @@ _MESSAGE = re.compile(
     r"(?i)(err(or)?|status|result|ret|long)?[_ -]?(m[ae]ss?agg?e?s?|msg|mensa[gj]em?|meldung|detail)"
 )
 _EXPLANATION = re.compile(r"(?i)description|details|reason|summary|faultstring|text|body")  # of an error
-_STATUS = re.compile(r"(?i)(http|response|result)?[_ -]?(status|code)[_ -]?(code|type)?")
+_STATUS = re.compile(r"(?i)(http|response|result)?[_ -]?(status|code|c[oó]di[gc][oe])[_ -]?(code|type)?")
 _SUCCESS = re.compile(r"(?i)(is)?[_ -]?(success(ful)?|ok)")
 _AROUND = re.compile(  # what else a reply says of itself
     r"(?i)_*(type|title|details|reason|name|path|instance|time_?(stamp)?|more_?info|documentation_?url|data|results?|meta"
-    r"|(request|trace|correlation|debug)_?id|limit|offset|(per_?|current_?)page|page_?size)"
+    r"|(request|trace|correlation|debug)_?id|limit|offset|(per_?|current_?)?page|page_?size)"
 )
 _FAILED = re.compile(r"(?i)[45]\d\d|.*(error|fail|denied|invalid|unauthori|forbidden|not.found|limit).*")
 _NO_ERROR = re.compile(r"(?i)0*|ok|success|none|null|false|no.error|200")
+_ENVELOPES = ("status", "meta", "response", "result", "header", "data")
 _QUOTED = 200
 
 
@@ -37,7 +38,7 @@ def names_errors(key: str) -> bool:
 
 def stated_error(reply: Record) -> str | None:
     """The words of a reply that lists errors, or whose status says that it failed."""
-    parts = [reply, *(part for key, part in reply.items() if _is_envelope(key, part))]
+    parts = [reply, *(part for key, part in reply.items() if key in _ENVELOPES and isinstance(part, Mapping))]
     for part in parts:
         errors = {key: value for key, value in part.items() if names_errors(key) and _is_set(value)}
         if errors or any(_has_failed(key, value) for key, value in part.items()):
@@ -65,17 +66,6 @@ def page_words(text: str) -> str | None:
     title = re.search(r"(?i)<title[^<>]*>([^<]*[^<\s])", text)
     shown = title[1] if title else re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)|<[^<>]*>", " ", text)
     return _quoted(html.unescape(shown))
-
-
-def _is_envelope(key: str, part: object) -> bool:
-    return isinstance(part, Mapping) and key.lower() in (
-        "status",
-        "meta",
-        "response",
-        "result",
-        "header",
-        "data",
-    )
 
 
 def _is_set(value: object) -> bool:

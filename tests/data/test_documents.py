@@ -146,6 +146,29 @@ def test_reviews_that_are_kept_by_person_carry_the_person(tmp_path):
     assert rows_of(tmp_path, people) == [{**review, "user_id": n} for n in (7, 8) for review in REVIEWS]
 
 
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {
+            "comments": [
+                {"userComment": {"text": "Works well", "starRating": 5}},
+                {"developerComment": {"id": 1}},
+            ]
+        },
+        {"answers": [{"type": "text", "text": "Works well for me"}, {"type": "number", "number": 5}]},
+        {"snippet": {"text": "Works well", "author": "Ada"}, "replies": {"comments": [{"text": "Yes"}] * 2}},
+    ],
+)
+def test_a_review_whose_words_lie_deeper_is_one_row(tmp_path, parts):
+    reviews = [{"authorName": name, "date": "2024-05-03", **parts} for name in ("Ada Lind", "Bo Chen")]
+    assert rows_of(tmp_path, {"items": reviews}) == reviews
+
+
+def test_equal_reviews_of_two_places_or_in_one_list_are_all_read(tmp_path):
+    assert len(rows_of(tmp_path, {"Cafe A": REVIEWS, "Cafe B": REVIEWS})) == 4
+    assert len(rows_of(tmp_path, {"positive": REVIEWS[:1] * 3, "negative": REVIEWS[1:] * 2})) == 5
+
+
 def test_a_review_that_every_page_features_is_read_once(tmp_path):
     pages = [{"reviews": [review], "featured": REVIEWS[1:]} for review in REVIEWS]
     assert rows_of(tmp_path, lines(pages)) == REVIEWS
@@ -160,10 +183,28 @@ def test_lists_of_reviews_that_are_unlike_are_refused_by_name(tmp_path):
 
 
 @pytest.mark.parametrize("count", [1, 200])
-def test_pages_and_bare_reviews_may_be_mixed(tmp_path, count):
+def test_pages_among_bare_reviews_are_refused_with_their_line(tmp_path, count):
     page = {"reviews": REVIEWS}
-    assert rows_of(tmp_path, lines([page] * count + REVIEWS)) == REVIEWS * (count + 1)
-    assert rows_of(tmp_path, lines(REVIEWS * count + [page])) == REVIEWS * (count + 1)
+    for values in ([page] * count + REVIEWS, REVIEWS * count + [page]):
+        with pytest.raises(InputError, match="under other names, at .* in line"):
+            rows_of(tmp_path, lines(values))
+
+
+@pytest.mark.parametrize("large", [8, 1 << 20])
+def test_bare_texts_in_a_list_are_reviews_but_a_reviews_paragraphs_are_not(tmp_path, monkeypatch, large):
+    monkeypatch.setattr("mmreview.data.documents._STREAMED_CHARACTERS", large)
+    texts = ["Lovely soup.", "Cold food."]
+    assert rows_of(tmp_path, texts) == [{"text": text} for text in texts]
+    place = {"name": "Cafe", "rating": 4.5, "reviews": texts}
+    assert rows_of(tmp_path, place) == [{"text": text, "listing.name": "Cafe"} for text in texts]
+    paragraphs = [{"review": texts, "stars": 5}]
+    assert rows_of(tmp_path, paragraphs) == paragraphs
+
+
+def test_a_list_wins_over_one_review_beside_it_which_is_noted(tmp_path):
+    table = table_of(tmp_path, {"highlight": {"text": "Superb", "rating": 4}, "reviews": REVIEWS})
+    assert list(table) == REVIEWS
+    assert [note.cause for note in table.notes] == ["What it has at 'highlight' was not taken for reviews"]
 
 
 def test_pages_may_be_lists_in_a_list(tmp_path):

@@ -116,6 +116,17 @@ def test_a_photos_record_gives_its_only_address_but_no_avatar_or_video(key):
     assert photo_sources(records) == ["https://photos.test/1"]
 
 
+@pytest.mark.parametrize("written", [repr, json.dumps])
+def test_photos_records_may_be_joined_by_semicolons(written):
+    records = [{"url": name, "caption": "}; {", "hidden": False} for name in ("a.jpg", "b.jpg")]
+    assert photo_sources("; ".join(map(written, records))) == ["a.jpg", "b.jpg"]
+
+
+def test_a_cell_may_list_a_places_reviews_as_bare_texts():
+    rows = read_table([{"name": "Cafe", "reviews": repr(["Lovely soup.", "Cold food."])}])
+    assert [row["text"] for row in rows] == ["Lovely soup.", "Cold food."]
+
+
 def test_captions_in_a_cell_are_no_reviews():
     rows = [{"image": f"{n}.jpg", "label": n, "ocr": [{"text": "Open all day"}]} for n in range(2)]
     assert list(read_table(rows)) == rows

@@ -128,6 +128,8 @@ def test_a_column_may_mix_languages():
 def test_short_dates_start_with_the_year_where_the_column_shows_it():
     assert times(["24.05.03", "24.05.28", "23.12.09"]) == times(["2024-05-03", "2024-05-28", "2023-12-09"])
     assert times(["24.05.23", "13.05.24", "28.12.19"]) == times(["2023-05-24", "2024-05-13", "2019-12-28"])
+    assert times(["14.01.01", "25.12.24"]) == times(["2001-01-14", "2024-12-25"])
+    assert times(["24-01-01", "25-12-24", "25-12-23"]) == times(["2001-01-24", "2024-12-25", "2023-12-25"])
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Records that a cell holds as text: JSON, or what Python prints for a list of dicts."""
+"""Lists and records that a cell holds as text: JSON, or what Python or NumPy prints."""
 
 import ast
 import json
@@ -9,7 +9,14 @@ from datetime import datetime
 
 import numpy as np
 
+from mmreview.data.columns.headings import names_reviews
+
 _RECORDS = re.compile(r"""\s*(\[\s*)?\{\s*["']""")
+_TEXTS = re.compile(r"""\s*\[\s*["'\]]""")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+_JOINED = re.compile(rf"({_QUOTED.pattern})|(?<=\}})[\s;|]*+(?=\{{)")
+_WRAPPER = re.compile(r"array|(u?int|float|datetime)\d+|str_|[A-Z]\w+")
+_NAMES = {"nan": None, "NaT": None, "null": None, "true": True, "false": False}
 _MAX_PRINTED_CHARACTERS = 2_000_000
 
 
@@ -17,24 +24,39 @@ def is_written(cell: object) -> bool:
     return isinstance(cell, str) and _RECORDS.match(cell) is not None
 
 
-def opened(cell: object) -> object:
-    """The records that a cell holds as text or in an array, or else the cell."""
-    if isinstance(cell, tuple) or (isinstance(cell, np.ndarray) and cell.dtype == object):
-        return list(cell)
-    if not (isinstance(cell, str) and is_written(cell)):
-        return cell
+def parsed(text: str) -> object:
+    """The value that a text spells out, or else the text."""
     try:
-        return json.loads(cell, strict=False)
+        return json.loads(text, strict=False)
     except (ValueError, RecursionError):
-        if len(cell) > _MAX_PRINTED_CHARACTERS:
-            return cell
+        if len(text) > _MAX_PRINTED_CHARACTERS:
+            return text
     try:
-        with warnings.catch_warnings(action="ignore"):  # About backslashes.
-            # NumPy parts its records with a line break alone, which no printed text can hold.
-            tree = ast.parse(re.sub(r"\}\r?\n\s*\{", "}, {", cell.strip()), mode="eval")
-        return ast.literal_eval(_Plain().visit(tree))
+        with warnings.catch_warnings(action="ignore"):  # About backslashes in Windows paths.
+            # NumPy writes no commas, and Python would join its neighbouring strings into one.
+            if not _QUOTED.sub("", text).strip("[] \r\n"):
+                return [ast.literal_eval(part) for part in _QUOTED.findall(text)]
+            tree = ast.parse(_JOINED.sub(lambda part: part[1] or ",", text.strip()), mode="eval")
+        value = ast.literal_eval(_Plain().visit(tree))
+        return list(value) if isinstance(value, tuple) else value
     except (ValueError, SyntaxError, TypeError, ArithmeticError, RecursionError, MemoryError):
-        return cell
+        return text
+
+
+def opened(cell: object, key: str = "") -> object:
+    """The records that a cell holds as text or in an array, or else the cell.
+
+    Under a ``key`` such as ``reviews``, each text in a list is a record. A ``review`` lists its paragraphs.
+    """
+    is_plural = key in ("comments", "texts", "data", "results")
+    are_reviews = is_plural or (names_reviews(key) and not key.lower().endswith("review"))
+    if isinstance(cell, tuple) or (isinstance(cell, np.ndarray) and cell.dtype == object):
+        cell = list(cell)
+    elif isinstance(cell, str) and (is_written(cell) or cell == "[]" or (are_reviews and _TEXTS.match(cell))):
+        cell = parsed(cell)
+    if are_reviews and isinstance(cell, list) and all(isinstance(part, str | None) for part in cell):
+        return [{"text": text} for text in cell if text]
+    return cell
 
 
 def each(value: object) -> Iterator[object]:
@@ -51,9 +73,10 @@ class _Plain(ast.NodeTransformer):
     """Puts literals for ``nan``, ``datetime(2024, 5, 3)``, ``Timestamp('...')`` and ``array([...])``."""
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        return ast.Constant(None) if node.id in ("nan", "NaT", "null") else node
+        return ast.Constant(_NAMES[node.id]) if node.id in _NAMES else node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        if ast.unparse(node.func).rpartition(".")[2] in ("date", "datetime"):
+        name = ast.unparse(node.func).rpartition(".")[2]
+        if name in ("date", "datetime"):
             return ast.Constant(datetime(*map(ast.literal_eval, node.args)).isoformat())
-        return self.visit(node.args[0]) if len(node.args) == 1 else node
+        return self.visit(node.args[0]) if len(node.args) == 1 and _WRAPPER.fullmatch(name) else node

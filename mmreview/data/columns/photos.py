@@ -1,10 +1,7 @@
 """The photos that a cell names, however it lists them."""
 
-import ast
-import json
 import os
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeGuard
@@ -13,6 +10,7 @@ import numpy as np
 
 from mmreview.data.columns.fields import is_blank
 from mmreview.data.columns.headings import heading, photo_size, without_size
+from mmreview.data.columns.literals import parsed
 from mmreview.model.errors import InputError
 
 # A record's keys, best first. Amazon's three addresses are sizes of one photo, and 800 pixels is enough.
@@ -24,8 +22,6 @@ _TYPE_KEYS = ("type", "media_type", "mediaType", "content_type", "contentType", 
 _OF_ANOTHER = re.compile(r"(?i)video|avatar|profile|author|user|icon|logo|badge|product|listing|place|shop")
 _ENOUGH_PIXELS = 500
 _MAX_NESTING = 10
-_MAX_LITERAL_CHARACTERS = 1_000_000
-_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 _PHOTO_NAME = re.compile(r".+\.(jpe?g|png|webp|gif|avif|hei[cf]|tiff?|bmp|jfif|jp2|ppm)", re.IGNORECASE)
 _NO_SCHEME = r"//[\w-]+(?:\.[\w-]+|:\d+)"  # as a web page may name a photo
 _URL = re.compile(rf"[A-Za-z][A-Za-z0-9+.-]{{1,15}}://|{_NO_SCHEME}")
@@ -133,21 +129,8 @@ def _separated(text: str) -> list[str]:
 
 def _written_list(text: str) -> object:
     """A list or record as JSON, Python or NumPy writes it, or without quotes as Spark and PostgreSQL do."""
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        pass
-    inside = text[1:-1].strip()
-    if is_url(inside) or _PHOTO_NAME.fullmatch(inside):
+    if (value := parsed(text)) is not text:
+        return value
+    if is_url(inside := text[1:-1].strip()) or _PHOTO_NAME.fullmatch(inside):
         return inside
-    try:
-        if len(text) > _MAX_LITERAL_CHARACTERS:
-            raise ValueError
-        with warnings.catch_warnings(action="ignore"):  # About backslashes in Windows paths.
-            # NumPy writes no commas, and Python would join its neighbouring strings into one.
-            if not _QUOTED.sub("", text).strip("[] \r\n"):
-                return [ast.literal_eval(part) for part in _QUOTED.findall(text)]
-            text = re.sub(r"array\(|,\s+dtype=object\)", "", text)
-            return ast.literal_eval(re.sub(r"\}\s+\{", "}, {", text))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        raise InputError(f'{text[:60]!r} is not a list of photos; write it as ["a.jpg", "b.jpg"]') from None
+    raise InputError(f'{text[:60]!r} is not a list of photos; write it as ["a.jpg", "b.jpg"]')

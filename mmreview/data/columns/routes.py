@@ -1,18 +1,18 @@
 """Find the reviews inside other records: an API's reply, a place, or an object keyed by id."""
 
+import itertools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from mmreview.data.columns.fields import Keys, Record, is_blank, values_at
-from mmreview.data.columns.headings import column_key, heading, is_usual, names_reviews, roles
+from mmreview.data.columns.fields import Record, is_blank, values_at
+from mmreview.data.columns.headings import column_key, heading, is_usual, names_reviews
 from mmreview.data.columns.likeness import Group, Route
 from mmreview.data.columns.literals import each, is_written, opened
-from mmreview.data.columns.times import as_number
-from mmreview.data.replies import names_errors
+from mmreview.data.replies import is_about_the_reply, names_errors
 from mmreview.model.errors import InputError
 
 RECORDS_SEEN = 200
-_CELLS_SEEN = 30
+_RECORDS_JUDGED = 40
 _DEPTH = 8
 
 
@@ -21,169 +21,145 @@ class Survey:
 
     Attributes:
         groups: The records at each route.
-        found: The groups that seem to be reviews, the likeliest first.
-        inside: Those that seem so too, but are part of another review.
+        seen: The groups that seem to be reviews.
+        found: Those that are no part of another review, the likeliest first.
         unfilled: The values at each route that leads to nothing, or to nothing that can be read.
     """
 
     def __init__(self, values: Sequence[Record], are_rows: bool = False) -> None:
+        self._values = values
         self.groups: dict[Route, Group] = {}
-        self.inside: list[Group] = []
+        self.seen: list[Group] = []
         self.unfilled: dict[Route, list[object]] = {}
         is_listed = are_rows or len(values) > 1
-        found = self._search(values, (), int(is_listed), is_listed)
+        found = self._search(Group((), int(is_listed), (), values), is_listed)
         self.found = sorted(found, key=lambda group: group.rank, reverse=True)
         self.top = self.groups[()]
 
     def reviews(self) -> list[Group]:
         """The likeliest group, and those beside it that are reviews too."""
         best, others = self.found[0], [group for group in self.found[1:] if not group.is_aside]
-        alike = [group for group in others if group.is_like(best) and _is_as_full(group, best)]
         for group in others:
-            if group not in alike and _is_a_rival(group, best):
+            is_sure = group.is_named or (group.names_text and group.has_stars)
+            if is_sure and "text" in group.has and not (group.is_like(best) or group.repeats(best)):
                 raise unlike(dotted(best.route), dotted(group.route))
-        return [best, *alike]
+        return [best, *(group for group in others if group.is_like(best))]
 
-    def other_records(self, expected: Collection[str]) -> Group | None:
-        """Where nothing is like a review: the records that a lone reply lists, such as items."""
-        values = self.top.records
-        if len(values) > 1 or any(column_key(key) in expected for key in values[0]):
-            return None
-        listed = [group for group in self.groups.values() if group.lists and not _are_links(group)]
-        listed = [group for group in listed if not self.groups[group.route[:-1]].lists]
-        return max(listed, key=lambda group: (*group.rank, len(group.cells)), default=None)
-
-    def is_empty(self, expected: Collection[str]) -> bool:
-        """Whether the values are replies or places without reviews."""
-        top = self.top
-        if top.are_reviews or any(group.route for group in self.found):
-            return False
+    def rows(self, expected: Collection[str]) -> Group | None:
+        """The rows where no reviews are nested. They may be items. None for empty replies or places."""
         if self.has_empty_reviews:
-            return True
-        keys = {key for record in top.records for key in record}
-        is_prose = any(heading(keys).kind is None for keys in top.places("text"))
-        is_row = any(column_key(key) in expected for key in keys) or top.names_rating or "user" in top.has
-        if is_row or (is_prose and "rating" in top.has):
-            return False
-        values = [value for record in top.records for value in record.values()]
-        is_wrapper = len(top.records) == 1 and all(isinstance(value, Mapping) for value in values)
-        if is_wrapper or all(value in (None, 0) for value in values):
-            return True
-        words = ({text for text in texts if as_number(text) is None} for texts in top.cells.values())
-        if any(len(texts) > 1 for texts in words) or any(isinstance(v, list) and v for v in values):
-            return False
-        return any(
-            all(isinstance(value, list | dict) for value in held) and heading(route[-1:]).kind != "image"
-            for route, held in self.unfilled.items()
-            if None not in route
-        )
+            return None
+        cells, is_lone = [cell for value in self._values for cell in value.items()], len(self._values) == 1
+        is_review = self.found and (self.top.names_text or "rating" in self.top.has)
+        if is_review or any(column_key(key) in expected for key, _ in cells):
+            return self.top
+        lists = [one for one in self.groups.values() if one.lists and not self.groups[one.route[:-1]].lists]
+        if lists := [one for one in lists if {heading(k).kind for k in one.samples} - {None} != {"link"}]:
+            return max(lists, key=lambda one: (*one.rank, len(one.samples)))
+        filled = [key for key, value in cells if value and not (is_lone and isinstance(value, Mapping))]
+        is_empty = len(filled) < max(len(cells), 1) and all(map(is_about_the_reply, filled))
+        return None if is_empty and (is_lone or not self.top.has - {"time"}) else self.top
 
     @property
     def has_empty_reviews(self) -> bool:
-        """Whether there is a list such as ``reviews``, and nothing in it.
+        """Whether what are no reviews themselves have a list such as ``reviews``, and nothing in it.
 
         Raises:
             InputError: None of its cells can be read.
         """
-        named = [route for route in self.unfilled if any(key and names_reviews(key) for key in route[-2:])]
-        for route in named:
-            if any(map(is_written, self.unfilled[route])) and not self.top.are_reviews:
-                raise InputError(f"{damaged(route)}; export it again, as JSON if you can")
-        cells = [(str(route[-1]), value) for route in named for value in self.unfilled[route]]
-        are_places = self.top.is_averaged and "user" not in self.top.has  # A `review` may lack its words.
-        return any(
-            value in ([], "[]") or (are_places and key.endswith("s") and value in (None, "null"))
-            for key, value in cells
-        )
+        for route, values in self.unfilled.items() if not self.top.are_reviews else ():
+            if any(key and names_reviews(key) for key in route[-2:]):
+                if any(map(is_written, values)):
+                    raise InputError(f"{damaged(route)}; export it again, as JSON if you can")
+                is_average = "rating" in self.top.has and not self.top.has_stars
+                if [] in values or (is_average and str(route[-1]).endswith("s")):
+                    return True
+        return False
 
-    def _search(self, records: Sequence[Record], route: Route, lists: int, is_listed: bool) -> list[Group]:
-        cells: dict[Keys, Sequence[str]] = {}
-        inner: list[Group] = []
-        for key, values in _by_key(records).items():
-            here = (*route, key)
-            if key and names_errors(key):
-                continue
+    def _search(self, whole: Group, is_listed: bool) -> list[Group]:
+        """The reviews among whole records, or else inside them."""
+        route, judged, inner = whole.route, whole.records[:_RECORDS_JUDGED], list[Group]()
+        for key, values in _by_key(whole.records).items() if len(route) < _DEPTH else ():
             members = [member for value in values for member in each(value) if isinstance(member, Mapping)]
-            if any(members) and len(route) < _DEPTH and not _are_words(values):
+            if any(members) and not _are_words(values):
                 is_list = key is None or any(isinstance(value, list) for value in values)
-                inner += (found := self._search(members[:RECORDS_SEEN], here, lists + is_list, is_list))
-                if key and not is_list and not found:
-                    cells |= {(key, *keys): texts for keys, texts in self.groups[here].cells.items()}
+                way = whole.way if key is None else (key,) if is_listed else (*whole.way, key)
+                below = Group((*route, key), whole.lists + is_list, way, members[:RECORDS_SEEN])
+                inner += self._search(below, is_list)
             elif all(map(_is_nothing, values)):
-                self.unfilled[here] = values
-            if key and (texts := _texts(values)):
-                cells[key,] = texts
-        group = self.groups[route] = Group(route, lists, records, cells)
-        return self._chosen(group, inner, is_listed)
+                self.unfilled[*route, key] = values
+        ways = {one.route[len(route)] for one in inner}
+        group = self.groups[route] = replace(
+            whole, records=[_own(_without(record, ways)) for record in judged]
+        )
+        held = [one for one in inner if group.gives_way_to(one)]
+        listed = [one for one in held if one.lists > group.lists and not _is_only_part(one, group, judged)]
+        if listed and (
+            listed == held or any(o.is_named or not (o.is_aside or group.is_named) for o in listed)
+        ):
+            return listed
+        # A reply with one review. Where they are listed, each page has nothing but the way to it.
+        is_page = len(judged[0]) == 1 and all(len(one.route) > len(route) + 1 for one in held)
+        if held and (is_page if is_listed else group.has <= held[0].has | {"time"} or len(judged) > 1):
+            return held
+        if parts := {one.route[len(route)] for one in held if not one.is_aside}:
+            group = self.groups[route] = replace(whole, records=[_without(r, ways - parts) for r in judged])
+        is_whole = group.has >= {"text", "rating"} or group.are_reviews
+        is_one = is_whole and heading(group.way[-1:]).owner in (None, "review")
+        found = [group] if (group.may_be_reviews if is_listed or not route else is_one) else []
+        self.seen = [one for one in self.seen if one not in held] + found
+        return found
 
-    def _chosen(self, group: Group, inner: list[Group], is_listed: bool) -> list[Group]:
-        """The reviews among a group and those that were found inside it."""
-        if held := [one for one in inner if group.gives_way_to(one)]:
-            best = max(held, key=lambda one: one.rank)
-            if not all(_is_part(one, group, is_listed) for one in held):
-                return held
-            keys = tuple(key for key in best.route[len(group.route) :] if key is not None)
-            cells = {**group.cells, **{keys + place: texts for place, texts in best.cells.items()}}
-            return [replace(group, cells=cells, known={keys + place: v for place, v in best.parts.items()})]
-        self.inside += [one for one in inner if one.is_named and one.has >= {"text", "rating"}]
-        if is_listed or not group.route:
-            return [group] if group.may_be_reviews else []
-        is_whole = group.has >= {"text", "rating"} or (group.names_text and "user" in group.has)
-        return [group] if is_whole and heading((group.key,)).owner in (None, "review") else []
+
+def _is_only_part(inner: Group, outer: Group, records: Sequence[Record]) -> bool:
+    """Whether each record is one review, signed or dated, with its words in a list as Google Play has it."""
+    way = [key for key in inner.route[len(outer.route) :] if key is not None]
+    if not (outer.lists and way and {"user", "time"} & outer.has - inner.has) or inner.is_named:
+        return False
+    places = [(*way, *keys) for keys in inner.places("text", "rating")]
+    return all(len(list(values_at(record, keys))) <= 1 for record in records for keys in places)
 
 
-def _is_part(inner: Group, outer: Group, is_listed: bool) -> bool:
-    """Whether each outer record is one review, of which the inner one holds the words, as a ``node`` does."""
-    adds = outer.has - inner.has
-    if inner.lists > outer.lists:
-        way = [key for key in inner.route[len(outer.route) :] if key is not None]
-        if not (is_listed and "user" in adds and way) or names_reviews(way[0]):
-            return False
-        keys = (*way, *inner.places("text", "rating")[0])
-        return all(len(list(values_at(record, keys))) <= 1 for record in outer.records[:_CELLS_SEEN])
-    if is_listed:  # Pages with one review each have nothing but the way to it.
-        return len(inner.route) - len(outer.route) < 2 or any(len(record) > 1 for record in outer.records)
-    names = [heading(keys) for keys in outer.cells]
-    is_titled = any(name.kind in ("name", "title") for name in names)
-    return bool(adds) or (not is_titled and any("image" in roles(name) for name in names))
+def _without(record: Record, keys: Collection[str | None]) -> Record:
+    return {} if None in keys else {key: cell for key, cell in record.items() if key not in keys}
+
+
+def _own(record: Record) -> Record:
+    """Without its lists of records."""
+    cells = {str(key): opened(cell) for key, cell in itertools.islice(record.items(), RECORDS_SEEN)}
+    return {
+        key: _own(cell) if isinstance(cell, Mapping) else cell
+        for key, cell in cells.items()
+        if not (isinstance(cell, list) and isinstance(next(each(cell), 0), Mapping))
+    }
 
 
 def _by_key(records: Sequence[Record]) -> dict[str | None, list[object]]:
     """The values under each key. Those of objects that are keyed by id are all under None."""
-    if 2 * sum(map(is_keyed, records[:_CELLS_SEEN])) > len(records[:_CELLS_SEEN]):
+    if 2 * sum(map(is_keyed, records[:_RECORDS_JUDGED])) > len(records[:_RECORDS_JUDGED]):
         return {None: [value for record in records for value in list(record.values())[:RECORDS_SEEN]]}
-    keys = list(dict.fromkeys(key for record in records for key in record if isinstance(key, str)))
-    return {key: [opened(one[key]) for one in records if key in one] for key in keys[: 5 * RECORDS_SEEN]}
+    keys = dict.fromkeys(key for record in records for key in record if isinstance(key, str))
+    return {
+        key: [opened(one[key], key) for one in records if key in one]
+        for key in itertools.islice(keys, 5 * RECORDS_SEEN)
+        if not names_errors(key)
+    }
 
 
 def is_keyed(value: Record) -> bool:
-    """Whether an object's keys are ids, each with a record or a list of them, all alike."""
-    keys = [str(key) for key, _ in zip(value, range(20), strict=False)]
-    parts = [part for part, _ in zip(value.values(), keys, strict=False)]
-    if not parts or not all(isinstance(part, dict | list) for part in parts):
+    """Whether an object's keys are ids or names, each with a record or a list of them, all alike."""
+    parts = {str(key): part for key, part in itertools.islice(value.items(), 20)}
+    records = [next(each(part), 0) for part in parts.values() if not _is_nothing(part)]
+    if not records or not all(isinstance(record, dict) for record in records):
         return False
-    records = [part[0] if isinstance(part, list) else part for part in parts if part]
-    names = [set(record) for record in records if isinstance(record, dict)]
-    shared = set.intersection(*names) if names and len(names) == len(records) else set()
-    if all(any(map(str.isdigit, key)) for key in keys):
-        return len(shared) > 1 or any(map(is_usual, shared))
-    are_names = 2 * sum(map(is_usual, keys)) >= len(keys) + (len(keys) > 2)
-    are_lists = any(heading((key,)).kind == "text" or names_errors(key) for key in keys) and len(keys) < 10
-    is_alike = any(map(is_usual, shared)) or (len(shared) > 1 and len(keys) > 2)
-    return len(records) > 1 and is_alike and not (are_names or are_lists or _overlap(parts))
-
-
-def _overlap(parts: Sequence[object]) -> bool:
-    """Whether two lists have a full record in common, as the recent and the helpful reviews may."""
-    lists = [part[:_CELLS_SEEN] for part in parts if isinstance(part, list)]
-    marks = [{repr(one) for one in part if isinstance(one, dict) and len(one) > 3} for part in lists]
-    return sum(map(len, marks)) > len(set().union(*marks))
-
-
-def _texts(values: Sequence[object]) -> list[str]:
-    plain = (value[0] if isinstance(value, list) and value else value for value in values)
-    kept = [value for value in plain if not hasattr(value, "__len__") or isinstance(value, str)]
-    return [str(value)[:300].strip() for value in kept if not is_blank(value)][:_CELLS_SEEN]
+    shared: set[str] = set.intersection(*map(set, records))  # type: ignore[arg-type]
+    if len(shared) < 2 and not any(map(is_usual, shared)):
+        return False
+    are_names = len(parts) > 1 and not any(map(str.isidentifier, parts))
+    if are_names or all(any(map(str.isdigit, key)) for key in parts):
+        return True
+    least = 10 if any(isinstance(part, list) for part in parts.values()) else 3  # unlike `recent`, `helpful`
+    return len(records) >= least and 2 * sum(map(is_usual, parts)) < len(parts)
 
 
 def _are_words(values: Sequence[object]) -> bool:
@@ -193,34 +169,7 @@ def _are_words(values: Sequence[object]) -> bool:
 
 
 def _is_nothing(value: object) -> bool:
-    if isinstance(value, list | dict):
-        return not value
-    return value == "[]" or is_blank(value) or is_written(value) if isinstance(value, str) else value is None
-
-
-def _are_links(group: Group) -> bool:
-    kinds = {heading(keys).kind for keys in group.cells}
-    return kinds - {None} == {"link"} and not group.has
-
-
-def _is_as_full(group: Group, other: Group) -> bool:
-    """Questions and tags may share a key with reviews, but not most, and have no ratings."""
-    is_rated = "rating" in group.has or "rating" not in other.has
-    shares_most = 2 * len(group.cells.keys() & other.cells.keys()) > len(group.cells)
-    return names_reviews(group.key) or (is_rated and shares_most)
-
-
-def _is_a_rival(group: Group, best: Group) -> bool:
-    """Whether it surely holds other reviews. Tags and related products may have texts and numbers too."""
-    is_full = len(group.has) >= min(3, len(best.has)) or (group.names_text and group.names_rating)
-    is_sure = names_reviews(group.key) or (is_full and group.are_reviews and "rating" in group.has)
-    return is_sure and "text" in group.has and not repeats(group, best)
-
-
-def repeats(group: Group, other: Group) -> bool:
-    """Whether a group, such as the top review, only quotes the other."""
-    quoted = {text for texts in other.cells.values() for text in texts}
-    return any(quoted.issuperset(group.cells[keys]) for keys in group.places("text"))
+    return not value if isinstance(value, list | dict) else is_blank(value) or is_written(value)
 
 
 def dotted(route: Route) -> str:

@@ -16,7 +16,7 @@ from mmreview.model.errors import InputError, OptionError
 
 DATE_ORDERS = ("day-first", "month-first")
 _DAY_AND_MONTH = re.compile(r"(?:[^\W\d]+\.?,? )?(\d\d?)([/ .-]) ?(\d\d?)\b(?!:)")
-_SHORT = re.compile(r"(\d\d)[./-](\d\d?)[./-](\d\d?)\b")
+_SHORT = re.compile(r"(\d\d)[./](\d\d?)[./](\d\d?)\b")  # With hyphens, the year is last.
 _NO_DATE = re.compile(r"0000-00-00.*")  # MySQL's
 _STANDARD = re.compile(r"(19|20)\d\d-\d\d-\d\d([T ]\d\d:[\d:.+Z-]+)?$")
 # As pages put it, such as Amazon's in each country: "Reviewed in the United States on", and then the date.
@@ -127,8 +127,8 @@ def _start_with_years(ends: set[tuple[str, str]]) -> bool:
     firsts, lasts = ([int(pair[side]) for pair in ends] for side in (0, 1))
     if not ends or min(firsts) <= 12 or not 1 <= min(lasts) <= max(lasts) <= 31:
         return False
-    spread = max(lasts) - min(lasts)
-    return any(len(last) == 1 for _, last in ends) or spread > max(10, 2 * (max(firsts) - min(firsts)))
+    spread, least = max(lasts) - min(lasts), max(10, 2 * (max(firsts) - min(firsts)))
+    return any(len(last) == 1 for _, last in ends) or (len(ends) > 2 and spread > least)
 
 
 def as_number(cell: object) -> float | None:
