@@ -11,7 +11,7 @@ from sklearn.feature_extraction import FeatureHasher
 from mmreview.checks.models import Models
 from mmreview.checks.wording import unit_rows
 from mmreview.data.cells import Review, ReviewReader
-from mmreview.data.columns.finder import listed
+from mmreview.data.listings import fields_of, key_of
 from mmreview.data.notes import Note, Notes
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
@@ -79,12 +79,7 @@ def read_item_ids(table: Table) -> list[str]:
 def read_listings(table: Table, encoding: Encoding, *, of_reviews: bool = False) -> dict[str, Review]:
     """By item, the first value of each of its `FIELDS`. In a table of items, plain names mean the same."""
     table = table if of_reviews else table.holders()
-    names = {field: (field,) if of_reviews else (field, field.removeprefix("item_")) for field in FIELDS}
-    found = {field: name for field in FIELDS if (name := next(filter(table.find, names[field]), None))}
-    if not (found or of_reviews):
-        raise InputError(
-            f"{table.name} needs a column {', '.join(FIELDS)}; its columns are {listed(table.columns)}"
-        )
+    found = {field: field for field in FIELDS if table.find(field)} if of_reviews else fields_of(table)
     kinds = FIELDS | {"item_image": encoding.photos}
     views = {name: kind for field, name in found.items() if (kind := kinds[field])}
     listings: dict[str, Review] = {}
@@ -131,9 +126,7 @@ def describe(
 
 
 def _rows(table: Table, views: Mapping[str, str]) -> Iterator[tuple[str, Review]]:
-    key = next(filter(table.find, ("item", "id")), None)
-    if key is None:
-        raise InputError(f"{table.name} has no column 'item'; its columns are {listed(table.columns)}")
+    key = key_of(table)
     reader = ReviewReader(table, {key: "id", **views})
     for number, row in whole_rows(table):
         cells, problems = reader.lenient(row)

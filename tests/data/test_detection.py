@@ -5,8 +5,12 @@ from pathlib import Path
 import pytest
 
 from mmreview import InputError, read_table, write_table
+from mmreview.batch.audit.input import Listings
 from mmreview.cli import main
 from mmreview.data.cells import ReviewReader
+from mmreview.data.columns.samples import take_samples
+from mmreview.data.columns.signs import read_signs
+from mmreview.data.columns.weighing import fitted
 
 TEXTS = [
     "The pizza was thin and crisp.",
@@ -224,3 +228,117 @@ def test_the_opposite_of_a_thumb_and_what_readers_think_of_a_review_are_no_ratin
 def test_both_boxes_are_found_in_other_languages(names):
     pros, cons = names.split()
     assert table_of(**{pros: TEXTS[:2], cons: TEXTS[1::-1]}).found == {"pros": pros, "cons": cons}
+
+
+NAMES = ["Ada Lee", "Bo", "Chen W.", "Dee Park"]
+STARS = [5, 2, 4, 5]
+
+
+@pytest.mark.parametrize("name", ["foo", "sourceImage", "Anhang"])
+def test_photos_are_found_by_their_names_under_any_heading(name):
+    assert table_of(text=TEXTS, **{name: PHOTOS}).find("image") == name
+
+
+def test_content_decides_where_no_heading_is_understood():
+    days = [f"2025-03-1{n}" for n in range(4)]
+    table = table_of(umsögn=TEXTS, einkunn=STARS, dagsetning=days, viðhengi=PHOTOS)
+    assert table.found == {"text": "umsögn", "rating": "einkunn", "image": "viðhengi", "time": "dagsetning"}
+
+
+def test_a_number_under_an_unknown_heading_is_only_pointed_to_where_the_others_are_understood():
+    table = table_of(text=TEXTS, user=NAMES, date=["2025-03-10"] * 4, Bedrooms=[3, 1, 2, 4])
+    assert table.find("rating") is None
+    assert table_of(text=TEXTS, date=["last week"] * 4).candidates("time") == ["date"]
+    assert table_of(text=TEXTS, stars=["superb", "poor"] * 2).candidates("rating") == ["stars"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("상품명", "작성자", "평점", "후기 내용"),
+        ("商品名称", "买家昵称", "评分", "评价内容"),
+        ("Название товара", "Покупатель", "Оценка", "Текст отзыва"),
+        ("Ürün Adı", "Müşteri", "Puanı", "Yorum"),
+        ("Tên sản phẩm", "Khách hàng", "Số sao", "Nội dung"),
+        ("Produktname", "Kundenname", "Gesamtbewertung", "Bewertungstext"),
+    ],
+)
+def test_headings_are_read_in_other_languages(names):
+    table = table_of(**dict(zip(names, (["Red Pan", "Steel Pot"] * 2, NAMES, STARS, TEXTS), strict=True)))
+    assert [table.find(name) for name in ("item", "user", "rating", "text")] == list(names)
+
+
+def test_a_books_author_and_a_job_title_are_no_users():
+    books = {"Book Id": [11, 12, 13, 14], "Title": ["The Long Road", "Salt", "Two Rivers", "A Cold May"]}
+    table = table_of(
+        **books, Author=NAMES, Publisher=["Oak Press"] * 4, **{"My Rating": STARS, "My Review": TEXTS}
+    )
+    assert table.found == {
+        "text": "My Review",
+        "rating": "My Rating",
+        "item": "Book Id",
+        "item_title": "Title",
+    }
+    jobs = ["Engineer", "Store Manager", "Engineer", "Cashier"]
+    assert table_of(company=["Acme", "Bolt"] * 2, reviewer_job_title=jobs, review=TEXTS).find("user") is None
+
+
+def test_a_store_is_not_the_item():
+    assert (
+        table_of(store_id=[1] * 4, entity_pk_value=[7, 8, 7, 8], detail=TEXTS).find("item")
+        == "entity_pk_value"
+    )
+    assert table_of(store_id=[1] * 4, nickname=NAMES, detail=TEXTS).find("item") is None
+
+
+def test_a_title_that_repeats_is_the_item_where_nothing_else_names_it():
+    table = table_of(review=TEXTS * 2, hours=range(20, 28), title=["Moss Valley", "Iron Harbour II"] * 4)
+    assert (table.find("title"), table.find("item"), table.find("item_title")) == (None, "title", "title")
+
+
+def test_photos_that_vary_within_an_item_are_not_the_listings():
+    table = table_of(product_id=[1, 1, 2, 2], text=TEXTS, item_photos=PHOTOS)
+    assert (table.find("image"), table.find("item_image")) == ("item_photos", None)
+
+
+def test_an_id_comes_before_a_name_and_the_fuller_id_before_the_other():
+    people = [{"id": n + 40, "external_id": n % 2 and n + 700 or None, "name": NAMES[n]} for n in range(4)]
+    assert table_of(body=TEXTS, reviewer=people).find("user") == "reviewer.id"
+
+
+def test_the_text_is_in_whichever_language_a_review_has(tmp_path):
+    texts = [{"en": TEXTS[n % 4]} for n in range(600)] + [{"pt-BR": "Muito bom mesmo."}, {}]
+    write_table(table := table_of(review_text=texts), tmp_path / "a.csv")
+    for one in (table, read_table(tmp_path / "a.csv"), table.varied(table.found, None, None)):
+        assert values(one, "text")[-3:] == [TEXTS[3], "Muito bom mesmo.", None]
+    flat = {"text/en": [*TEXTS[:3], ""], "text/es": ["", "", "", "Muy bueno."]}
+    assert values(table_of(**flat), "text") == [*TEXTS[:3], "Muy bueno."]
+
+
+@pytest.mark.parametrize(
+    ("ids", "title"),
+    [([0, 1], "Judge.me Shop Reviews"), (["yotpo_site_reviews", 1], "Acme"), ([0, 7000000000001], "Acme")],
+)
+def test_a_review_of_the_shop_has_no_item(ids, title):
+    table = table_of(body=TEXTS[:2], product_id=ids, product_title=[title, "Red Kettle"])
+    assert (values(table, "item"), values(table, "item_title")) == ([None, str(ids[1])], [None, "Red Kettle"])
+    assert values(table_of(body=TEXTS[:2], product_id=[0, 1]), "item") == ["0", "1"]
+
+
+def test_a_column_called_item_is_no_title():
+    assert table_of(item=["Red Pan", "Steel Pot"] * 2, text=TEXTS).found == {"text": "text", "item": "item"}
+
+
+@pytest.mark.parametrize("key", ["id", "sku", "product_id"])
+@pytest.mark.parametrize("title", ["title", "name", "product_name"])
+def test_a_table_of_listings_is_known_by_its_ids(key, title):
+    items = table_of(**{key: [1, 2, 3], title: ["Red Pan", "Steel Pot", "Oak Board"], "price": [9, 12, 20]})
+    assert Listings(items).by_id["2"].review == {"item_title": "Steel Pot"}
+
+
+def test_every_sign_has_a_weight():
+    """If not, run `recipes/refit.py DATA --only columns`."""
+    table = table_of(product_id=[1, 2] * 2, user=NAMES, body=TEXTS, stars=STARS, photos=PHOTOS)
+    samples, rows = take_samples(table, table.columns)
+    signs = {name for one in read_signs(list(samples.values()), rows) for name in one}
+    assert signs <= fitted().signs.keys()

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import hashlib
 import shutil
 import sqlite3
 from pathlib import Path
@@ -330,3 +331,24 @@ def test_an_outputs_decisions_go_to_another_store_even_if_its_first_audit_lacks_
     shop.audit(rows=shop.rows[:2], store="b.db")
     shop.audit(store="b.db")
     assert shop.decided() == {"u3": "confirm"}
+
+
+def test_a_released_decision_is_found_under_the_columns_that_were_chosen_then(shop):
+    heading, rows = (
+        "store_id,entity_pk_value,nickname,detail",
+        ["1,50,ana,It is far too loud.", "1,51,bo,It leaks at the lid."],
+    )
+    Path("export.csv").write_text("\n".join([heading, *rows]))
+    Path("flags.csv").write_text(
+        "\n".join([f"{heading},flags,reuse_conflict", *(f"{row},reuse,0.9" for row in rows)])
+    )
+    key = hashlib.sha256(ascii(["bo", "1", "It leaks at the lid.", None, ""]).encode()).hexdigest()[
+        :32
+    ]  # of the store
+    with contextlib.closing(sqlite3.connect("flags.csv.decisions")) as database:
+        database.executescript(
+            f"CREATE TABLE decisions AS SELECT 1 id, '{key}-1' review, 'm' moderator, 'confirm' decision,"
+            " 1 time; PRAGMA user_version = 1"
+        )
+    found = audit("export.csv", "flags.csv", checks="reuse")
+    assert [row["decision"] for row in found] == [None, "confirm"]

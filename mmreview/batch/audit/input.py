@@ -19,13 +19,12 @@ from mmreview.data.cells import ReviewReader
 from mmreview.data.columns.fields import INPUT_COLUMNS
 from mmreview.data.columns.finder import listed
 from mmreview.data.hints import look_alike, note_look_alike, note_ties
+from mmreview.data.listings import fields_of, key_of
 from mmreview.data.notes import Note
 from mmreview.data.summary import TableSummary, with_own_notes
 from mmreview.data.tables import Source, Table, read_table
 from mmreview.model.errors import InputError, OptionError
 
-# In a table of items, the plain names mean the same.
-_LISTING = {"item_title": "title", "item_image": "image", "item_category": "category"}
 _WEAKENING = ("user", "item", "time")  # Checks run without them, but know less.
 
 Kinds = Mapping[str, str | None]  # By input column, a modality other than its own, or None to leave it out.
@@ -246,15 +245,8 @@ class Listings:
         self, items: Table, wanted: Collection[str | None] | None = None, kinds: Kinds | None = None
     ) -> None:
         items = items.holders()
-        key = next(filter(items.find, ("item", "id")), None)
-        if key is None:
-            raise InputError(f"{items.name} has no column 'item'; its columns are {listed(items.columns)}")
-        found = {field: next(filter(items.find, (field, plain)), None) for field, plain in _LISTING.items()}
-        if not any(found.values()):
-            raise InputError(
-                f"{items.name} needs a column {', '.join(_LISTING)}; its columns are {listed(items.columns)}"
-            )
-        fields = {name: field for field, name in found.items() if name and field not in (kinds or {})}
+        key, found = key_of(items), fields_of(items)
+        fields = {name: field for field, name in found.items() if field not in (kinds or {})}
         reader = ReviewReader(items, {name: INPUT_COLUMNS[field] for name, field in fields.items()})
         self.fields = {field: f"{reader.columns[name]}: " for name, field in fields.items()}
         self.columns = {field: items.column(name) for name, field in ({key: "item"} | fields).items()}
@@ -267,7 +259,7 @@ class Listings:
                 items.notes.add(Note(cause.removesuffix(".")), kind=Listings)
             name = ids.lenient(row)[0].get(key)
             if name and name not in self.by_id and (wanted is None or name in wanted):
-                item = read_item(reader, row, found["item_image"] or "")
+                item = read_item(reader, row, found.get("item_image", ""))
                 self.by_id[name] = Item(
                     {fields[view]: value for view, value in item.review.items()},
                     item.problems,

@@ -7,14 +7,13 @@ import logging
 import re
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
-from mmreview.batch.audit.sheet import Sheet
 from mmreview.data.cells import id_cell, text_cell
-from mmreview.data.columns.fields import BOXES, Column
+from mmreview.data.columns.fields import BOXES, Column, Record
 from mmreview.data.columns.headings import roles
 from mmreview.data.columns.samples import Sample, take_samples
 from mmreview.data.formulas import starts_formula
@@ -27,7 +26,7 @@ from mmreview.store.decisions import ANY_CODE, UNFLAGGED, Decision, Subject, Ver
 
 _Reader = Callable[[object], object]
 _NUMBER = re.compile(r"[-+]?\d+\.?\d*")
-# In the order of the hash. Thumbs and words were no ratings, and of 5E+00 or 4½ the lower number counted.
+# In the order of the hash. Of 5E+00 or 4½ the lower number counted.
 _READERS: dict[str, tuple[_Reader, ...]] = {
     **dict.fromkeys(("id", "user", "item"), (id_cell,)),
     **dict.fromkeys(("text", "title"), (text_cell,)),
@@ -40,7 +39,7 @@ _READERS: dict[str, tuple[_Reader, ...]] = {
     "image": (lambda cell: str(cell or ""),),
 }
 _ABSENT = {"rating": (None,), "image": ("",)}
-_UNFLAGGED_ROWS_TRIED = 1000
+_ROWS_TRIED = 1000
 _log = logging.getLogger(__name__)
 
 
@@ -71,8 +70,8 @@ class _Way(NamedTuple):
         return self.otherwise
 
 
-def released_decisions(output: Path, sheet: Sheet) -> dict[int, list[Entry]]:
-    """By the place of their review in the table, from 1. The file is left as it is."""
+def released_decisions(output: Path, table: Table, flagged: Iterable[Record] = ()) -> dict[int, list[Entry]]:
+    """By the place of their review in the table, from 1. Most are about its ``flagged`` rows."""
     path = output.with_name(f"{output.name}.decisions")
     if not path.is_file():
         return {}
@@ -85,8 +84,8 @@ def released_decisions(output: Path, sheet: Sheet) -> dict[int, list[Entry]]:
                     by_key[key].append(Entry(*entry))
     except sqlite3.Error as error:
         raise InputError(f"{path}, which keeps the decisions, can't be used: {error}") from error
-    found, table = {}, sheet.reviews
-    for ways in _ways_then(sheet, by_key) if by_key else ():
+    found = {}
+    for ways in _ways_then(table, flagged, by_key) if by_key else ():
         seen = Counter[str]()
         for place, row in enumerate(table, 1):
             seen[digest := _digest(way(row) for way in ways)] += 1
@@ -116,17 +115,14 @@ def add_released(store: Store, decided: list[tuple[int, list[str], list[Entry]]]
     )
 
 
-def _ways_then(sheet: Sheet, wanted: Mapping[str, object]) -> Iterator[Sequence[_Way]]:
+def _ways_then(table: Table, flagged: Iterable[Record], wanted: Collection[str]) -> Iterator[Sequence[_Way]]:
     """Today's, then any that gives a ``wanted`` key. The file does not say which columns were chosen."""
-    samples = list(take_samples(sheet.reviews, sheet.reviews.columns)[0].values())
-    each = [list(_ways(name, sheet.reviews, samples)) for name in _READERS]
+    samples = list(take_samples(table, table.columns)[0].values())
+    each = [list(_ways(name, table, samples)) for name in _READERS]
     yield [ways[0] for ways in each]
-    unflagged = (row for row in sheet if not row.flags)
     digests = {key.partition("-")[0] for key in wanted}
-    for row in itertools.chain(
-        (row for row in sheet if row.flags), itertools.islice(unflagged, _UNFLAGGED_ROWS_TRIED)
-    ):
-        parts = [{way(row.cells): way for way in reversed(ways)} for ways in each]
+    for row in itertools.chain(flagged, itertools.islice(table, _ROWS_TRIED)):
+        parts = [{way(row): way for way in reversed(ways)} for ways in each]
         for values in itertools.product(*parts):
             if _digest(values) in digests:
                 yield [ways[value] for ways, value in zip(parts, values, strict=True)]
@@ -139,7 +135,7 @@ def _ways(name: str, table: Table, samples: Sequence[Sample]) -> Iterator[_Way]:
     columns = [] if today is None else [Column(today, today.places, today.merge)]
     yield _Way(columns[0], _READERS[name][0]) if columns else absent
     if today != name or name not in ("id", "user", "item", "text"):
-        yield from (absent, _Way())
+        yield absent
         for sample in samples:
             is_unnamed = sample.name.owner in (None, "review") and sample.name.kind in (None, "link")
             is_shown = sample.shapes["email"] > 0 if name == "user" else name in ("text", "rating", "image")
@@ -147,10 +143,12 @@ def _ways(name: str, table: Table, samples: Sequence[Sample]) -> Iterator[_Way]:
                 columns.append(
                     Column.of([sample.keys], "list" if name == "image" and sample.keys[1:] else "first")
                 )
-    if name == "text":  # The boxes of a form were the text, in either order or just one.
-        boxes = [keys for box in BOXES if box in table.found for keys in table.found[box].places]
-        columns += [Column.of(some, "lines") for some in (boxes, boxes[::-1], *zip(boxes)) if some]
+    if name == "text":  # The boxes of a form were the text, or one of them was.
+        boxes = [one.keys for one in samples if one.values and BOXES.keys() & roles(one.name)]
+        columns += [Column.of(some, "lines") for some in (boxes, *zip(boxes)) if some]
     yield from itertools.starmap(_Way, itertools.product(columns, _READERS[name], (False, True)))
+    if name in ("user", "rating"):  # "Anonymous" was nobody, and a thumb no rating.
+        yield _Way()
 
 
 def _digest(parts: Iterable[tuple[object, ...]]) -> str:

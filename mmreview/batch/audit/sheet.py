@@ -58,11 +58,11 @@ class Sheet:
         folder = image_folder if image_folder and image_folder.is_dir() else None
         read = partial(read_table, source, encoding=encoding, image_folder=folder, format=layout.format)
         try:
-            self.table = read(columns=layout.columns)
+            self.table = read(columns=layout.columns).holders()
         except OptionError as error:
             if error.option != "columns":
                 raise
-            self.table = read()  # A named column was deleted.
+            self.table = read().holders()  # A named column was deleted.
         named = (re.fullmatch(r"(?:mmreview_)?(\w+)_status", column_key(real)) for real in self.table.columns)
         checks = dict.fromkeys([*CHECKS, *(found[1] for found in named if found and found[1] != "item")])
         self.checks = [name for name in checks if name != "mmreview" and self._column(f"{name}_conflict")]

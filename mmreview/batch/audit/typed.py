@@ -57,7 +57,7 @@ def take_in_table(store: Store, source: Source, encoding: str | None = None) -> 
     sheet = open_sheet(store, source, encoding)
     sheet.check_is_audit()
     rows = _in_order(store, sheet)
-    earlier = released_decisions(path, sheet) if path else {}
+    earlier = _released(path, sheet) if path else {}
     with store.writing():
         audit, reviews = adopt(store, sheet, rows, whole=True)
         cells = _take_in_rows(store, sheet, reviews, rows, known.cells if known else {}, earlier)
@@ -84,7 +84,7 @@ def save_typed(output: Path, store: Store | None = None) -> None:
         if own and (known := outputs_of(own).get(output.resolve())):
             _take_in_changes(own, known, None)
         elif store and (sheet := open_sheet(store, output)).is_audit:
-            earlier = released_decisions(output, sheet)
+            earlier = _released(output, sheet)
             if earlier or any(row.is_decided for row in sheet):
                 rows = _in_order(store, sheet)
                 with store.writing():
@@ -155,6 +155,10 @@ def _take_in_changes(store: Store, output: Output, encoding: str | None) -> None
             known = [review or next(adopted) for review in known]
         cells = _take_in_rows(store, sheet, known, rows, output.cells, {})
         keep_output(store, replace(output, stamp=stamp, cells=cells))
+
+
+def _released(path: Path, sheet: Sheet) -> dict[int, list[Entry]]:
+    return released_decisions(path, sheet.reviews, (row.cells for row in sheet if row.flags))
 
 
 def _take_in_rows(

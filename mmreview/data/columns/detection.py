@@ -66,8 +66,8 @@ def detect(
         settle(role, Choice(named[role]))
     if "image" in own and "image" in chosen:
         settle("image", Choice(joined(standings, "image", own["image"], [])))
-    while role := _likeliest(standings, [role for role in INPUT_COLUMNS if role not in chosen]):
-        settle(role, _choose(standings, role))
+    while first := _likeliest(standings, [role for role in INPUT_COLUMNS if role not in chosen]):
+        settle(first, _choose(standings, first))
     for role in INPUT_COLUMNS:
         if role not in chosen and role in own and standings.is_free(role, own[role]):
             settle(role, Choice(named[role]))  # Nothing better was found.

@@ -119,6 +119,7 @@ class ColumnFinder:
         for part in re.split(r" *\+ *| or ", written):
             pattern = part.casefold().replace("[", "[[]")
             matches = [keys for keys in self._samples[0] if fnmatch.fnmatchcase(_dotted(keys), pattern)]
+            matches = [keys for keys in matches if _dotted(keys) == part.casefold()] or matches
             if not matches:
                 return None
             places += [keys for keys in matches if not any(keys[:n] in matches for n in range(1, len(keys)))]

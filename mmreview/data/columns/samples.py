@@ -68,6 +68,11 @@ class Sample:
         """The mean number in a cell."""
         return sum(map(word_count, self.wording)) / max(len(self.some), 1)
 
+    @cached_property
+    def ratings(self) -> list[float]:
+        found = (rating_of(text) for text in self.texts if shape_of(text) != "date")
+        return [rating.value for rating in found if rating]
+
     @property
     def holds_thumbs(self) -> bool:
         return 2 * (self.shapes["truth"] + self.shapes["thumb"]) > len(self.some)
@@ -80,13 +85,12 @@ class Sample:
     def may_be(self) -> frozenset[str]:
         """The input columns that most of its cells could be read as. No heading makes it another."""
         times = (text for text in self.texts if shape_of(text) in ("integer", "decimal", "date"))
-        ratings = (rating_of(text) for text in self.texts if shape_of(text) != "date")
         no_names = sum(self.shapes[shape] for shape in ("truth", "thumb", "stars", "date"))
         counts = {
             ("text", "title", *BOXES, "item_title"): len(self.wording),
             ("item_category",): len(self.wording) + self.shapes["path"],
             # A model's scores lie below 1, and counts run past any scale.
-            ("rating",): sum(one.value == 0 or 1 <= abs(one.value) <= 100 for one in ratings if one),
+            ("rating",): sum(one == 0 or 1 <= abs(one) <= 100 for one in self.ratings),
             ("time",): sum(map(is_time, times)),
             ("image", "item_image"): 0 if self.holds_avatars else sum(bool(one.photos) for one in self.some),
             ("user", "item", "id"): len(self.texts) - no_names,

@@ -12,7 +12,7 @@ import regex
 
 from mmreview.data.columns.headings import roles
 from mmreview.data.columns.samples import Sample
-from mmreview.data.columns.shapes import rating_of, shape_of
+from mmreview.data.columns.shapes import shape_of
 from mmreview.data.columns.words import words_of
 
 Signs = dict[str, float]
@@ -80,7 +80,7 @@ def _of_ratings(sample: Sample) -> Found:
     """People give high ratings most, counts start at 0, and nobody gives 4.3 stars."""
     if "rating" not in sample.may_be:
         return
-    values = [rating.value for rating in map(rating_of, sample.texts) if rating]
+    values = sample.ratings
     top = next((top for top in (1, 5, 10) if max(values) <= top), 100)
     yield f"ends by {top}", 1
     yield "reaches its top", max(values) == top
@@ -140,6 +140,6 @@ def _of_table(samples: Sequence[Sample], rows: int) -> Found:
         yield from ((f"table names {role}", 1) for role in sample.may_be.intersection(roles(name)))
         if (name.owner, name.kind) == ("review", "text"):
             yield "table marks the review's text", 1
-        for word in name.words:  # "My Rating" and an ISBN show whose `Author` it is.
-            if word.group in ("own", "code") or word.group == name.owner == "user":
+        for word in name.words:  # "My Rating" and a publisher show whose `Author` it is.
+            if word.group in ("own", "work", "code") or word.group == name.owner == "user":
                 yield f"table has {word.group} {word.tier}", 1

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
-from mmreview.data.columns.fields import BOXES
-from mmreview.data.columns.headings import roles
+from mmreview.data.columns.fields import BOXES, Column
+from mmreview.data.columns.headings import column_key, roles
 from mmreview.data.columns.samples import Sample
 from mmreview.data.columns.shapes import Shape
 from mmreview.data.columns.signs import read_signs
@@ -14,7 +15,7 @@ from mmreview.data.columns.weighing import Weights
 SURE, LIKELY, POSSIBLE = 2.0, 0.4, -2.0
 SHARED = {"item", "item_title"}  # An item may be known by its name alone.
 _NAMING: dict[str | None, int] = {"id": 0, "code": 0, "email": 1, "link": 2}
-_PLAIN_KINDS = ("text", "title", "rating", "image", "time", *BOXES)
+_PLAIN_KINDS = ("text", "title", "rating", "image", "time", "code", "email", "category", *BOXES)
 _TELLING: dict[str, Shape] = {"rating": "stars", "image": "photo", "time": "date", "user": "email"}
 _PROSE_WORDS = 3
 
@@ -36,8 +37,10 @@ class Standings:
         self._taken = defaultdict[Sample, set[str]](set)
 
     def take(self, role: str, samples: Iterable[Sample]) -> None:
+        """A column that is called `item` or `item_title` is not also the other."""
         for sample in samples:
-            self._taken[sample].add(role)
+            is_alone = column_key(Column.of([sample.keys])) == role
+            self._taken[sample] |= {role, "its name"} if is_alone else {role}
 
     def is_free(self, role: str, sample: Sample) -> bool:
         return {role, *self._taken[sample]} in ({role}, SHARED)
@@ -51,12 +54,27 @@ class Standings:
         found = [
             one
             for one in self.free(role)
-            if self.odds[one][role] > (POSSIBLE if _is_named(role, one) or _shows(role, one) else least)
+            if self.odds[one][role] > (POSSIBLE if self._fits_plainly(role, one) else least)
         ]
         return sorted(found, key=lambda one: (self.preference(role, one), -self.odds[one][role]))
 
+    def _fits_plainly(self, role: str, sample: Sample) -> bool:
+        return (
+            _is_named(role, sample) or _shows(role, sample) or (role == "rating" and self._stars == [sample])
+        )
+
+    @cached_property
+    def _stars(self) -> list[Sample]:
+        """The columns from 1 to 5, where no heading is understood."""
+        if any(one.name.unknown < len(one.name.words) for one in self.samples):
+            return []
+        return [
+            one for one in self.samples if one.ratings and min(one.ratings) >= 1 and max(one.ratings) == 5
+        ]
+
     def is_sure(self, role: str, sample: Sample) -> bool:
-        return self.odds[sample][role] > (LIKELY if _is_named(role, sample) else SURE)
+        named = POSSIBLE if sample.name.kind in ("id", "code") else LIKELY  # An id has no shape of its own.
+        return self.odds[sample][role] > (named if _is_named(role, sample) else SURE)
 
     def preference(self, role: str, sample: Sample) -> tuple[int, ...]:
         """Lower is better. Of sure columns, stars say more than thumbs, and an id more than a name."""
@@ -68,12 +86,14 @@ class Standings:
         return 0, role == "rating" and sample.holds_thumbs
 
     def rule_out_listings(self, item: Sample) -> None:
-        """What mostly varies within an item does not describe it."""
+        """What mostly varies within an item does not describe it. Such photos of it are its customers'."""
         for sample, odds in self.odds.items():
             rows = item.groups.keys() & sample.groups.keys()
             items = len({item.groups[row] for row in rows})
             pairs = len({(item.groups[row], sample.groups[row]) for row in rows})
             if 2 * (pairs - items) > len(rows) - items:
+                if "image" in odds and not sample.repeats:
+                    odds["image"] = max(odds["image"], odds["item_image"])
                 self.odds[sample] = {role: odds[role] for role in odds if not role.startswith("item_")}
 
 

@@ -33,7 +33,8 @@ class Weights:
 
     def _odds(self, signs: Signs) -> np.ndarray:
         known = sorted(signs.keys() & self.signs.keys())
-        hidden = np.array([*map(signs.get, known), 1.0]) @ self.hidden[[*map(self.signs.get, known), -1]]
+        rows = self.hidden[[self.signs[name] for name in known]]
+        hidden = np.array([signs[name] for name in known]) @ rows + self.hidden[-1]
         return hidden.clip(0) @ self.odds[:-1] + self.odds[-1]
 
 
