@@ -17,7 +17,7 @@ from mmreview.data.columns.nesting import NO_REVIEWS, Found, Nesting
 from mmreview.data.columns.routes import RECORDS_SEEN, Survey, dotted, is_keyed, unlike
 from mmreview.data.grids import row_too_long
 from mmreview.data.notes import Note, Notes
-from mmreview.data.replies import error_in, is_about_the_reply, page_words, stated_error
+from mmreview.data.replies import error_in, is_about_the_reply, may_explain, page_words, stated_error
 from mmreview.model.errors import InputError
 
 MAX_DEPTH = 100
@@ -78,8 +78,8 @@ class JsonFile:
             return None
         keys = [key for key in value if not is_about_the_reply(key)]
         is_asked = any(column_key(key) in self._expected for key in ["message"] * ("message" in value) + keys)
-        is_rated = any(heading((key,)).kind == "rating" for key in keys)
-        return None if is_asked or is_rated or sum(map(is_usual, keys)) > 1 else error
+        is_review = any(heading((key,)).kind in ("rating", "text") and not may_explain(key) for key in keys)
+        return None if is_asked or is_review or sum(map(is_usual, keys)) > 1 else error
 
     def _pages(self, nesting: Nesting) -> Iterator[list[Found]]:
         """The reviews of each value. One without the usual keys may be an error, or have others."""

@@ -15,14 +15,16 @@ _ERROR = re.compile(
 _MESSAGE = re.compile(
     r"(?i)(err(or)?|status|result|ret|long)?[_ -]?(m[ae]ss?agg?e?s?|msg|mensa[gj]em?|meldung|detail)"
 )
-_EXPLANATION = re.compile(r"(?i)description|details|reason|summary|faultstring|text|body")  # of an error
+_EXPLANATION = re.compile(
+    r"(?i)description|details|reason|summary|faultstring|text|body|content"
+)  # of an error
 _STATUS = re.compile(r"(?i)(http|response|result)?[_ -]?(status|code|c[oó]di[gc][oe])[_ -]?(code|type)?")
 _SUCCESS = re.compile(r"(?i)(is)?[_ -]?(success(ful)?|ok)")
 _AROUND = re.compile(  # what else a reply says of itself
     r"(?i)_*(type|title|details|reason|name|path|instance|time_?(stamp)?|more_?info|documentation_?url|data|results?|meta"
     r"|(request|trace|correlation|debug)_?id|limit|offset|(per_?|current_?)?page|page_?size)"
 )
-_FAILED = re.compile(r"(?i)[45]\d\d|.*(error|fail|denied|invalid|unauthori|forbidden|not.found|limit).*")
+_FAILED = re.compile(r"(?i)[45]\d\d|.*(error|fail|.denied|invalid|unauthori|forbidden|not.found|limit).*")
 _NO_ERROR = re.compile(r"(?i)0*|ok|success|none|null|false|no.error|200")
 _ENVELOPES = ("status", "meta", "response", "result", "header", "data")
 _QUOTED = 200
@@ -30,6 +32,10 @@ _QUOTED = 200
 
 def is_about_the_reply(key: str) -> bool:
     return any(pattern.fullmatch(key) for pattern in (_ERROR, _MESSAGE, _STATUS, _SUCCESS, _AROUND))
+
+
+def may_explain(key: str) -> bool:
+    return _EXPLANATION.fullmatch(key) is not None
 
 
 def names_errors(key: str) -> bool:

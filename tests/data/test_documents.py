@@ -249,6 +249,8 @@ def test_a_page_saved_as_json_is_quoted(tmp_path, text):
         [{"text": "Unauthorized"}],
         [{"message": "Error on every start", "star_rating": 1, "status": "failed"}],
         [{"body": "Good", "photo": "a.jpg", "error": "a.jpg does not exist"}],
+        [{"comment": "The kettle broke", "status": "failed"}],
+        [{"body": "The kettle broke", "status": "denied"}] * 2,
         [{"message": "Lovely"}, {"message": "Broken"}],
         [{"isi": "Supnya enak sekali", "nilai": 5, "lampiran": []}],
         [{"isi": "Enak", "lampiran": []}, {"isi": "Asin", "lampiran": []}],
