@@ -4,18 +4,13 @@ Importing the package registers the task ``conflictive-multiview-classification`
 with transformers. The names in ``__all__`` are the public interface; the rest may change.
 """
 
-import functools
 import importlib
-import logging
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import lazy_loader
 
 from mmreview import publish
-from mmreview.model.errors import printable
 from mmreview.model.remote_code import Publisher
 
 __version__ = "0.2.0"
@@ -30,17 +25,6 @@ def _started_as_command() -> bool:
     return bool(sys.argv) and Path(sys.argv[0]).name in ("mmreview", "mmreview.exe")
 
 
-def _log_record(usual: Callable[..., logging.LogRecord], /, *parts: Any, **named: Any) -> logging.LogRecord:
-    """Our messages quote users' files. A filter would not do, as it misses the records of child loggers."""
-    record = usual(*parts, **named)
-    if str(record.name).partition(".")[0] == __name__:
-        message = record.getMessage()
-        if (inert := printable(message, keep="\n")) != message:
-            record.msg, record.args = inert, ()
-    return record
-
-
-logging.setLogRecordFactory(functools.partial(_log_record, logging.getLogRecordFactory()))
 Publisher.module = publish
 
 # Registration imports torch, which takes seconds. The command line puts that off until it loads a

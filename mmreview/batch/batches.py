@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from mmreview.data.cells import NOT_FETCHED, ReviewReader
-from mmreview.data.columns.fields import Row
 from mmreview.data.columns.photos import photo_sources
+from mmreview.data.faults import fault_of
 from mmreview.data.replacing import stamp_of
 from mmreview.data.tables import Table
 from mmreview.data.writing import batched
@@ -97,10 +97,6 @@ def read_item(reader: ReviewReader, row: Mapping[str, object], listed: str = "it
             problems.remove(problem)
             review[listed], photos[listed] = [InputError(problem)], [None]
     return Item(review, problems, photos, fault_of(row))
-
-
-def fault_of(row: Mapping[str, object]) -> str | None:
-    return row.fault if isinstance(row, Row) else None
 
 
 def is_unfetched(photo: object) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from mmreview.batch.batches import Cells, Item, ItemReader, is_unfetched
 from mmreview.batch.summary import plural
+from mmreview.data.faults import noting_faults
 from mmreview.data.notes import Note, Notes
 from mmreview.model.encoders.photos import MAX_PHOTOS, load_photo, photo_digest
 from mmreview.model.errors import InputError
@@ -18,14 +19,10 @@ _URLS = Note(
 
 def read_items(rows: Iterable[Cells], read: ItemReader, notes: Notes) -> Iterator[Item]:
     """At the end, notes count the rows that have a fault, and those whose own photos are URLs."""
-    faults, first, urls = 0, None, 0
-    for item in map(read, rows):
-        faults, first = faults + bool(item.fault), first or item.fault
+    urls = 0
+    for item in noting_faults(map(read, rows), notes):
         urls += any(is_unfetched(photo) for view, photo in item.each_photo() if view != "item_image")
         yield item
-    if first:
-        lead = f"{plural(faults, 'row')} could not be read whole, and got no verdict. The first:"
-        notes.add(Note.of(InputError(first), lead))
     if urls:
         cause = f"{plural(urls, 'row')} had photo URLs, which are not opened here"
         notes.add(Note(cause, ": run `mmreview fetch-photos`, then use its output"))

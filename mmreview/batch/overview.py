@@ -6,12 +6,12 @@ import heapq
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from mmreview.batch.batches import fault_of
 from mmreview.batch.pages import Case, clip
 from mmreview.batch.rates import Standouts, Tally
 from mmreview.batch.summary import STATUSES
-from mmreview.checks.interface import WORDS
+from mmreview.checks.interface import WORDS, whole_id
 from mmreview.data.cells import id_cell
+from mmreview.data.faults import fault_of
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
 
@@ -43,10 +43,10 @@ class Names:
         for kind in _NAMES:
             with contextlib.suppress(InputError):
                 names[kind] = id_cell(cells.get(kind))
-        user, content = names.get("user"), [cells.get(name) for name in _CONTENT]
+        user, content = whole_id(names.get("user")), [cells.get(name) for name in _CONTENT]
         is_known = user and any(one is not None for one in content)
         digest = hashlib.blake2b(ascii([user, content]).encode(), digest_size=8) if is_known else None
-        return cls(names.get("id"), names.get("item"), user, digest.digest() if digest else None)
+        return cls(names.get("id"), whole_id(names.get("item")), user, digest.digest() if digest else None)
 
 
 @dataclass(frozen=True)

@@ -53,8 +53,14 @@ def valid_text(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def whole_id(name: str | None) -> str | None:
+    """Without the ``.0`` that pandas writes after the numbers of a column with a gap."""
+    return name[:-2] if name and name.endswith(".0") and name[:-2].isdecimal() else name
+
+
 def plain_id(name: str) -> str:
-    """Equal for two spellings of one id or account: a spreadsheet saves 007 as 7."""
+    """Equal for two spellings of one id or account: a spreadsheet saves 007 as 7, and pandas 7 as 7.0."""
+    name = whole_id(name) or name
     return name.lstrip("0") if name.isdecimal() else name
 
 
@@ -100,6 +106,8 @@ class Review:
         for name, value in vars(self).items():
             if isinstance(value, str) and not value.isascii():
                 object.__setattr__(self, name, valid_text(value))
+            elif name in ("user", "item") and isinstance(value, str):
+                object.__setattr__(self, name, whole_id(value))
 
     @property
     def body(self) -> str:

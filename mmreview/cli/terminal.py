@@ -25,12 +25,18 @@ class _Inert:
         return getattr(self._stream, name)
 
 
+class _InertFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record), keep="\n")
+
+
 @contextlib.contextmanager
 def terminal() -> Iterator[None]:
     """Print mmreview's notices on stderr, and let nothing that is printed steer the terminal."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # reviews hold characters that a terminal may lack
         sys.stdout.reconfigure(errors="backslashreplace")
     log, handler = logging.getLogger("mmreview"), logging.StreamHandler()
+    handler.setFormatter(_InertFormatter())
     level = log.level
     log.setLevel(logging.INFO)
     log.addHandler(handler)

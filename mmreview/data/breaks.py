@@ -8,12 +8,12 @@ from functools import cached_property
 from mmreview.data.columns.shapes import word_count
 from mmreview.data.delimited import QUOTING_ADVICE, DelimitedFile
 from mmreview.data.grids import ROWS_SEARCHED, Expected, Grid, Line
-from mmreview.data.headers import Pattern
+from mmreview.data.headers import kind_of
 from mmreview.data.notes import Note, Notes
 from mmreview.model.errors import InputError
 
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
-_INCHES = re.compile(r"[^\W\d] \d\d?(\.\d)?$")  # as in: fits my 15"
+_BEYOND_CHANCE = 3  # cells that are like their columns
 _OMITTING_SHARE = 0.05
 
 
@@ -27,9 +27,11 @@ class DelimitedGrid(Grid):
         self._delimiter, self._notes = lines.delimiter, notes
 
     def _fault(self, line: Line, following: Line | None) -> str | None:
-        for position, cell in enumerate(map(str, line.cells)):
-            if "\n" in cell or "\r" in cell:
-                self._check_joined(line, position)
+        if any(self._is_joined(line, position) for position in _broken_cells(line)):
+            raise InputError(
+                f"quotation marks join line {line.number} and the next into one row, though each looks like "
+                f"a row of its own; if they are, {QUOTING_ADVICE}, and if not, save the file as .xlsx"
+            )
         fault, size = super()._fault(line, following), len(self.columns)
         if fault or len(line.cells) >= size:
             return fault
@@ -65,32 +67,69 @@ class DelimitedGrid(Grid):
         self._notes.add(Note(cause), logging.INFO)
         return sorted(lengths)[1]  # A row that is shorter than any other was cut.
 
-    def _check_joined(self, line: Line, position: int) -> None:
-        """Two stray quotation marks make one valid row of all the rows from one to the other."""
+    def _is_joined(self, line: Line, position: int) -> bool:
+        """Two stray quotation marks make one valid row of all the rows from one to the other.
+
+        Where other cells show that the file's writer quotes line breaks, a slight likeness is chance.
+        """
+        likeness = self._likeness(line, position)
+        return likeness >= _BEYOND_CHANCE or (likeness >= 0 and not self._quotes_line_breaks)
+
+    @cached_property
+    def _quotes_line_breaks(self) -> bool:
+        return any(self._likeness(line, n) < 0 for line in self.lines() for n in _broken_cells(line))
+
+    def _likeness(self, line: Line, position: int) -> int:
+        """From 0 up if the lines of a cell, split as if it had no quotes, are like the file's rows."""
+        size, pattern, rows = len(self.columns), self.layout.pattern, self._unquoted(line, position)
+        whole = [cells for cells in rows if len(cells) == size]
+        whole = [one for one in whole if not pattern.conflicts([*one[:position], None, *one[position + 1 :]])]
+        if size == 1 or whole[:1] != rows[:1] or 2 * len(whole) <= len(rows) + 1:
+            return -1
+        # The cells outside the quotes, and the first inside, are alike whichever way it is read.
+        inside = [one for cells in whole for one in enumerate(cells)]
+        inside = inside[
+            position + 1 : len(inside) - len(line.cells[position + 1 :]) * (whole[-1] is rows[-1])
+        ]
+        score = len(whole) - len(rows)
+        for n, cell in inside:
+            known = [cells[n] for cells in [*self.sample, line.cells] if n < len(cells)]
+            excess = 0 if n == position else _words(cell) - 2 * max(map(_words, known), default=0)
+            if excess > 5:
+                return -1
+            score += 1 if excess <= 1 and _form(cell) in map(_form, known) else -1
+        if size == 2 and not pattern.agreements(whole[1]):  # Any clause may pass for a column of words.
+            return min(score, _BEYOND_CHANCE - 1)
+        return score - (whole[1][0] == "1" and not score)  # a list of points, as in "1,cheap"
+
+    def _unquoted(self, line: Line, position: int) -> list[list[object]]:
+        """The rows that a line would be without the quotes around one cell."""
         size, text = len(self.columns), str(line.cells[position])
-        # Before a space it is punctuation. Between digits it may be decimal, if nothing else shows a row.
-        separator = re.escape(self._delimiter) + (r"(?! )(?!(?<=\d,)\d)" if size == 2 else "(?! )")
-        parts = [part for part in _LINE_BREAK.split(text, ROWS_SEARCHED) if part.strip()]
+        # Before a space it is punctuation. So it may be after one, or between digits, in two columns.
+        separator = re.escape(self._delimiter) + ("" if self._is_spaced else '(?! |" )')
+        separator += r"(?!(?<= ,)\D|(?<=\b\d,)\d\b)" * (size == 2)
+        parts = [part for part in _LINE_BREAK.split(text, ROWS_SEARCHED) if part.strip()] or [""]
         rows: list[list[object]] = [[*re.split(separator, part)] for part in parts]
-        if len(rows) < 2:
-            return
-        rows[0][:0], rows[-1][len(rows[-1]) :] = line.cells[:position], line.cells[position + 1 :]
-        first, *rest = rows
-        if not (whole := [cells for cells in rest if len(cells) == len(first) == size]):
-            return
-        pattern = Pattern([first])
-        if 2 * len(alike := [cells for cells in whole if not pattern.conflicts(cells)]) <= len(rest):
-            return
-        is_list = size == 2 and alike[0][0] == "1"  # of points, as in "1,cheap"
-        is_typed = not is_list and any(map(pattern.agreements, alike))
-        has_inches = bool(_INCHES.search(text[-20:]))
-        # Among words alone, what would be the other cells must be as short as names are.
-        others = (str(cell) for cells in rows for n, cell in enumerate(cells) if n != position)
-        is_even = size > 1 and not is_list and alike == rest and max(map(word_count, others)) <= 3
-        last = line.number + len(_LINE_BREAK.findall(text))
-        cause = f"quotation marks join line {line.number} and those up to {last} into one row"
-        if size > 1 and (is_typed or has_inches or size > 3 or (is_even and len(rest) > 1)):
-            raise InputError(f"{cause}, though each is a row of its own; {QUOTING_ADVICE}")
-        if has_inches or is_even:
-            advice = f"; if each is a review of its own, {QUOTING_ADVICE}"
-            self._notes.add(Note(cause.capitalize(), advice), kind="joined")
+        rows[0][:0] = line.cells[:position]
+        rows[-1] += line.cells[position + 1 :]
+        for cells in rows:  # What a line has too many is punctuation in its text.
+            del cells[position + 1 : position + 1 + max(0, len(cells) - size)]
+        return rows
+
+    @cached_property
+    def _is_spaced(self) -> bool:
+        """Whether a space follows each delimiter."""
+        rows = [cells for cells in self.sample if not _broken_cells(Line(0, cells))] or [self.columns]
+        return 2 * sum(str(cells[-1]).startswith(" ") for cells in rows) > len(rows)
+
+
+def _broken_cells(line: Line) -> list[int]:
+    return [n for n, cell in enumerate(map(str, line.cells)) if "\n" in cell or "\r" in cell]
+
+
+def _words(cell: object) -> float:
+    return word_count(str(cell)[:1000])
+
+
+def _form(cell: object) -> tuple[str | None, bool]:
+    return kind_of(cell), str(cell).lstrip()[:1].islower()

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from mmreview.data.columns.fields import INPUT_COLUMNS, Record, Row, is_blank
+from mmreview.data.columns.fields import INPUT_COLUMNS, Record, is_blank
 from mmreview.data.columns.photos import is_url, photo_sources
+from mmreview.data.faults import fault_of
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError, OptionError, is_missing
 from mmreview.model.matching.sentences import clean_text
@@ -60,8 +61,8 @@ class ReviewReader:
 
         A photo that is refused keeps its place in its list, as an ``InputError`` that loading it raises.
         """
-        if isinstance(row, Row) and row.fault:
-            return {}, [row.fault]
+        if fault := fault_of(row):
+            return {}, [fault]
         review, problems = {}, []
         for name, column in self.columns.items():
             try:

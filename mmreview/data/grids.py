@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mmreview.data.columns.fields import Row
+from mmreview.data.columns.fields import BOXES, Row
 from mmreview.data.columns.headings import column_key, free_name, heading, roles
 from mmreview.data.columns.times import as_number
 from mmreview.data.dated import day_and_month, undated
@@ -87,7 +87,9 @@ class Grid:
         head = first_rows(lines)
         if not head:
             raise InputError("it is empty")
-        self.layout = layout = Layout.of([line.cells for line in head], expected.keys)
+        self.layout = layout = Layout.of(
+            [line.cells for line in head], expected.keys, expected.named.values()
+        )
         self._start = head[layout.start]
         self._header = self._start.cells if layout.has_header else None
         lengths = Counter(len(line.cells) for line in head[layout.start :])
@@ -97,6 +99,9 @@ class Grid:
         self._names = ["" if cell is None else str(cell) for cell in (self._header or ())[:size]]
         self.columns = _distinct(self._names) or [f"column_{number + 1}" for number in range(size)]
         self._titles = {line.number for line in head[: layout.start] if self._is_title(line)}
+        for end, line in enumerate(head[layout.start : layout.start + 3], layout.start + 1):
+            if str(line.cells[0]).startswith('{"ImportId"'):  # the last of Qualtrics' three headers
+                self._titles.update(one.number for one in head[layout.start : end])
         self.sample = [line.cells for line in self._data(head)]
         if not layout.has_header:
             names = "column_1" + (f" to column_{size}" if size > 1 else "")
@@ -143,12 +148,24 @@ class Grid:
 
     def _data(self, lines: Iterable[Line]) -> Iterator[Line]:
         for line in lines:
-            if line.number in self._titles or line.cells == self._header or not width(line.cells):
-                continue
-            # A line of dashes is a rule, but in a single column it is a review without words.
-            is_rule = all(is_missing(cell) or _RULE.fullmatch(str(cell)) for cell in line.cells)
-            if not is_rule or (len(self.columns) == 1 and line.cells[0] != "```"):
+            is_heading = line.number in self._titles or line.cells == self._header
+            if not is_heading and width(line.cells) and not self._is_rule(line.cells):
                 yield line
+
+    def _is_rule(self, cells: Cells) -> bool:
+        """Whether a row is a line of dashes. Dashes in its texts alone are a review without words."""
+        if not all(is_missing(cell) or _RULE.fullmatch(str(cell)) for cell in cells):
+            return False
+        if len(self.columns) == 1 or "```" in cells:
+            return "```" in cells
+        filled = [n for n, cell in enumerate(cells) if not is_missing(cell)]
+        return not (len(filled) < len(self.columns) == len(cells) and all(map(self._holds_texts, filled)))
+
+    def _holds_texts(self, column: int) -> bool:
+        is_named = {"text", "title", *BOXES}.intersection(self._expected.roles(self.columns[column]))
+        return bool(is_named) or (
+            column < len(self.layout.pattern.kinds) and self.layout.pattern.is_prose(column)
+        )
 
     def _fault(self, line: Line, following: Line | None) -> str | None:
         if following is None and len(self.columns) > 1 and self._is_total(line):
@@ -156,11 +173,13 @@ class Grid:
         return None
 
     def _is_total(self, line: Line) -> bool:
-        """Whether a row has numbers under one such word. Where a text belongs, "Average" is a review."""
+        """Whether a row is numbers and one such word. Among words, "Average" or "Suma" may be data."""
         words = [str(cell) for cell in line.cells if kind_of(cell) not in (None, "number")]
         if len(words) != 1 or not (word := _TOTAL.fullmatch(words[0][:30])):
             return False
-        return word[1].lower() != "average" or self.layout.pattern.conflicts(line.cells) > 0
+        return (
+            word[1].lower() not in ("average", "sum", "suma") or self.layout.pattern.conflicts(line.cells) > 0
+        )
 
     def _is_title(self, line: Line) -> bool:
         """Whether a row above the table's start is none of its data. A doubt is remarked on."""

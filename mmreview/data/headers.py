@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from mmreview.data.columns.fields import is_blank
+from mmreview.data.columns.fields import is_blank, is_guest
 from mmreview.data.columns.headings import column_key, heading, is_usual
 from mmreview.data.columns.shapes import shape_of, word_count
 
@@ -20,7 +20,8 @@ _KINDS = {
 _CHARACTERS = 300
 _COLUMNS = 200
 _SENTENCE_END = re.compile(r"[.!…。！।۔\u2600-\u27bf\U0001f300-\U0001faff]\W*$")
-_QUESTION_END = re.compile(r"[?？؟:：*]$")  # A form's export is headed by its questions.
+# A form's export is headed by its questions.
+_QUESTION = re.compile(r"(?i)[?？؟:：*]$|^(please )?(describe|tell us|let us know|(share|rate) (your|our))\b")
 
 
 def width(cells: Cells) -> int:
@@ -74,15 +75,20 @@ class Pattern:
 
     def likeness(self, cells: Cells) -> int:
         """Above 0 for a row like these, below it for one like a header, and 0 if nothing shows which."""
-        score = 2 * (self.agreements(cells) - self.conflicts(cells)) - usual_names(cells)
+        agreements, conflicts = self.agreements(cells), self.conflicts(cells)
+        score = 2 * (agreements - conflicts) - usual_names(cells)
+        # Beside a column's name, or where the others have numbers, a sentence may be a form's request.
+        may_ask = not agreements and (conflicts or any(not is_guest(name) for name in _usual(cells)))
         for column, text in enumerate(map(_text, cells[: len(self.kinds)])):
             if self.kinds[column] != "words" or kind_of(text) != "words":
                 continue
             is_sentence = bool(_SENTENCE_END.search(text))
-            if text in self._texts[column] or (is_sentence and self.is_prose(column)):
+            if text in self._texts[column]:
                 score += 2
-            elif _QUESTION_END.search(text):
+            elif _QUESTION.search(text):
                 score -= 1
+            elif is_sentence and (may_ask or self.is_prose(column)):
+                score += 0 if may_ask else 2
             else:
                 score += word_count(text) > (1 if is_sentence else 3 if self.is_prose(column) else 10)
         return score
@@ -104,14 +110,15 @@ class Layout:
     pattern: Pattern
 
     @classmethod
-    def of(cls, rows: Sequence[Cells], expected: Collection[str]) -> "Layout":
+    def of(cls, rows: Sequence[Cells], expected: Collection[str], named: Collection[str] = ()) -> "Layout":
+        """``named`` are those of the ``expected`` keys that an option gave."""
         start = _header_position(rows, expected)
         first, below = rows[start], rows[start + 1 :]
         others = [cells for cells in below if cells != first]
         pattern = Pattern([cells for cells in others if len(cells) >= width(first)] or others or rows[:start])
         names = [text for text in map(_text, first[:_COLUMNS]) if text]
         is_numbered = len(names) > 1 and names == [str(number) for number in range(len(names))]  # by pandas
-        if is_numbered or 2 * matches(first, expected) >= len(names):
+        if is_numbered or matches(first, named) or 2 * matches(first, expected) >= len(names):
             return cls(start, True, True, pattern)
         # A lone row is its own pattern. Short reviews come again more often than a header does.
         likeness = pattern.likeness(first) if pattern.kinds else Pattern([first]).agreements(first)
@@ -122,11 +129,15 @@ class Layout:
         return cls(start, likeness <= 0, is_sure, pattern)
 
 
-def usual_names(cells: Cells) -> int:
-    """One alone counts only if it is the text's, since a short review may be such a word in some language."""
-    names = {
+def _usual(cells: Cells) -> set[str]:
+    return {
         name for name in map(_text, cells[:_COLUMNS]) if is_usual(name) and not re.search(r"\d|[.!]$", name)
     }
+
+
+def usual_names(cells: Cells) -> int:
+    """One alone counts only if it is the text's, since a short review may be such a word in some language."""
+    names = _usual(cells)
     return len(names) if len(names) > 1 else sum(heading((name,)).kind == "text" for name in names)
 
 

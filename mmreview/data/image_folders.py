@@ -1,5 +1,6 @@
 """The folder that a table's photo paths start from and stay inside, where the caller names none."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,13 +15,16 @@ if TYPE_CHECKING:
 def image_folder_of(source: object) -> Path | None:
     """A file's own folder, that of the pictures which ``imagefolder`` loaded, or else the working directory.
 
-    None if that is the root, where services and containers start, since no path leads out of it.
+    None if that is the root or holds the home folder, since all of a user's pictures then lie inside it.
     """
     if isinstance(source, str | os.PathLike):
         return Path(source).parent.resolve()
     is_loaded = hasattr(source, "with_format") and getattr(source, "builder_name", None) == "imagefolder"
     folders = {Path(path).resolve().parent for path in _pictures(source)} if is_loaded else set()
     folder = Path(os.path.commonpath(folders)) if folders else Path.cwd().resolve()
+    with contextlib.suppress(RuntimeError):  # A service's user may have no home.
+        if Path.home().resolve().is_relative_to(folder):
+            return None
     return None if folder == folder.parent else folder
 
 

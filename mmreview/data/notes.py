@@ -2,13 +2,29 @@
 
 import logging
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from mmreview.model.errors import InputError, OptionError, printable
 
-notes_log = logging.getLogger(__name__)  # for what a result says again
+
+def _inert(record: logging.LogRecord) -> bool:
+    if isinstance(record.args, tuple):
+        record.args = tuple(
+            printable(str(one)) if isinstance(one, str | Path) else one for one in record.args
+        )
+    return True
+
+
+def quoting_log(name: str) -> logging.Logger:
+    """A logger for messages whose arguments are users' text, from which it takes the control codes."""
+    (log := logging.getLogger(name)).addFilter(_inert)
+    return log
+
+
+notes_log = quoting_log(__name__)  # for what a result says again
 
 
 @dataclass(frozen=True)
@@ -61,3 +77,11 @@ class Notes:
 def column_option(name: str, column: str) -> str:
     """The option that takes ``column`` for an input, as a shell needs it."""
     return f"--column {shlex.quote(f'{name}={column}')}"
+
+
+def may_be(name: str, columns: Sequence[str]) -> Note:
+    """That these columns, best first, look like an input, and the option that takes one."""
+    shown = " or ".join(repr(str(column)[:60]) for column in columns[:3])
+    to_use = "to choose, add for instance" if columns[1:] else "to use it, add"
+    advice = f"; {to_use} {column_option(name, columns[0])}"
+    return Note(f"{shown} may be the {name}", advice, "columns", f"{name}={columns[0]}")

@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import itertools
-import logging
 import os
 import shutil
 import sys
@@ -14,11 +13,12 @@ from typing import IO, NamedTuple
 
 import filelock
 
+from mmreview.data.notes import quoting_log
 from mmreview.model.errors import InputError
 from mmreview.model.swapping import finish_swap, staged, swap
 
 _NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP)  # Some network disks have none, and are written without.
-_log = logging.getLogger(__name__)
+_log = quoting_log(__name__)
 
 
 class _Claim(NamedTuple):

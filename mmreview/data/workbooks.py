@@ -15,26 +15,36 @@ from mmreview.data.notes import Note, Notes
 from mmreview.data.sheets import Linked, Sheet, load_sheets
 from mmreview.model.errors import InputError, OptionError, is_missing
 
+_NOTES = re.compile(r"(?i)notes?|read ?me|info|about|help|instructions|legend|key|fields|summary|totals?")
+_PRODUCTS = re.compile(r"(?i)products|items|catalog(ue)?")
+_EXPLAINING = {"meaning", "definition", "explanation"}
+
 
 class _SheetGrid(Grid):
     """A sheet's table, in which a photo's cell gives the address that it links to.
 
     Attributes:
         texts: The positions of the columns that hold reviews, by their name or by what stands beside them.
+        prose: Those of other sentences, unless the sheet shows itself to be notes, a legend or products.
     """
 
     def __init__(self, sheet: Sheet, expected: Expected) -> None:
         super().__init__(sheet.lines, expected)
         self.name, self.is_visible = sheet.name, sheet.is_visible
         self.roles = {role for name in self.columns for role in expected.roles(name)}
-        is_of_products = {"item", "item_title"} & self.roles and not {"user", "rating"} & self.roles
+        if _PRODUCTS.fullmatch(self.name):
+            self.roles.discard("rating")  # It is an average.
+        is_rated = "rating" in self.roles
+        is_of_products = {"item", "item_title"} & self.roles and not {"user", "time"} & self.roles
+        is_noted = _NOTES.fullmatch(self.name) or _PRODUCTS.fullmatch(self.name) or is_of_products
+        is_aside = _EXPLAINING.intersection(map(column_key, self.columns)) or (is_noted and not is_rated)
         pattern, named, self.prose = Pattern(self.sample), list[int](), list[int]()
         for position, (name, kind) in enumerate(zip(self.columns, pattern.kinds, strict=False)):
             is_text = {"text", *BOXES}.intersection(expected.roles(name))
             is_vague = re.search("(?i)descri|note|remark", name)  # as in a list of products
-            if kind == "words" and is_text and (not is_vague or "rating" in self.roles):
+            if kind == "words" and is_text and (not is_vague or is_rated):
                 named.append(position)
-            elif pattern.is_prose(position) and not is_of_products:
+            elif pattern.is_prose(position) and not is_aside:
                 self.prose.append(position)
         self.texts = named or (self.prose if {"number", "date"}.intersection(pattern.kinds) else [])
 
@@ -83,7 +93,7 @@ class Workbook:
         ]
         self._spellings = {column_key(name): name for grid in self._grids[::-1] for name in grid.columns}
         self.columns = list(dict.fromkeys(name for grid in self._grids for name in self._names(grid)))
-        self._account_for([one for one in grids if one not in self._grids], best, notes)
+        self._account_for([one for one in grids if one not in self._grids], notes)
         for grid in self._grids:
             if path.suffix.lower() == ".xls" and "image" in grid.roles:
                 notes.add(
@@ -104,12 +114,12 @@ class Workbook:
         names = [self._spellings[column_key(name)] for name in grid.columns]
         return names if len(set(names)) == len(names) else grid.columns
 
-    def _account_for(self, others: list[_SheetGrid], best: _SheetGrid, notes: Notes) -> None:
+    def _account_for(self, others: list[_SheetGrid], notes: Notes) -> None:
         """Refuse to leave out a review, and say which sheets are read."""
         read = listed([grid.name for grid in self._grids])
         # An audit's output has one sheet, so any other was added to work on it.
         is_output = {"flags", "conflict"} <= {name.removeprefix("mmreview_") for name in self.columns}
-        if lost := [grid for grid in others if not is_output and self._has_other_reviews(grid, best)]:
+        if lost := [grid for grid in others if not is_output and self._has_other_reviews(grid)]:
             how = "hidden" if not any(grid.is_visible for grid in lost) else "under other columns"
             fix = "unhide or delete those sheets" if how == "hidden" else "give the sheets the same header"
             raise OptionError(
@@ -123,11 +133,9 @@ class Workbook:
         elif self._grids[1:]:
             notes.add(Note(f"Reading the sheets {read}", "; --sheet NAME reads one", "sheet"), logging.INFO)
 
-    def _has_other_reviews(self, grid: _SheetGrid, best: _SheetGrid) -> bool:
-        """Notes, totals, a list of products and a copy of some rows have none."""
-        # Where the reviews themselves show only by their prose, or by having as many columns, so may these.
-        is_like = not best.texts or len(grid.columns) == len(best.columns) > 2
-        if not (positions := grid.texts or (grid.prose if is_like else [])):
+    def _has_other_reviews(self, grid: _SheetGrid) -> bool:
+        """Any sentences may be reviews, but for a copy of some that are read."""
+        if not (positions := grid.texts or grid.prose):
             return bool(grid.sample) and {"user", "rating"} <= grid.roles
         texts = {str(cells[n]) for _, cells in grid.lines() for n in positions if not is_missing(cells[n])}
         for row in self:

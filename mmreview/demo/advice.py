@@ -25,8 +25,9 @@ def advised(message: Exception | Note) -> str:
         return f"The demo failed on this ({type(message).__name__}); its terminal has the details."
     if not isinstance(message, OptionError | Note):
         return str(message)
-    advice = _ADVICE.get(message.option or "")
-    return f"{message.cause}; {advice.format(message.value)}." if advice else f"{message.cause}."
+    if advice := _ADVICE.get(message.option or ""):
+        return f"{message.cause}; {advice.format(message.value)}."
+    return f"{message.cause}." if re.search(r"--\w|`mmreview ", message.advice) else str(message)
 
 
 def advised_row(error: str) -> str:

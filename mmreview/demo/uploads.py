@@ -13,6 +13,7 @@ from pathlib import Path
 import pyarrow.parquet
 
 from mmreview.checks.interface import WORDS
+from mmreview.data.columns.finder import listed
 from mmreview.data.columns.photos import photo_sources
 from mmreview.data.notes import Note
 from mmreview.data.tables import EXTENSIONS, Table, file_type, read_table, sheet_names
@@ -54,7 +55,9 @@ class Upload:
         likely = [table for table in tables if not _ABOUT_THE_FILES.match(table.path.name)] or tables
         likely = likely if len(likely) == 1 else list(filter(_may_hold_reviews, likely)) or likely
         if len(likely) > 1:
-            raise InputError(f"Upload one table at a time; there are {len(likely):,}: {_listed(likely)}.")
+            raise InputError(
+                f"Upload one table at a time; there are {len(likely):,}: {listed([*map(str, likely)])}."
+            )
         self._table, self._others = likely[0], [table for table in tables if table not in likely]
         with self._by_name():
             self.sheets = sheet_names(self._table.path)
@@ -68,7 +71,9 @@ class Upload:
             found = UploadedPhotos(self._files, _photo_names(table, photos), table.export.photo_suffix)
         table.find_photo, table.name = found, self._table.file_name(found.code_page)
         if self._others:
-            table.notes.add(Note(f"Not taken for the reviews, and left out: {_listed(self._others)}"))
+            table.notes.add(
+                Note(f"Not taken for the reviews, and left out: {listed([*map(str, self._others)])}")
+            )
         return table
 
     @contextlib.contextmanager
@@ -99,10 +104,6 @@ def _may_hold_reviews(file: Unpacked) -> bool:
         return has_words or table.find("rating") is not None
     except InputError as error:
         return isinstance(error, OptionError) or file_type(file.path) != "json"
-
-
-def _listed(files: Sequence[Unpacked]) -> str:
-    return ", ".join(map(str, files[:5])) + (f" and {len(files) - 5:,} more" if files[5:] else "")
 
 
 def _check_unpacked_size(file: Unpacked) -> None:

@@ -10,7 +10,7 @@ from mmreview.batch.audit.input import Listings, review_of
 from mmreview.batch.pages import clip
 from mmreview.data.cells import ReviewReader
 from mmreview.data.columns.fields import BOXES
-from mmreview.data.tables import Source, read_table
+from mmreview.data.tables import Table, read_table
 from mmreview.model.errors import InputError
 from mmreview.moderation.entries import marked_as
 from mmreview.moderation.questions import Question
@@ -62,10 +62,10 @@ class Cards:
     """``items`` and ``image_folder`` stand in for the listings and the photos' folder of the audit."""
 
     def __init__(
-        self, store: Store, items: "Source | None", image_folder: str | os.PathLike[str] | None
+        self, store: Store, items: Table | None, image_folder: str | os.PathLike[str] | None
     ) -> None:
         self._store = store
-        self._listings = {} if items is None else Listings(read_table(items, image_folder=image_folder)).by_id
+        self._listings = None if items is None else Listings(items)
         self._folder = image_folder and ReviewReader(read_table([{"": None}], image_folder=image_folder), {})
 
     def card(self, question: Question) -> Card:
@@ -103,7 +103,7 @@ class Cards:
         return jpeg(moved or photo.source(self._store), _PHOTO_SIDE)
 
     def _listed(self, content: Content) -> Content:
-        if listing := self._listings.get(content.item or ""):
+        if self._listings and (listing := self._listings.get(content.item)):
             given = Content.of(review_of(listing.review), listing.photos, self._store)
             return replace(content, **{name: getattr(given, name) for name in listing.review})
         return content

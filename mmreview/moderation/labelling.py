@@ -1,6 +1,5 @@
 """Moderators' decisions as labelled rows, from which `train` makes a rule."""
 
-import logging
 import os
 import random
 from collections import Counter, defaultdict
@@ -15,6 +14,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from mmreview.batch.audit.opening import open_audited
 from mmreview.batch.audit.origin import store_of
 from mmreview.checks.interface import FINE, WORDS, Review
+from mmreview.data.notes import quoting_log
 from mmreview.data.tables import Source
 from mmreview.model.errors import MAX_TEXT_CHARACTERS, InputError
 from mmreview.moderation.codes import is_shops_own, typed_code
@@ -30,7 +30,7 @@ _LEAST_ROWS = 10  # of each label
 # one. Those that were met among several times as many other reviews show how common it is.
 _OTHERS_A_PICKED_MARK, _OTHERS_A_MET_MARK, _PASSED_A_MET_MARK, _MOST_OTHERS = 30, 15, 3, 3000
 _LOOK_ALIKE = 0.25  # A drawn review is left out if it looks more like a code than this share of its marks do.
-_log = logging.getLogger(__name__)
+_log = quoting_log(__name__)
 
 
 def is_output(path: str | os.PathLike[str]) -> bool:

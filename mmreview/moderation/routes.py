@@ -16,7 +16,7 @@ from starlette.background import BackgroundTask
 
 from mmreview.batch.audit.opening import Audited
 from mmreview.checks.interface import valid_text
-from mmreview.data.tables import WORKBOOKS, Source, file_type
+from mmreview.data.tables import WORKBOOKS, Table, file_type
 from mmreview.model.errors import InputError
 from mmreview.moderation import pages
 from mmreview.moderation.access import Gate
@@ -36,7 +36,7 @@ _Number = Annotated[int, Field(ge=0, lt=2**31)]
 
 def build_app(
     audited: Audited,
-    items: "Source | None" = None,
+    items: "Table | None" = None,
     image_folder: str | os.PathLike[str] | None = None,
     token: str | None = None,
 ) -> FastAPI:

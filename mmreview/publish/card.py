@@ -1,9 +1,10 @@
 """The model card. It is made from the config alone, which holds none of the user's rows."""
 
-import contextlib
+import difflib
 import json
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -16,6 +17,14 @@ from mmreview.model.encoders.preparers import Spec
 # Stands in a saved card's snippet until a push knows the repository's name.
 MODEL_PLACEHOLDER = "path/to/this/model"
 _THRESHOLD = re.compile(r"(?<=`conflict` is above the threshold, )[\d.e-]+(?=\. \|)")
+_FIGURES = re.compile(r"(?m)^(?:\| [^|]+ \| [\d.e%-]+ \||Measured on .*)$")
+# The lines of a card of 0.1.0 that today's lacks, and the reverse.
+_RELEASED = re.compile(
+    r"(?m)^(?:\| `\w+` \| .* two views had something to say.*|`docs/use/zero-shot\.md`\."
+    r"|\*\*This model was not measured\*\*: .* threshold\.|mmreview's default model, .* reviews of"
+    r"|\| `(?:foreign|own|same-shop)`[^|]+\| (?:0\.992|0\.9%|86\.7%|0\.844) \|)$"
+)
+_RELEASE_LACKED = re.compile(r"(?m)^(?:\| `(?:consistent|unverified)`|Nothing was measured).*")
 _log = logging.getLogger(__name__)
 
 _PACKAGES = '"transformers>=5.27.1,<6" torch torchvision timm pillow pi-heif sentencex truststore urllib3'
@@ -116,39 +125,39 @@ def write_card(config: ConflictiveConfig, folder: Path) -> None:
     if path.exists():
         if not saved_card(folder):
             return
-        before = card
-        with contextlib.suppress(OSError, ValueError, LookupError):
+        edited = path.read_text(encoding="utf-8", errors="surrogateescape")
+        try:
             before = model_card(ConflictiveConfig.from_json_file(folder / "config.json"))
-        card = _with_edits(card, before, path.read_text(encoding="utf-8", errors="surrogateescape"))
+        except (OSError, ValueError, LookupError):
+            before = "\n".join([card, *_FIGURES.findall(edited)])
+        card = _with_edits(card, before, edited)
     with replacing(path) as file:
         file.write(card.encode(errors="surrogateescape"))
 
 
 def _with_edits(card: str, before: str, edited: str) -> str:
-    """The ``edited`` card, with the sections of ``card`` in place of those that are as ``before``."""
-    new, old = (dict(_sections(one)) for one in (card, before))
+    """The ``card``, with the lines that ``edited`` adds to ``before`` and without those that it took out."""
     threshold = _THRESHOLD.findall(card)[0]
-    sections = []
-    for heading, text in _sections(edited):
-        if _lines(text) == _lines(old.get(heading, "")):
-            sections.append((heading, new.get(heading, "")))
-            continue
-        sections.append((heading, _THRESHOLD.sub(threshold, text)))
-        if _lines(_THRESHOLD.sub(threshold, old.get(heading, ""))) != _lines(new.get(heading, "")):
-            _log.warning("README.md keeps your text under %r; check that it fits the new model.", heading)
-    for position, (heading, text) in enumerate(new.items()):
-        if heading not in old and heading not in dict(sections):
-            sections.insert(position, (heading, text))
-    return "\n".join(f"{text.rstrip()}\n" for _, text in sections if text)
-
-
-def _sections(card: str) -> list[tuple[str, str]]:
-    return [(text.partition("\n")[0], text) for text in re.split(r"(?m)^(?=## )", card)]
-
-
-def _lines(text: str) -> list[str]:
-    """Without their order, which a config's tables lose when it is saved."""
-    return sorted(text.strip().splitlines())
+    new, old, kept = (_THRESHOLD.sub(threshold, one).splitlines() for one in (card, before, edited))
+    removed = set(old) - set(kept) - set(_RELEASE_LACKED.findall(before))
+    stale = Counter(old) | Counter[str](_RELEASED.findall(edited))
+    if "mmreview's default model" in edited:
+        stale |= Counter(_ZERO_SHOT_RESULTS.splitlines())
+    changes = difflib.SequenceMatcher(lambda line: not line.strip("|-` "), kept, new, False).get_opcodes()
+    stale -= Counter(line for how, start, end, *_ in changes if how == "equal" for line in kept[start:end])
+    lines, has_own = [], False
+    for how, start, end, first, last in changes:
+        own = []
+        for line in kept[start:end] if how != "equal" else ():
+            stale[line] -= 1
+            own += [line] if stale[line] < 0 or not line else []
+        if how == "equal" or not any(new[first:last]) or not removed >= set(filter(None, new[first:last])):
+            lines += new[first:last]
+        if any(own):
+            lines, has_own = lines + own, True
+    if has_own and sorted(new) != sorted(old):
+        _log.warning("README.md keeps your own text; check that it fits the new model.")
+    return "\n".join(lines) + "\n"
 
 
 def model_card(config: ConflictiveConfig) -> str:

@@ -8,15 +8,16 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction import FeatureHasher
 
+from mmreview.checks.interface import whole_id
 from mmreview.checks.models import Models
 from mmreview.checks.wording import unit_rows
 from mmreview.data.cells import Review, ReviewReader
+from mmreview.data.faults import whole_rows
 from mmreview.data.listings import fields_of, key_of
 from mmreview.data.notes import Note, Notes
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
 from mmreview.model.scripts import KANA_AND_HAN_BLOCKS, THAI_AND_LAO_BLOCKS
-from mmreview.recommend.reviews import whole_rows
 
 FIELDS = {"item_title": "text", "item_category": "text", "item_image": "image"}
 _PHOTOS_AN_ITEM = 3
@@ -89,6 +90,12 @@ def read_listings(table: Table, encoding: Encoding, *, of_reviews: bool = False)
     return {item: listing for item, listing in listings.items() if listing}
 
 
+def respelt(listings: Mapping[str, Review], ids: Sequence[str]) -> dict[str, Review]:
+    """Under these ids, where a listing's differs from one only as 1001.0 does from 1001."""
+    known = {whole_id(name): name for name in ids if name not in listings}
+    return {known.get(whole_id(name), name): listing for name, listing in listings.items()}
+
+
 def describe(
     listings: Mapping[int, Review],
     encoding: Encoding,
@@ -128,7 +135,7 @@ def describe(
 def _rows(table: Table, views: Mapping[str, str]) -> Iterator[tuple[str, Review]]:
     key = key_of(table)
     reader = ReviewReader(table, {key: "id", **views})
-    for number, row in whole_rows(table):
+    for number, row in whole_rows(table, table.notes):
         cells, problems = reader.lenient(row)
         if problems:
             raise InputError(f"{table.name}, row {number}, column {problems[0]}")

@@ -20,7 +20,7 @@ from mmreview.data.replacing import writer_turn
 from mmreview.data.summary import TableSummary, with_own_notes
 from mmreview.data.tables import Source, read_table
 from mmreview.model.errors import InputError
-from mmreview.recommend.descriptions import Descriptions, Encoding, describe, read_listings
+from mmreview.recommend.descriptions import Descriptions, Encoding, describe, read_listings, respelt
 from mmreview.recommend.ranking.ranker import Ranker
 from mmreview.recommend.ranking.signals import Signals
 from mmreview.recommend.ranking.tuning import fit_ranker
@@ -156,7 +156,7 @@ def _add_items(
     if likeness is None or encoding is None:
         raise InputError(f"{folder} knows nothing of its items' titles or photos; fit it again with --items")
     place, table = check_folder(folder, recommender=True), with_own_notes(read_table(items))
-    listings = read_listings(table, encoding)
+    listings = respelt(read_listings(table, encoding), fitted.reviews.item_ids)
     reviews, old = fitted.reviews.with_items(listings), set(likeness.items.tolist())
     new = {
         item: listings[name]
@@ -206,6 +206,7 @@ def read_shop(
             table, listed, auditor, text_encoder=reading.text_encoder, photos=encoding.photos, progress=report
         )
     reviewed = judgement.reviews.item_ids
+    listings = respelt(listings, reviewed)
     missing = [name for name in reviewed if name not in listings]
     if len(missing) == len(reviewed):
         if items is not None:

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from mmreview.batch.audit.input import AuditInput
-from mmreview.batch.batches import fault_of
 from mmreview.checks.cleaning.stock import Stock
+from mmreview.checks.interface import whole_id
 from mmreview.checks.stars.scales import Scale
 from mmreview.data.cells import Review, ReviewReader, id_cell, rating_cell, text_cell
-from mmreview.data.columns.fields import INPUT_COLUMNS, Column, Record
+from mmreview.data.columns.fields import INPUT_COLUMNS, Column
 from mmreview.data.columns.times import TimeReader, as_number
+from mmreview.data.faults import whole_rows
 from mmreview.data.notes import Note
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError, OptionError, checked_text
@@ -89,22 +90,12 @@ class LeftOut:
         )
 
 
-def whole_rows(table: Table) -> Iterator[tuple[int, Record]]:
-    """The rows without a fault, numbered among all from 1. The first fault is noted."""
-    for number, row in enumerate(table, 1):
-        if fault := fault_of(row):
-            lead = f"Rows that could not be read are left out. The first, row {number}:"
-            table.notes.add(Note.of(InputError(fault), lead), kind=whole_rows)
-        else:
-            yield number, row
-
-
 def read_views(
     table: Table, views: Mapping[str, str], rows: Container[int] | None = None
 ) -> Iterator[Review]:
     """The views of these rows, or of all. A photo that is refused stays in its list, as an error."""
     reader = ReviewReader(table, views)
-    for number, row in whole_rows(table):
+    for number, row in whole_rows(table, table.notes):
         if rows is None or number in rows:
             review, problems = reader.lenient(row)
             if problems:
@@ -135,12 +126,13 @@ def read_reviews(
         (table.find("time"), _time_reader(table)),
         *((table.column(name), lambda cell: checked_text(text_cell(cell) or "")) for name in texts),
     ]
-    users: dict[str, int] = {}
-    items: dict[str, int] = {}
+    # By id without a ".0", its position and its first spelling.
+    users: dict[str | None, tuple[int, str]] = {}
+    items: dict[str | None, tuple[int, str]] = {}
     left_out = LeftOut()
 
     def usable() -> Iterator[tuple[object, ...]]:
-        for number, row in whole_rows(table):
+        for number, row in whole_rows(table, table.notes):
             values: list[Any] = []
             for column, reader in readers:
                 try:
@@ -153,7 +145,8 @@ def read_reviews(
             elif item is None:
                 left_out.missing_items += 1
             else:
-                ids = users.setdefault(user, len(users)), items.setdefault(item, len(items))
+                pairs = (users, user), (items, item)
+                ids = (seen.setdefault(whole_id(name), (len(seen), name))[0] for seen, name in pairs)
                 yield number, *ids, time, *rating
 
     cells = np.fromiter(usable(), (np.float64, 6))
@@ -175,8 +168,8 @@ def read_reviews(
     kept = np.sort(newest_first[np.unique(pairs[newest_first], return_index=True)[1]])
     left_out.repeated_pairs = len(row) - len(kept)
     (user_ids, user), (item_ids, item) = (
-        _numbered(list(users), user[kept]),
-        _numbered(list(items), item[kept]),
+        _numbered([name for _, name in users.values()], user[kept]),
+        _numbered([name for _, name in items.values()], item[kept]),
     )
     reviews = Reviews(user_ids, item_ids, row[kept].astype(np.int64), user, item, rating[kept], time[kept])
     return reviews, left_out, scale

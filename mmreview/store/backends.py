@@ -1,7 +1,6 @@
 """All that differs between SQLite and PostgreSQL: connecting, locking, and leaving no deleted bytes."""
 
 import contextlib
-import logging
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ import sqlalchemy
 from sqlalchemy import Connection, Engine
 from sqlalchemy.dialects import postgresql, sqlite
 
+from mmreview.data.notes import quoting_log
 from mmreview.data.replacing import sole_writer
 from mmreview.data.writing import check_writable
 from mmreview.model.errors import InputError
@@ -22,7 +22,7 @@ _SECONDS_TO_CONNECT = 10
 _WRITING_LOCK, _TURN_LOCK = 0x6D6D7201, 0x6D6D7202  # advisory locks, which hold within one database
 # A transaction begins only where the store says so, to take its lock before it reads.
 _OPTIONS = {"isolation_level": "AUTOCOMMIT", "max_overflow": -1, "hide_parameters": True}
-_log = logging.getLogger(__name__)
+_log = quoting_log(__name__)
 
 StorePath: TypeAlias = str | os.PathLike[str]
 

@@ -9,7 +9,7 @@ from mmreview.batch.audit.opening import Auditor
 from mmreview.batch.batches import Item
 from mmreview.batch.engine import Progress
 from mmreview.batch.pages import PHOTOS_SHOWN
-from mmreview.checks.interface import Review
+from mmreview.checks.interface import Review, whole_id
 from mmreview.checks.stars.scales import Scale, readable_rating
 from mmreview.data.hints import note_look_alike
 from mmreview.data.notes import Note
@@ -84,10 +84,16 @@ def by_item(
 ) -> tuple[dict[str, ItemReviews], Scale]:
     """The items, or ``only`` these, and the ratings' scale."""
     table, unnamed = source.table, _unnamed(source)
-    names = dict.fromkeys(review_of(item.review).item or unnamed for item in source)
+
+    def name_of(item: Item) -> str | None:
+        """A row that can't be read whole is of no known item. A note counts those."""
+        return None if item.fault and unnamed == NO_ITEM else review_of(item.review).item or unnamed
+
+    names = dict.fromkeys(filter(None, map(name_of, source)))
+    only = [whole_id(name) or name for name in only or ()]
     if not names:
         raise InputError(f"{table.name} has no rows")
-    if unknown := [item for item in only or () if item not in names]:
+    if unknown := [item for item in only if item not in names]:
         raise InputError(f"{table.name} has no item {unknown[0]!r}; its first is {next(iter(names))!r}")
     scale = source.scale or Scale.up_to(5)
     items, unusable = {name: ItemReviews() for name in only or names}, []
@@ -96,7 +102,7 @@ def by_item(
         rating = scale.place(given) if (given := readable_rating(review.rating)) else None
         if rating is None and review.rating is not None and not (given and given.value == 0):
             unusable.append(record.result.row)
-        if own := items.get(review.item or unnamed):
+        if own := items.get(name_of(item) or ""):
             own.add(item, review, record, rating, scale)
     if unusable:
         cause = f"Ratings that are not on the scale of {scale} count as none: {len(unusable)}"

@@ -1,6 +1,5 @@
 """A table as reviews, labels and features, for training, calibrating and evaluating."""
 
-import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +9,8 @@ import torch
 from torch import Tensor
 
 from mmreview.data.cells import ReviewReader
-from mmreview.data.notes import Note
+from mmreview.data.faults import whole_rows
+from mmreview.data.notes import quoting_log
 from mmreview.data.tables import Table
 from mmreview.data.views import announce_absent_views, present_views
 from mmreview.model.configuration import ConflictiveConfig
@@ -27,7 +27,7 @@ _CHUNK = 256
 _MAX_UNREADABLE_SHARE = 0.2
 _TRUTHS = dict.fromkeys(("1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
 
-log = logging.getLogger("mmreview")
+log = quoting_log("mmreview")
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,7 @@ def read_rows(table: Table, modalities: Mapping[str, str], label_column: str | N
     """Every whole row. A cell that can't be used is an error, except for a photo, which `extract` reports."""
     reader, mismatch_column = ReviewReader(table, modalities), table.find("mismatch")
     classes, rows = classes_of(table, label_column), []
-    faults = {}
-    for number, cells in enumerate(table, 1):
-        if fault := getattr(cells, "fault", None):
-            faults[number] = fault
-            continue
+    for number, cells in whole_rows(table, table.notes):
         try:
             review, problems = reader.lenient(cells)
             if problems:
@@ -69,14 +65,8 @@ def read_rows(table: Table, modalities: Mapping[str, str], label_column: str | N
             )
         except InputError as error:
             raise InputError(f"{table.name}, row {number}: {error}") from error
-    if faults:
-        number, fault = next(iter(faults.items()))
-        if not rows:
-            raise InputError(f"{table.name}, row {number}: {fault}")
-        counted = f"{len(faults):,} of {len(faults) + len(rows):,} rows"
-        table.notes.add(
-            Note(f"Leaving out {counted} that can't be read whole, the first in row {number}: {fault}")
-        )
+    if not rows and (first := next(iter(table), None)):
+        raise InputError(f"{table.name}, row 1: {first.fault}")
     return rows
 
 

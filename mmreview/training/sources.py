@@ -1,6 +1,5 @@
 """Where labelled rows come from: a table, a MATLAB file, or one split of a ``datasets`` data set."""
 
-import logging
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 import numpy as np
 
 from mmreview.data.matlab import read_matlab
+from mmreview.data.notes import quoting_log
 from mmreview.data.tables import Source, Table, read_table
 from mmreview.model.errors import InputError
 
@@ -27,7 +27,7 @@ _HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
 _FILE_NAME = re.compile(r".*\.(csv|tsv|txt|json|jsonl|ndjson|gz|zip|parquet|arrow|xlsx?|mat)", re.IGNORECASE)
 _SAVED_TO_DISK = ("dataset_dict.json", "state.json")
 
-log = logging.getLogger("mmreview")
+log = quoting_log("mmreview")
 
 
 @dataclass(frozen=True)

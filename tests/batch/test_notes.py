@@ -11,6 +11,7 @@ import sys
 import pytest
 
 from mmreview import InputError, audit, read_table, scan_file, survey_audit, survey_file, write_table
+from mmreview.batch.audit.input import AuditInput
 from mmreview.cli import main
 from mmreview.data.columns.fields import Column
 from mmreview.data.tables import Table
@@ -123,7 +124,7 @@ def test_results_errors_and_log_records_hold_no_control_codes(tmp_path, caplog, 
     assert found.worst and found.errors == 2 and is_inert(str(found))
     with pytest.raises(InputError) as error:
         read_table(tmp_path / f"a{CODES}.csv")
-    logging.getLogger("mmreview.store").warning("Of %s.", CODES)
+    logging.getLogger("mmreview.data.notes").warning("Of %s.", CODES)
     logging.getLogger("other").warning("%s", CODES)
     assert is_inert(str(error.value)) and is_inert(caplog.messages[-2]) and caplog.messages[-1] == CODES
     with pytest.raises(SystemExit):
@@ -230,3 +231,18 @@ def test_an_unusable_listing_photo_costs_only_itself(shop, tiny_zero_shot, tiny_
     scanned = scan_file(listed, tmp_path / "o.csv", model=tiny_zero_shot)
     assert scanned.errors == 0
     assert all("Listings' photos" in note.cause for [note] in map(notes, (own, apart, scanned)))
+
+
+def test_a_programs_own_log_gets_no_control_code_from_a_heading(caplog):
+    caplog.set_level(logging.INFO, "mmreview")
+    table = read_table([{"text": LONG, f"photo {CODES}": f"{name}.png"} for name in "ab"])
+    assert table.find("image") and list(table)
+    assert "image=photo" in caplog.text and all(map(is_inert, caplog.messages))
+
+
+def test_ids_that_pandas_wrote_as_decimals_are_the_same_items_and_users():
+    rows = [{"user": "7", "item": "1001", "text": LONG}, {"user": "7.0", "item": "1001.0", "text": LONG}]
+    for name in ("1001", "1001.0"):
+        source = AuditInput([read_table(rows)], [{"item": name, "title": "Pizza"}])
+        read = {(one.user, one.item, one.item_title) for one in map(source.review, source)}
+        assert read == {("7", "1001", "Pizza")} and not list(source.items.notes)

@@ -96,8 +96,11 @@ def test_a_table_in_memory_names_no_photo_outside_the_working_directory(tmp_path
     assert ["read_table(table, image_folder=" in str(error) for error in outside] == [True, True]
 
 
-def test_the_root_is_no_image_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path.anchor)
+@pytest.mark.parametrize("start", ["/", ".", ".."])
+def test_neither_the_root_nor_the_home_is_an_image_folder(tmp_path, monkeypatch, start):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.chdir(tmp_path / start)
     with pytest.raises(InputError, match="outside the image folder"):
         review_of({"text": "a", "image": str(tmp_path / "a.jpg")})
 

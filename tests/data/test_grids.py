@@ -78,6 +78,7 @@ def said(table):
         ("id,text,rating\n1,Good,5\n2,Fine,4\nTotal,,9\n", [4]),
         ("id,text,rating\n1,Good,5\n2,Fine,4\nAverage,,4.5\n", [4]),
         ("text,rating\nGood,5\nAverage,3\n", []),
+        ("name,rating,text\nAnn,5,Good\nBob,1,Bad\nSuma,4,\n", []),
         ("text,rating,image\nGood,5\nBad,1\nFine,4,a.png\nHot,5\n", []),
         ("user,text,image\nal,Good\nbo,Bad\ncy,Fine\ndi,Hot,a.png\n", []),
         ("text,image\nGood\nFine,a.png\nBad\n", []),
@@ -98,13 +99,18 @@ def test_totals_and_short_rows_are_faulty_unless_the_exporter_omits_empty_cells(
         'id,stars,text\r\n1,5,"Big, they said\r\n2,1,Not big"\r\n3,4,Fine\r\n',
         'text;stars\n"Big;5\nFine;4\nSo they say";1\n',
         'id,text\n1,"Big\n2,So they say"\n',
+        'user,rating,text\nal,5,"Big,fast too\nbo,1,It broke\ncy,2,So they say"\ndi,4,Fine\n',
+        'user,text,rating\nal,"Big, 5\nbo, It broke, 1\ncy, So they say", 2\ndi, Fine, 4\n',
+        'title,text,item\nLove it so very much,"Big,Mug\nNot what I had hoped for,So they say",Pot\n',
+        'user,text\nal,"Big\nbo,So they say"\ncy,"Fine, thanks"\n',
+        'rating,text\n5,"Big\n1,It broke\n2,So they say"\n4,"Hot\nand cheap"\n',
         'user,text\nal,"Big\nbo,Fits a 15"\n',
         'user,text\ral,"Big\rbo,Fine\r\rcy,So they say"\r',
         'id,title,text,stars\n1,"Big,Good,5\n2,Fine,Fits a 15",4\n3,Hot,Good,5\n',
     ],
 )
 def test_rows_that_stray_quotation_marks_join_are_refused(tmp_path, content):
-    with pytest.raises(InputError, match="quotation marks join line 2 "):
+    with pytest.raises(InputError, match="quotation marks join line 2 .*xlsx"):
         list(table_of(tmp_path, content))
 
 
@@ -113,6 +119,7 @@ def test_rows_that_stray_quotation_marks_join_are_refused(tmp_path, content):
     [
         'id,text,stars,by\n1,"Hot, fresh, big\nand cheap, too",5,Al\n',
         'id,user,stars,text\n1,al,5,"It comes in\nred,green,blue,black"\n',
+        'user,item,title,text\nann,Mug,Hi,"Good mug\nnice,cheap,fast delivery,thanks"\n',
         'text,stars\n"Nota 9,5\nÓtimo",5\n',
         'text,shop\n"It is good for the price,really\nbut it came late\nso late,very late\nthanks",north\n',
         'id,text\n7,"Pros:\n1,cheap\n2,fast"\n',
@@ -154,6 +161,8 @@ def test_a_file_without_a_header_keeps_its_first_review(tmp_path, content, size)
         "Mitä pidit tuotteesta ja sen toimituksesta?,Kuinka monta tähteä antaisit",
         "Tell us about your stay.,Q2",
         "0,1",
+        "Miten viihdyit meillä.,Anna tähdet.",
+        "Tell us about your stay.",
         "Arvostelu",
         "What did you think of the product?",
     ],
@@ -262,3 +271,32 @@ def test_nul_and_half_an_emoji_cost_nothing(tmp_path, name, content, encoding):
     (tmp_path / name).write_bytes(content)
     table = read_table(tmp_path / name, encoding=encoding)
     assert list(map(ReviewReader(table), table)) == [{"text": "Good"}, {"text": "Next"}]
+
+
+def test_a_line_like_a_row_is_chance_in_a_file_that_quotes_other_line_breaks(tmp_path):
+    assert len(table_of(tmp_path, 'pros,cons\nBig,"Loud\nCold,Dark"\nNew,"Far\nand dear"\n')) == 2
+
+
+def test_the_further_headers_of_a_survey_are_no_reviews(tmp_path):
+    content = (
+        'Q1,Q2\nHow many stars?,Why?\n"{""ImportId"":""QID1""}",{}\n5,It was all clean.\n1,It was loud.\n'
+    )
+    assert rows_of(tmp_path / "a.csv", content) == [["5", "It was all clean."], ["1", "It was loud."]]
+
+
+def test_dashes_are_a_review_where_a_text_belongs_and_else_a_rule(tmp_path):
+    content = "id,text,rating\n---,---,---\n1,Good,5\n,---,\n-----\n---,,\n"
+    assert rows_of(tmp_path / "a.csv", content) == [["1", "Good", "5"], ["", "---", ""]]
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("Name,Shop,Please describe your experience.", None),
+        ("Name,Shop,A few words on the visit.", None),
+        ("Kuka,Missä,Kerro meille käynnistäsi.", {"text": "Kerro meille käynnistäsi."}),
+    ],
+)
+def test_a_forms_request_is_a_heading(tmp_path, header, columns):
+    content = f"{header}\nAnn,Leeds,The food was cold.\nBob,York,It was a quick lunch.\n"
+    assert [row[0] for row in rows_of(tmp_path / "a.csv", content, columns=columns)] == ["Ann", "Bob"]

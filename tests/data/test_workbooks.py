@@ -46,12 +46,15 @@ def test_a_sheet_a_month_is_one_table(tmp_path, caplog):
         ("Other", [["Arvostelu", "Tähdet"], ["Se toimii todella hyvin", 5]]),
         ("Other", [["The soup was cold.", 1], ["The tea was fine.", 4]]),
         ("Other", [["reviewer", "product", "stars"], ["Al", "Soup", 5]]),
+        ("Other", [["Caller", "What they said"], ["Al", "The lid does not close."]]),
+        ("Other", [["The lid does not close."], ["It was not worth the money."]]),
+        ("Other", [["Product", "Description", "Date"], ["Mug", "The lid does not close.", "2024-01-02"]]),
         ("Hidden", [["text", "image"], ["Soup", "b.png"]]),
     ],
 )
 def test_reviews_in_a_sheet_that_would_be_left_out_are_a_refusal(tmp_path, name, rows):
     path = workbook(tmp_path, May=MAY, **{name: rows})
-    with pytest.raises(InputError, match=f"'May'.*'{name}'.*--sheet"):
+    with pytest.raises(InputError, match=f"(?=.*'May').*'{name}'.*--sheet"):
         read_table(path)
     assert list(list(read_table(path, sheet=name.lower()))[-1].values()) == rows[-1]
     with pytest.raises(InputError, match=f"no sheet 'July'; its sheets are 'May', '{name}'"):
@@ -64,6 +67,8 @@ def test_sheets_without_other_reviews_are_left_out_with_a_note(tmp_path):
         "Pivot": [["Rating", "Count of text", None, "Rating"], [4, 1, None, 4], ["Grand Total", 2]],
         "Products": [["sku", "Product name", "Description", "Stock"], ["a", "Tea", "Green tea, from Uji", 4]],
         "Fields": [["Column", "Meaning"], ["Image", "The name of the photo"], ["stars", "From one to five"]],
+        "Stars": [["No", "Meaning"], [1, "Very unhappy with the product"]],
+        "Catalogue": [["sku", "name", "description", "rating"], ["a", "Tea", "Green tea, from Uji", 4.2]],
         "To do": [["Text", "who"], ["Cake", "Al"]],
         "Hidden": JUNE,
     }

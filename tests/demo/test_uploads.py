@@ -114,7 +114,7 @@ def test_a_zipped_folder_from_a_mac_is_read_and_stays_inside(scanned, examples, 
 def test_a_stray_file_in_a_zip_is_left_out(opened, tmp_path, stray, content, is_noted):
     found = opened(zipped(tmp_path / "a.zip", (stray, content), ("reviews.csv", REVIEWS)))
     assert (found.name, len(found)) == ("reviews.csv", 2)
-    assert any(f"left out: {stray} in a.zip" in note.cause for note in found.notes) == is_noted
+    assert any(f"left out: '{stray} in a.zip" in note.cause for note in found.notes) == is_noted
 
 
 def test_no_table_replaces_another_of_its_name(opened, tmp_path):
@@ -126,7 +126,9 @@ def test_no_table_replaces_another_of_its_name(opened, tmp_path):
         ([zipped(tmp_path / "c.zip", other, ("r.csv", REVIEWS))], "c.zip, r.csv in c.zip"),
         ([loose, zipped(tmp_path / "d.zip", ("r.csv", b"text\nCr\xe8me\n"))], "r.csv, r.csv in d.zip"),
     ]:
-        with pytest.raises(mmreview.InputError, match=f"one table at a time.*{message}"):
+        with pytest.raises(
+            mmreview.InputError, match="one table at a time.*" + message.replace(", ", "', '")
+        ):
             opened(*files)
     assert len(opened(loose, tmp_path / "b.zip")) == 2  # The same file twice is one.
 
@@ -218,7 +220,7 @@ def test_uploads_past_a_limit_or_without_one_table_are_refused(scanned, examples
     (tmp_path / "bad.parquet").write_text("no table")
     for files, message in [
         ([], "Upload one table"),
-        ([examples / "reviews.csv", table(tmp_path, "", "", name="b.csv")], "reviews.csv, b.csv"),
+        ([examples / "reviews.csv", table(tmp_path, "", "", name="b.csv")], "'reviews.csv', 'b.csv'"),
         ([table(tmp_path, *[""] * 2001)], "more than 2,000 rows"),
         ([tmp_path / "big.csv.gz"], "unpacks to more than"),
         ([tmp_path / "big.zip"], "too large"),
@@ -296,6 +298,7 @@ def test_a_message_names_no_option_of_the_command_line_and_no_folder(
 
 def test_notes_and_rows_get_the_pages_advice_or_none():
     assert advised(Note("No photo", "; add --image-folder DIR", "image_folder")) == "No photo."
+    assert advised(Note("No links", "; save it as .xlsx")) == "No links; save it as .xlsx."
     assert advised_row("date: '13/01' is not month-first; check --dates; a--dates.png") == (
         "date: '13/01' is not month-first; choose the order of dates under Table options; a--dates.png"
     )

@@ -10,8 +10,9 @@ import transformers
 from huggingface_hub import ModelCard
 
 import mmreview
+from mmreview.model.configuration import ConflictiveConfig
 from mmreview.model.pinned import PHOTO_MODEL
-from mmreview.publish.card import model_card
+from mmreview.publish.card import model_card, write_card
 
 TASK = "conflictive-multiview-classification"
 
@@ -179,3 +180,32 @@ def test_a_model_of_two_encoders_is_not_marked_as_a_merge(tiny_model):
     config.provenance = {"base_models": ["me/words", "me/photos"]}
     card = ModelCard(model_card(config))
     assert card.data.base_model is None and "[me/words]" in card.text and "[me/photos]" in card.text
+
+
+RELEASED_RESULTS = """\
+mmreview's default model, with the threshold 0.6, was measured on 330 English reviews of
+musical instruments with their authors' photos (`own`), with one photo exchanged for another trade's
+(`foreign`), and with another review's (`same-shop`). The sources and method are in mmreview's
+`docs/use/zero-shot.md`.
+
+| Measure | Value |
+| --- | --- |
+| `foreign`, AUROC | 0.992 |
+| `own` rows flagged | 0.9% |"""
+
+
+@pytest.mark.parametrize(
+    "own", ["", "Ours, by hand:\n\n| Shop | AUROC |\n| --- | --- |\n| Leeds | 0.7 |\n\n"]
+)
+@pytest.mark.parametrize(("old", "new"), [("review-match", "trained"), ("trained", "review-match")])
+def test_a_card_loses_another_models_figures_and_keeps_a_users_text(tmp_path, old, new, own):
+    saved = Path(__file__).parents[1] / "formats" / "1"
+    before, config = (ConflictiveConfig.from_json_file(saved / name / "config.json") for name in (old, new))
+    shutil.copy(saved / old / "config.json", tmp_path)
+    card = re.sub("Nothing was measured.*", RELEASED_RESULTS, model_card(before))
+    card = card.replace("It cannot tell.", "Fewer than two views had something to say.")
+    (tmp_path / "README.md").write_text(card.replace("## Base models", own + "## Base models"))
+    write_card(config, tmp_path)
+    written = (tmp_path / "README.md").read_text()
+    assert own in written and written.replace(own, "").split() == model_card(config).split()
+    assert own or written == model_card(config)

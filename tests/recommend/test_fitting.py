@@ -7,9 +7,13 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import mmreview
-from mmreview import InputError, Recommender, fit_recommender
+from mmreview import InputError, Recommender, fit_recommender, read_table
+from mmreview.checks.cleaning.stock import Stock
+from mmreview.checks.stars.scales import Scale
+from mmreview.recommend.descriptions import respelt
 from mmreview.recommend.reliability.features import View
 from mmreview.recommend.reliability.view_heads import cross_fit
+from mmreview.recommend.reviews import read_reviews
 
 
 def column(recommender, name):
@@ -258,3 +262,10 @@ def test_a_photo_that_no_check_catches_cannot_outvote_the_stars(shop):
 def test_a_device_that_is_not_there_is_refused(shop):
     with pytest.raises(InputError, match="cuda:99"):
         shop.fit(device="cuda:99")
+
+
+def test_ids_that_pandas_wrote_as_decimals_keep_their_first_spelling():
+    rows = [{"user": user, "item": item} for user, item in [("1", "70.0"), ("2", "70"), ("1.0", "8")]]
+    reviews = read_reviews(read_table(rows), Scale.up_to(5), [], Stock())[0]
+    assert (reviews.user_ids, reviews.item_ids) == (["1", "2"], ["70.0", "8"])
+    assert list(respelt({"70": {}, "8.0": {}, "9.0": {}}, reviews.item_ids)) == ["70.0", "8", "9.0"]

@@ -166,3 +166,10 @@ def test_a_short_row_is_left_out_with_its_cause_and_the_page_has_the_notes(tmp_p
     unnamed, unread = table.notes
     assert "names no item" in unnamed.cause and fault in str(unread)
     assert all(str(note) in str(found) and str(note) in page for note in table.notes)
+
+
+def test_a_cut_row_is_no_item_and_two_spellings_of_an_id_are_one(tmp_path):
+    (source := tmp_path / "a.csv").write_text("item,text,rating\n70,Good sound.,5\n70.0,Fine.,4\n70,The sou")
+    found = summarize_reviews(source, only="70.0")
+    assert {name: one.reviews for name, one in found.items.items()} == {"70": 2}
+    assert list(summarize_reviews(source).items) == ["70"] and "1 of 3 rows" in str(found)

@@ -1,7 +1,6 @@
 """Audit an export: run every check that its columns allow, and rank what they find in one list."""
 
 import dataclasses
-import logging
 import os
 import shlex
 from collections.abc import Mapping, Sequence
@@ -26,7 +25,7 @@ from mmreview.checks.models import ModelOptions, Models
 from mmreview.checks.policy import NO_POLICY
 from mmreview.checks.policy_file import PolicySource, load_policy
 from mmreview.checks.profile import Profile, ProfileSource
-from mmreview.data.notes import notes_log
+from mmreview.data.notes import notes_log, quoting_log
 from mmreview.data.tables import Source, Table, read_table
 from mmreview.model.encoders.photos import MAX_PHOTOS
 from mmreview.model.errors import InputError, checked_text
@@ -35,7 +34,7 @@ from mmreview.store.backends import backend_at
 from mmreview.store.database import Store, StorePath
 from mmreview.store.outputs import note_files
 
-_log = logging.getLogger(__name__)
+_log = quoting_log(__name__)
 
 _Path = str | os.PathLike[str]
 

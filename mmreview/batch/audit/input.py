@@ -6,19 +6,20 @@ from itertools import filterfalse, tee
 
 from mmreview.batch.audit.chain import Chain, file_of, own_cells
 from mmreview.batch.audit.intake import Incoming
-from mmreview.batch.batches import Cells, Item, fault_of, read_item
+from mmreview.batch.batches import Cells, Item, read_item
 from mmreview.batch.noting import ListedPhotos, read_items
 from mmreview.checks.catalog import chosen_checks, on_scale
 from mmreview.checks.cleaning.learning import learn_stock
 from mmreview.checks.cleaning.stock import Stock
-from mmreview.checks.interface import WORDS, Check, Review
+from mmreview.checks.interface import WORDS, Check, Review, plain_id
 from mmreview.checks.models import Models
 from mmreview.checks.policy import NO_POLICY, Policy
 from mmreview.checks.stars.scales import Scale, count_ratings, tell_scale
 from mmreview.data.cells import ReviewReader
 from mmreview.data.columns.fields import INPUT_COLUMNS
 from mmreview.data.columns.finder import listed
-from mmreview.data.hints import look_alike, note_look_alike, note_ties
+from mmreview.data.faults import fault_of, whole_rows
+from mmreview.data.hints import look_alike, note_doubts, note_look_alike
 from mmreview.data.listings import fields_of, key_of
 from mmreview.data.notes import Note
 from mmreview.data.summary import TableSummary, with_own_notes
@@ -64,12 +65,12 @@ class AuditInput:
         self.readers = [_reader_of(table, checks, kinds or {}) for table in tables]
         self.columns = {name for reader in self.readers for name in reader.columns}
         self.items = None if items is None else with_own_notes(read_table(items))
-        self._listings: dict[str, Item] = {}
+        self._listings: Listings | None = None
         self._item_columns: Mapping[str, str] = {}
         described: dict[str, str] = {}
         if self.items is not None:
             listings = Listings(self.items, {item for table in tables for item in _items_in(table)}, kinds)
-            self._listings, self._item_columns, described = listings.by_id, listings.columns, listings.fields
+            self._listings, self._item_columns, described = listings, listings.columns, listings.fields
         self._each = each = [
             described | {name: f"{real}: " for name, real in one.columns.items()} for one in self.readers
         ]
@@ -120,7 +121,7 @@ class AuditInput:
             for name in _WEAKENING:
                 if name != "item" or "item_title" not in columns:
                     note_look_alike(table, [name], f"The checks know no review's {name}")
-            note_ties(table)
+            note_doubts(table)
 
     def summaries(self) -> list[TableSummary]:
         """Of the reviews' tables, and then of the items', once the rows have been read."""
@@ -173,7 +174,7 @@ class AuditInput:
         for problem in item.problems if self.checks and not item.fault else ():
             if not problem.startswith(self._checked):
                 _note_empty(self.tables[file], self.readers[file], cells, problem)
-        if listing := self._listings.get(item.review.get("item", "")):
+        if self._listings and (listing := self._listings.get(item.review.get("item"))):
             listing = listing if "item_image" in item.photos else self._usable(listing, -1)
             problems = item.problems + listing.problems
             item = Item(listing.review | item.review, problems, listing.photos | item.photos)
@@ -252,20 +253,24 @@ class Listings:
         self.columns = {field: items.column(name) for name, field in ({key: "item"} | fields).items()}
 
         ids = ReviewReader(items, {key: "id"})
-        self.by_id: dict[str, Item] = {}
-        for number, row in enumerate(items, 1):
-            if fault := fault_of(row):
-                cause = f"Rows that could not be read are left out. The first, row {number}: {fault}"
-                items.notes.add(Note(cause.removesuffix(".")), kind=Listings)
+        reviewed = {name for name in wanted or () if name}
+        plain = set(map(plain_id, reviewed))
+        self._by_id: dict[str, Item] = {}
+        for _, row in whole_rows(items, items.notes):
             name = ids.lenient(row)[0].get(key)
-            if name and name not in self.by_id and (wanted is None or name in wanted):
+            if name and name not in self._by_id and (wanted is None or plain_id(name) in plain):
                 item = read_item(reader, row, found.get("item_image", ""))
-                self.by_id[name] = Item(
+                self._by_id[name] = Item(
                     {fields[view]: value for view, value in item.review.items()},
                     item.problems,
                     {fields[view]: photos for view, photos in item.photos.items()},
                 )
-        reviewed = {name for name in wanted or () if name}
-        if missing := reviewed - self.by_id.keys():
+        for name, item in list(self._by_id.items()):
+            self._by_id.setdefault(plain_id(name), item)
+        if missing := {name for name in reviewed if not self.get(name)}:
             cause = f"It lacks {len(missing):,} of the {len(reviewed):,} items, such as {min(missing)[:60]!r}"
             items.notes.add(Note(cause))
+
+    def get(self, name: str | None) -> Item | None:
+        """The one with this id, or else with another spelling of it."""
+        return self._by_id.get(name) or self._by_id.get(plain_id(name)) if name else None

@@ -4,7 +4,6 @@ The store remembers the cells that it last wrote or read in each file, so only t
 """
 
 import contextlib
-import logging
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -20,6 +19,7 @@ from mmreview.batch.audit.origin import Origin, layout_of, opened, store_of
 from mmreview.batch.audit.released import Entry, add_released, released_decisions
 from mmreview.batch.audit.sheet import UNDO, Sheet, SheetRow
 from mmreview.batch.summary import plural
+from mmreview.data.notes import quoting_log
 from mmreview.data.replacing import stamp_of
 from mmreview.data.tables import Source
 from mmreview.model.errors import InputError, OptionError
@@ -33,7 +33,7 @@ from mmreview.store.outputs import Layout, Output, keep_output, outputs_of
 from mmreview.store.recognising import all_marks
 from mmreview.store.records import Record, Records
 
-_log = logging.getLogger(__name__)
+_log = quoting_log(__name__)
 
 
 def open_sheet(store: Store | None, source: Source, encoding: str | None = None) -> Sheet:
