@@ -6,14 +6,14 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import TextIO
+from typing import Any, TextIO
 
 import ijson
 
 from mmreview.data.columns.fields import Record
 from mmreview.data.columns.headings import column_key, heading, is_usual
 from mmreview.data.columns.literals import opened
-from mmreview.data.columns.nesting import NO_REVIEWS, Found, Nesting
+from mmreview.data.columns.nesting import NO_REVIEWS, Found, Nesting, check_are_single
 from mmreview.data.columns.routes import RECORDS_SEEN, Survey, dotted, is_keyed, unlike
 from mmreview.data.grids import row_too_long
 from mmreview.data.notes import Note, Notes
@@ -24,6 +24,7 @@ MAX_DEPTH = 100
 _CHUNK_CHARACTERS = 1 << 16
 _STREAMED_CHARACTERS = 1 << 20  # An object that is longer is not held whole, if that can be helped.
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_BRACKET = re.compile(r'\[(?!\s*\[\s*")|]')  # A grid is decoded whole.
 _STARTS, _ENDS = ("start_map", "start_array"), ("end_map", "end_array")
 
 Event = tuple[str, object]
@@ -36,7 +37,7 @@ class JsonFile:
         self, opened: Callable[[], TextIO], expected: Collection[str], limit: int, notes: Notes
     ) -> None:
         self._opened, self._expected, self._limit, self._notes = opened, expected, limit, notes
-        self._nesting: Nesting | None = None  # None for a table from pandas
+        self._nesting: Nesting | None = None  # None for a table of columns, or a grid
         self._outline = self._large_object()
         if self._outline and not _holds_columns(self._outline, expected):
             self._nesting = self._surveyed([(self._outline, 1)])
@@ -45,6 +46,7 @@ class JsonFile:
         self._outline, self._nesting, values = {}, None, self._values()
         start = _next_values(values)
         if not start or (len(start) == 1 and _holds_columns(start[0][0], expected)):
+            check_are_single(self, expected)
             return
         while (nesting := self._surveyed(start)) is None:
             if not (start := _next_values(values)):
@@ -53,7 +55,7 @@ class JsonFile:
 
     def __iter__(self) -> Iterator[Record]:
         if self._nesting is None:
-            return (row for value, _, _ in self._values() for row in _column_records(value))
+            return (row for value, _, _ in self._values() for row in _column_records(value, self._expected))
         nesting = self._nesting
         return nesting.once_each(
             [self._streamed(nesting)] if self._outline else self._pages(nesting), "objects"
@@ -70,6 +72,7 @@ class JsonFile:
         are_messages = len({error for _, error in errors}) > 1 and not all(map(stated_error, values))
         if errors and (rows is None or (len(errors) == len(values) and not are_messages)):
             raise _an_error(*errors[0])
+        check_are_single(values if rows in (None, survey.top) else [], self._expected)
         return Nesting(survey, [rows], self._notes) if rows else None
 
     def _error(self, value: Record) -> str | None:
@@ -78,7 +81,8 @@ class JsonFile:
             return None
         keys = [key for key in value if not is_about_the_reply(key)]
         is_asked = any(column_key(key) in self._expected for key in ["message"] * ("message" in value) + keys)
-        is_review = any(heading((key,)).kind in ("rating", "text") and not may_explain(key) for key in keys)
+        kinds = {heading((key,)).kind for key in keys if isinstance(value[key], str) and not may_explain(key)}
+        is_review = "text" in kinds or any(heading((key,)).kind == "rating" for key in keys)
         return None if is_asked or is_review or sum(map(is_usual, keys)) > 1 else error
 
     def _pages(self, nesting: Nesting) -> Iterator[list[Found]]:
@@ -111,7 +115,7 @@ class JsonFile:
                 start = _BETWEEN_VALUES.match(text, position).end()  # type: ignore[union-attr]
                 line += text.count("\n", position, start)
                 position = start
-                if text.startswith(("[", "]") if lists else "[", position):
+                if _BRACKET.match(text, position) and (lists or text[position] == "["):
                     position, lists = position + 1, lists + (1 if text[position] == "[" else -1)
                     if lists > MAX_DEPTH:
                         raise _too_deep(line)
@@ -141,6 +145,7 @@ class JsonFile:
                     cause = error.msg if error.pos > position else f"it starts {_start(text, position)}"
                     cause = cause if held else "the file ends too early"
                     raise InputError(f"line {line} is not valid JSON ({cause}); fix or remove it") from error
+                value = {"rows": value} if not lists and _grid({"rows": value}, self._expected) else value
                 kind = kind or type(value)
                 if isinstance(value, str) and kind is str and lists == 1:
                     value = {"text": value}
@@ -193,7 +198,7 @@ class JsonFile:
                 for name, member in members:
                     feed.release()
                     member = _with_floats(member)
-                    if isinstance(member, str):
+                    if isinstance(member, str) or (isinstance(member, list) and isinstance(holder, list)):
                         member = opened([member] if isinstance(holder, list) else member, str(way[-1]))
                     for route in routes:
                         reviews = nesting.follow(member, route, len(way) + is_by_id, listing, name)
@@ -269,12 +274,22 @@ def _next_values(values: Iterable[tuple[Record, int, int]]) -> list[tuple[Record
     return start
 
 
+def _grid(whole: Record, expected: Collection[str]) -> list[list[Any]]:
+    """The headings and then the rows, if an object lists each row as a list of its cells."""
+    names = [whole[key] for key in ("columns", "headers", "fields") if key in whole][:1]
+    rows = next((whole[key] for key in ("data", "rows", "values") if isinstance(whole.get(key), list)), None)
+    grid = [] if rows is None else [*names, *rows]
+    if not grid or not all(isinstance(row, list) and len(row) <= len(grid[0]) for row in grid):
+        return []
+    first = [str(name.get("name") if isinstance(name, dict) else name) for name in grid[0]]
+    is_headed = names or (first == grid[0] and _names_known(first, expected))
+    return [first, *grid[1:]] if is_headed and len(set(first)) == len(first) else []
+
+
 def _holds_columns(whole: Record, expected: Collection[str]) -> bool:
-    """Whether this is a table as pandas writes it: an object of columns, or their names and the data."""
-    if {"columns", "data"} <= whole.keys() <= {"columns", "index", "data"}:
-        names, rows = whole["columns"], whole["data"]
-        is_split = isinstance(names, list) and isinstance(rows, list)
-        return is_split and all(isinstance(row, list) and len(row) == len(names) for row in rows)
+    """Whether this is a table as pandas or a spreadsheet writes it: an object of columns, or a grid."""
+    if _grid(whole, expected):
+        return True
     parts = list(whole.values())
     if len(parts) > 1 and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
         plain = [name for name in whole if not any(isinstance(cell, dict) for cell in whole[name])]
@@ -287,10 +302,10 @@ def _holds_columns(whole: Record, expected: Collection[str]) -> bool:
     return _names_known(whole, expected) or all(map(str.isdigit, labels))
 
 
-def _column_records(whole: Record) -> Iterator[Record]:
+def _column_records(whole: Record, expected: Collection[str]) -> Iterator[Record]:
     """The rows of an object that `_holds_columns`."""
-    if isinstance(whole.get("columns"), list):
-        return (dict(zip(map(str, whole["columns"]), row, strict=True)) for row in whole["data"])
+    if grid := _grid(whole, expected):
+        return (dict(zip(grid[0], row, strict=False)) for row in grid[1:])
     first = next(iter(whole.values()))
     labels = first if isinstance(first, dict) else range(len(first))
     return ({name: cells[label] for name, cells in whole.items()} for label in labels)

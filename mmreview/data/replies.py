@@ -59,7 +59,7 @@ def error_in(reply: Record) -> str | None:
     said = {key: value for key, value in reply.items() if _MESSAGE.fullmatch(key) and _is_set(value)}
     others = [key for key in reply if not is_about_the_reply(key)]
     holds_more = any(isinstance(reply[key], list | dict) for key in reply.keys() - said.keys())
-    if said and not holds_more and not any(map(is_usual, others)):
+    if said and (reply.get("data") == {} or not holds_more) and not any(map(is_usual, others)):
         return _quoted(" ".join(_words(said)) or _written(said))
     return None
 

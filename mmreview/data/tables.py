@@ -25,9 +25,10 @@ from mmreview.data.delimited import DelimitedFile
 from mmreview.data.documents import JsonFile
 from mmreview.data.exports import EXPORTS, Export
 from mmreview.data.failures import check_error_reply, check_is_no_page
+from mmreview.data.faults import fault_of
 from mmreview.data.grids import MAX_COLUMNS, MAX_PACKED_ROW_CHARACTERS, MAX_ROW_CHARACTERS, Expected
 from mmreview.data.image_folders import image_folder_of
-from mmreview.data.notes import Notes, column_option
+from mmreview.data.notes import Notes, may_be
 from mmreview.data.workbooks import Workbook
 from mmreview.model.errors import InputError, OptionError
 
@@ -170,7 +171,8 @@ class Table:
             raise OptionError(f"{self.name} is no workbook, so it has no sheet {sheet!r}", "", "sheet")
         with self._naming_faults():
             self.columns: list[str] = self._open_file(self.path) if self.path else self._open_object(source)
-            if self._type not in ("json", "jsonl") and (nested := nested_rows(self._records, self.notes)):
+            is_json = self._type in ("json", "jsonl")
+            if not is_json and (nested := nested_rows(self._records, self._expected, self.notes)):
                 self._holders = self._records, self.columns
                 self._records, self.types, self.classes = nested, {}, dict
                 self.columns = self._all_keys()
@@ -183,7 +185,7 @@ class Table:
         with self._naming_faults():
             for record in self._records():
                 row = Row(zip(self.columns, map(record.get, self.columns), strict=True))
-                row.fault = record.fault if isinstance(record, Row) else None
+                row.fault = fault_of(record)
                 yield row
 
     def __len__(self) -> int:
@@ -236,6 +238,11 @@ class Table:
         """Those of ``INPUT_COLUMNS`` that were found beyond doubt."""
         return self._finder.found
 
+    @property
+    def guesses(self) -> list[str]:
+        """Those of the `found` for which the evidence is weak."""
+        return self._finder.guesses
+
     def candidates(self, name: str) -> list[Column]:
         """The columns that look like one of ``INPUT_COLUMNS`` but were not taken for it, best first."""
         return self._finder.candidates(name)
@@ -265,14 +272,11 @@ class Table:
         for format, export in EXPORTS.items() if not written else ():
             if export is not self.export and name in export.aliases and export.describes(self.columns):
                 return OptionError(cause, f" (it looks like --format {format})", "format", format)
-        if not like and name in INPUT_COLUMNS and name not in self.renames:
-            like = next(iter(self.candidates(name)), None)
-        if like:
-            cause, advice = (
-                f"{cause}, and {str(like)!r} looks like it",
-                f"; to use it, add {column_option(name, like)}",
-            )
-        return OptionError(cause, advice, "columns", like and f"{name}={like}")
+        is_open = name in INPUT_COLUMNS and name not in self.renames
+        if columns := [like] if like else self.candidates(name) if is_open else []:
+            note = may_be(name, columns)
+            return OptionError(f"{cause}, and {note.cause}", note.advice, "columns", note.value)
+        return OptionError(cause, advice, "columns")
 
     def _open_file(self, path: Path) -> list[str]:
         if self._type == "parquet":

@@ -20,13 +20,18 @@ WRAPPERS = {
     "by id": lambda reviews: {f"r{number}": review for number, review in enumerate(reviews)},
     "by id, inside": lambda reviews: {"reviews": {f"r{n}": review for n, review in enumerate(reviews)}},
     "by item": lambda reviews: {"B01": reviews[:1], "B02": reviews[1:]},
+    "by item and id": lambda reviews: {"reviews": {f"B{n}": {f"r{n}": one} for n, one in enumerate(reviews)}},
     "columns": lambda reviews: {key: dict(enumerate(one[key] for one in reviews)) for key in reviews[0]},
     "lists": lambda reviews: {key: [one[key] for one in reviews] for key in reviews[0]},
-    "split": lambda reviews: {
-        "columns": list(reviews[0]),
-        "data": [[one[key] for key in reviews[0]] for one in reviews],
-    },
+    "split": lambda reviews: {"columns": list(reviews[0]), "data": grid(reviews)[1:]},
+    "rows": lambda reviews: {"columns": [{"name": key} for key in reviews[0]], "rows": grid(reviews)[1:]},
+    "sheet": lambda reviews: {"range": "A1:B5", "values": grid(reviews)},
+    "grid": lambda reviews: grid(reviews),
 }
+
+
+def grid(reviews):
+    return [list(reviews[0]), *([one[key] for key in reviews[0]] for one in reviews)]
 
 
 def table_of(folder, document):
@@ -201,10 +206,56 @@ def test_bare_texts_in_a_list_are_reviews_but_a_reviews_paragraphs_are_not(tmp_p
     assert rows_of(tmp_path, paragraphs) == paragraphs
 
 
-def test_a_list_wins_over_one_review_beside_it_which_is_noted(tmp_path):
-    table = table_of(tmp_path, {"highlight": {"text": "Superb", "rating": 4}, "reviews": REVIEWS})
+@pytest.mark.parametrize("large", [8, 1 << 20])
+@pytest.mark.parametrize("key", ["featured", "top_review", "most_helpful_review", "helpful_review"])
+def test_one_review_beside_a_list_is_read_with_it_once(tmp_path, monkeypatch, key, large):
+    monkeypatch.setattr("mmreview.data.documents._STREAMED_CHARACTERS", large)
+    reviews = [{**review, "name": "Ada"} for review in [{"text": "Superb", "rating": 4}, *REVIEWS]]
+    for listed in (reviews, reviews[1:]):
+        rows = rows_of(tmp_path, {"product": "Lamp", key: reviews[0], "reviews": listed})
+        assert rows == [{**review, "product": "Lamp"} for review in reviews]
+
+
+def test_a_list_wins_over_one_review_with_other_keys_which_is_noted(tmp_path):
+    table = table_of(tmp_path, {"highlight": {"body": "Superb", "stars": 4}, "reviews": REVIEWS})
     assert list(table) == REVIEWS
     assert [note.cause for note in table.notes] == ["What it has at 'highlight' was not taken for reviews"]
+
+
+def test_a_sheets_row_may_end_early(tmp_path):
+    assert rows_of(tmp_path, {"values": [["text", "rating"], ["Good"], ["Bad", 1]]}) == [
+        {"text": "Good", "rating": None},
+        {"text": "Bad", "rating": 1},
+    ]
+
+
+@pytest.mark.parametrize("large", [8, 1 << 20])
+def test_reviews_may_be_pairs_of_a_rating_and_a_text(tmp_path, monkeypatch, large):
+    monkeypatch.setattr("mmreview.data.documents._STREAMED_CHARACTERS", large)
+    assert rows_of(tmp_path, {"reviews": [[5, "Awful"], ["Good", 1]]}) == REVIEWS
+
+
+def test_a_database_tables_name_is_no_item(tmp_path):
+    dump = [{"type": "database", "name": "shop"}, {"type": "table", "name": "wp_notes", "data": REVIEWS}]
+    assert rows_of(tmp_path, dump) == REVIEWS
+
+
+TEXTS = ["Lovely soup, and we'd come again.", "Cold food and a busy waiter."]
+
+
+@pytest.mark.parametrize(
+    ("document", "place"),
+    [
+        ({"name": "Cafe", "reviews": [["Ada", 5, text] for text in TEXTS]}, "reviews"),
+        ({"reviews": {"Kettle": TEXTS, "Lamp": TEXTS[:1]}}, "reviews"),
+        ({"KT-100": TEXTS, "LP-031": TEXTS[:1]}, "KT-100"),
+        ({"r1": TEXTS[0], "r2": TEXTS[1]}, "r2"),
+        ({"sheet": {"values": [["who", "what"], *(["Ada", text] for text in TEXTS)]}}, "sheet"),
+    ],
+)
+def test_texts_in_an_unknown_nesting_are_refused_by_their_place(tmp_path, document, place):
+    with pytest.raises(InputError, match=f"several texts in one row, as at '{place}'"):
+        rows_of(tmp_path, document)
 
 
 def test_pages_may_be_lists_in_a_list(tmp_path):
@@ -225,6 +276,8 @@ ERRORS = [
     {"status": {"code": 401, "message": "Bad key"}},
     {"success": False, "msg": "Bad key", "reviews": []},
     {"statusCode": 403, "body": "Bad key"},
+    {"code": 40001, "msg": "Bad key", "data": {}},
+    {"ret": ["FAIL_SYS_TOKEN"], "code": 40001, "msg": "Bad key", "data": {}},
 ]
 
 

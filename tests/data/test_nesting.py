@@ -1,6 +1,7 @@
 """Tables whose rows are places, each with its reviews in a cell."""
 
 import json
+import re
 from datetime import datetime
 
 import numpy as np
@@ -125,6 +126,48 @@ def test_photos_records_may_be_joined_by_semicolons(written):
 def test_a_cell_may_list_a_places_reviews_as_bare_texts():
     rows = read_table([{"name": "Cafe", "reviews": repr(["Lovely soup.", "Cold food."])}])
     assert [row["text"] for row in rows] == ["Lovely soup.", "Cold food."]
+
+
+def test_a_cell_may_list_rated_texts_and_says_when_it_is_cut_short():
+    pairs = repr([("Rated 5.0", "Lovely soup."), (None, "Cold food.")])
+    table = read_table(
+        [{"name": "Cafe", "rate": "4.1/5", "reviews_list": cell} for cell in (pairs, pairs[:40])]
+    )
+    assert [(row["rating"], row["text"], bool(row.fault)) for row in table] == [
+        ("Rated 5.0", "Lovely soup.", False),
+        (None, "Cold food.", False),
+        (None, None, True),
+    ]
+
+
+def test_ratings_may_be_listed_beside_the_texts():
+    rows = read_table([{"name": "Cafe", "reviews": '["Lovely.", "", "Cold."]', "ratings": "[5, 3, 1]"}])
+    assert [(row["text"], row["ratings"]) for row in rows] == [("Lovely.", 5), ("", 3), ("Cold.", 1)]
+
+
+TEXTS = [review["Description"] for review in REVIEWS]
+
+
+@pytest.mark.parametrize("name", ["reviews/{}/text", "comments[{}].body", "Review {}"])
+def test_numbered_reviews_in_a_row_are_refused_unless_one_is_named(name):
+    rows = [{"Product": item, name.format(1): TEXTS[0], name.format(2): TEXTS[1]} for item in ("Mug", "Lamp")]
+    with pytest.raises(InputError, match=f"several texts in one row, as at '{re.escape(name.format(2))}'"):
+        read_table(rows)
+    assert list(read_table(rows, columns={"text": name.format(2)})) == rows
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"title": "Kettle", "features": TEXTS, "description": TEXTS},
+        {"image": "a.jpg", "captions": TEXTS},
+        {"review": TEXTS},
+        {"body": "Good", "comments": [["Shop", text] for text in TEXTS]},
+        {"name": "Kettle", "review_5_stars": 12, "review_4_stars": 3},
+    ],
+)
+def test_a_row_may_list_its_own_features_paragraphs_or_replies(row):
+    assert list(read_table([row, row])) == [row, row]
 
 
 def test_captions_in_a_cell_are_no_reviews():

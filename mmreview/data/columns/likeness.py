@@ -91,9 +91,9 @@ class Group:
 
     @property
     def may_be_reviews(self) -> bool:
-        if self.is_named and any({"text", "rating"} & {*roles(heading((k,)))} for k in self.records[0]):
-            return True
-        return self.names_text or ((self.is_named or len(self.has) > 1) and bool(self.has - {"user", "time"}))
+        is_told = self.is_named and any({"text", "rating"} & {*roles(heading((k,)))} for k in self.records[0])
+        is_plain = is_told or {"text", "rating"} <= self.records[0].keys() or self.names_text
+        return is_plain or ((self.is_named or len(self.has) > 1) and bool(self.has - {"user", "time"}))
 
     @property
     def are_reviews(self) -> bool:

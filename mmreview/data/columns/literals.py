@@ -9,13 +9,15 @@ from datetime import datetime
 
 import numpy as np
 
-from mmreview.data.columns.headings import names_reviews
+from mmreview.data.columns.fields import Record
+from mmreview.data.columns.headings import heading, is_usual, names_reviews
 
 _RECORDS = re.compile(r"""\s*(\[\s*)?\{\s*["']""")
-_TEXTS = re.compile(r"""\s*\[\s*["'\]]""")
+_TEXTS = re.compile(r"""\s*\[\s*["'(\[\]]""")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 _JOINED = re.compile(rf"({_QUOTED.pattern})|(?<=\}})[\s;|]*+(?=\{{)")
 _WRAPPER = re.compile(r"array|(u?int|float|datetime)\d+|str_|[A-Z]\w+")
+_STARS = re.compile(r"(?i)([a-z]+:? )?\d+([.,]\d+)?( ?/ ?\d+| stars?)?|None")
 _NAMES = {"nan": None, "NaT": None, "null": None, "true": True, "false": False}
 _MAX_PRINTED_CHARACTERS = 2_000_000
 
@@ -43,20 +45,34 @@ def parsed(text: str) -> object:
         return text
 
 
-def opened(cell: object, key: str = "") -> object:
-    """The records that a cell holds as text or in an array, or else the cell.
-
-    Under a ``key`` such as ``reviews``, each text in a list is a record. A ``review`` lists its paragraphs.
-    """
+def lists_reviews(key: str) -> bool:
+    """Whether a key is one such as ``reviews``. A ``review`` lists its paragraphs."""
     is_plural = key in ("comments", "texts", "data", "results")
-    are_reviews = is_plural or (names_reviews(key) and not key.lower().endswith("review"))
+    return is_plural or (names_reviews(key) and not key.lower().endswith("review"))
+
+
+def opened(cell: object, key: str = "", holder: Record | None = None) -> object:
+    """The records that a cell holds, or else the cell. Bare texts get the ratings that ``holder`` lists."""
+    are_reviews = lists_reviews(key)
     if isinstance(cell, tuple) or (isinstance(cell, np.ndarray) and cell.dtype == object):
         cell = list(cell)
     elif isinstance(cell, str) and (is_written(cell) or cell == "[]" or (are_reviews and _TEXTS.match(cell))):
         cell = parsed(cell)
-    if are_reviews and isinstance(cell, list) and all(isinstance(part, str | None) for part in cell):
-        return [{"text": text} for text in cell if text]
-    return cell
+    if not (are_reviews and isinstance(cell, list) and all(records := list(map(_as_record, cell)))):
+        return cell
+    for name, other in (holder or {}).items():
+        if is_usual(name) and heading((name,)).kind in ("rating", "time"):
+            other = parsed(other) if isinstance(other, str) else other
+            if isinstance(other, list | np.ndarray) and len(other) == len(records):
+                records = [{**record, name: part} for record, part in zip(records, other, strict=True)]
+    return [record for record in records if any(record.values())]
+
+
+def _as_record(part: object) -> Record:
+    for rating, text in (part, part[::-1]) if isinstance(part, list | tuple) and len(part) == 2 else ():
+        if isinstance(text, str) and _STARS.fullmatch(str(rating)):
+            return {"rating": rating, "text": text}
+    return {"text": part} if isinstance(part, str | None) else {}
 
 
 def each(value: object) -> Iterator[object]:

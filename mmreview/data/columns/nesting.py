@@ -1,15 +1,18 @@
 """Take the reviews out of the replies or places that hold them, each with what names its item."""
 
 import itertools
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
-from mmreview.data.columns.fields import Keys, Record, Row, is_blank, values_at
-from mmreview.data.columns.headings import free_name, heading
+from mmreview.data.columns.fields import INPUT_COLUMNS, Keys, Record, Row, is_blank, values_at
+from mmreview.data.columns.headings import column_key, free_name, heading, is_usual, names_reviews
 from mmreview.data.columns.likeness import Group, Route
-from mmreview.data.columns.literals import each, is_written, opened
+from mmreview.data.columns.literals import each, is_written, lists_reviews, opened
 from mmreview.data.columns.routes import RECORDS_SEEN, Survey, damaged, dotted
+from mmreview.data.columns.shapes import word_count
 from mmreview.data.columns.times import is_time
+from mmreview.data.faults import fault_of
 from mmreview.data.notes import Note, Notes
 from mmreview.model.errors import InputError
 
@@ -52,12 +55,13 @@ class Nesting:
         if key is not None and (step < len(route) or isinstance(value, list)):
             is_id = any(map(str.isdigit, key)) and not is_time(key)
             listing, key = {**listing, "listing.id" if is_id else "key": key}, None
+        is_list = isinstance(value, list) or (isinstance(value, str) and value.startswith("["))
         for member in each(value):
             if isinstance(member, Mapping) and step < len(route):
                 if (name := route[step]) is None:
                     for name, part in member.items():
                         yield from self.follow(part, route, step + 1, listing, name)
-                elif not is_blank(part := opened(member.get(name), name)):
+                elif not is_blank(part := opened(member.get(name), name, member)):
                     inner = {**listing, **self.listing(member, route[: step + 1])}
                     yield from self.follow(part, route, step + 1, inner)
             elif isinstance(member, Mapping):
@@ -65,12 +69,13 @@ class Nesting:
                     yield _review(member, listing, key)
             elif is_written(member) and (route in self._sure or any(m in str(member) for m in self.marks)):
                 yield _faulty(listing, damaged(route))
-            elif route in self._sure and isinstance(value, list) and not is_blank(member):
+            elif route in self._sure and not is_blank(member) and is_list:
                 yield _faulty(listing, f"{str(member)[:60]!r} at {dotted(route)} is not a record")
 
     def listing(self, holder: Record, route: Route) -> Record:
         """What names the item in a record that holds reviews, as columns such as ``listing.title``."""
-        values = dict(_plain_values(holder, route[-1]))
+        ways = {one[len(route) - 1] for one in self._sure if one[:-1] == route[:-1]} | {route[-1]}
+        values = {} if holder.get("type") == "table" else dict(_plain_values(holder, ways))  # phpMyAdmin's
         fields = {keys: value for keys, value in values.items() if _names_the_item(keys)}
         names = [heading(keys) for keys in fields]
         users = {keys[0]: value for keys, value in values.items() if _names_a_person(keys)}
@@ -104,18 +109,49 @@ class Nesting:
 
 
 def nested_rows(
-    records: Callable[[], Iterable[Record]], notes: Notes
+    records: Callable[[], Iterable[Record]], expected: Collection[str], notes: Notes
 ) -> Callable[[], Iterator[Record]] | None:
     """If a table's rows are places whose cells hold their reviews, what gives the reviews."""
     if (survey := _surveyed(iter(records()))) is None:
+        check_are_single(records(), expected)
         return None
     nesting = Nesting(survey, survey.reviews(), notes)
 
     def found_in(row: Record) -> list[Found]:
-        fault = row.fault if isinstance(row, Row) else None
+        fault = fault_of(row)
         return [((), _faulty({}, fault))] if fault else nesting.found_in(row)
 
     return lambda: nesting.once_each(map(found_in, records()), "rows")
+
+
+def check_are_single(rows: Iterable[Record], expected: Collection[str]) -> None:
+    """Refuse rows that have no text of their own but hold several. An item may list its features."""
+    asked, crowded = {*expected, *(name.split(".")[0] for name in expected)} - {*INPUT_COLUMNS}, []
+    for row in (start := list(map(_without_photos, itertools.islice(rows, 20)))):
+        cells, met = {str(key): opened(cell, str(key)) for key, cell in row.items()}, Counter[Keys]()
+        is_named = any(is_usual(key) and not any(_prose(cell, (key,))) for key, cell in cells.items())
+        for key, cell in cells.items():
+            name, top = heading((key,)), re.sub(r"\d+", "*", key)
+            is_numbered = top != key and (name.owner == "review" or names_reviews(key))
+            is_many = is_numbered or (lists_reviews(key) and isinstance(cell, list | dict))
+            ways = list(_prose(cell, (top if is_numbered or len(start) == 1 else key,)))
+            if (name.kind == "text" and not (name.tier or is_many)) or (ways and column_key(key) in asked):
+                return
+            met.update(ways)
+            for way in (way for way in ways if met[way] > 1):
+                is_odd = any(map(lists_reviews, way)) or (way[1:] == ("*", "*") and not is_usual(key))
+                crowded += [key] if is_many or is_odd or not is_named else []
+    if crowded:
+        raise InputError(f"it has several texts in one row, as at {crowded[0]!r}; save each review as a row")
+
+
+def _prose(cell: object, way: Keys) -> Iterator[Keys]:
+    """The way to each text of some length, with * for a place in a list and for a numbered key."""
+    if isinstance(cell, list | tuple | dict) and len(way) < 9:
+        for key, part in itertools.islice(cell.items() if isinstance(cell, dict) else enumerate(cell), 20):
+            yield from _prose(part, (*way, "*" if any(map(str.isdigit, str(key))) else str(key)))
+    elif isinstance(cell, str) and word_count(cell[:300]) > 4:
+        yield way
 
 
 def _surveyed(rows: Iterator[Record]) -> Survey | None:
@@ -161,9 +197,9 @@ def _faulty(listing: Record, fault: str) -> Row:
     return row
 
 
-def _plain_values(holder: Record, skipped: str | None) -> Iterator[tuple[Keys, object]]:
+def _plain_values(holder: Record, skipped: Collection[str | None]) -> Iterator[tuple[Keys, object]]:
     for key, cell in holder.items():
-        if key != skipped:
+        if key not in skipped:
             value = opened(cell) if isinstance(cell, str) and cell.startswith("{") else cell
             parts = {(key, k): v for k, v in value.items()} if isinstance(value, dict) else {(key,): value}
             for keys, part in parts.items():

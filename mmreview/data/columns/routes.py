@@ -43,7 +43,9 @@ class Survey:
             is_sure = group.is_named or (group.names_text and group.has_stars)
             if is_sure and "text" in group.has and not (group.is_like(best) or group.repeats(best)):
                 raise unlike(dotted(best.route), dotted(group.route))
-        return [best, *(group for group in others if group.is_like(best))]
+        beside = [one for one in self.seen if one.lists < best.lists and one.route[:-1] == best.route[:-1]]
+        others += [one for one in beside if one.route and one.samples.keys() == best.samples.keys()]
+        return [best, *(group for group in dict.fromkeys(others) if group.is_like(best))]
 
     def rows(self, expected: Collection[str]) -> Group | None:
         """The rows where no reviews are nested. They may be items. None for empty replies or places."""
@@ -105,7 +107,8 @@ class Survey:
         if parts := {one.route[len(route)] for one in held if not one.is_aside}:
             group = self.groups[route] = replace(whole, records=[_without(r, ways - parts) for r in judged])
         is_whole = group.has >= {"text", "rating"} or group.are_reviews
-        is_one = is_whole and heading(group.way[-1:]).owner in (None, "review")
+        is_rated = group.names_text and group.has_stars
+        is_one = is_rated or (is_whole and heading(group.way[-1:]).owner in (None, "review"))
         found = [group] if (group.may_be_reviews if is_listed or not route else is_one) else []
         self.seen = [one for one in self.seen if one not in held] + found
         return found
@@ -140,7 +143,7 @@ def _by_key(records: Sequence[Record]) -> dict[str | None, list[object]]:
         return {None: [value for record in records for value in list(record.values())[:RECORDS_SEEN]]}
     keys = dict.fromkeys(key for record in records for key in record if isinstance(key, str))
     return {
-        key: [opened(one[key], key) for one in records if key in one]
+        key: [opened(one[key], key, one) for one in records if key in one]
         for key in itertools.islice(keys, 5 * RECORDS_SEEN)
         if not names_errors(key)
     }
@@ -149,11 +152,11 @@ def _by_key(records: Sequence[Record]) -> dict[str | None, list[object]]:
 def is_keyed(value: Record) -> bool:
     """Whether an object's keys are ids or names, each with a record or a list of them, all alike."""
     parts = {str(key): part for key, part in itertools.islice(value.items(), 20)}
-    records = [next(each(part), 0) for part in parts.values() if not _is_nothing(part)]
-    if not records or not all(isinstance(record, dict) for record in records):
+    firsts = [next(each(part), 0) for part in parts.values() if not _is_nothing(part)]
+    if len(records := [one for one in firsts if isinstance(one, dict)]) < max(len(firsts), 1):
         return False
-    shared: set[str] = set.intersection(*map(set, records))  # type: ignore[arg-type]
-    if len(shared) < 2 and not any(map(is_usual, shared)):
+    shared: set[str] = set.intersection(*map(set, records))
+    if len(shared) < 2 and not any(map(is_usual, shared)) and not any(map(is_keyed, records)):
         return False
     are_names = len(parts) > 1 and not any(map(str.isidentifier, parts))
     if are_names or all(any(map(str.isdigit, key)) for key in parts):
