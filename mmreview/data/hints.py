@@ -4,11 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from mmreview.data.columns.fields import INPUT_COLUMNS
-from mmreview.data.notes import Note, column_option
+from mmreview.data.notes import Note, may_be
 from mmreview.data.tables import Table
 from mmreview.model.errors import OptionError
-
-_SHOWN = 3
 
 
 def look_alike(table: Table, names: Iterable[str]) -> Note | None:
@@ -16,10 +14,7 @@ def look_alike(table: Table, names: Iterable[str]) -> Note | None:
     for name in names:
         is_open = name in INPUT_COLUMNS and name not in table.renames and name not in table.found
         if is_open and (columns := table.candidates(name)):
-            shown = " or ".join(repr(str(column)[:60]) for column in columns[:_SHOWN])
-            to_use = "to choose, add for instance" if columns[1:] else "to use it, add"
-            advice = f"; {to_use} {column_option(name, columns[0])}"
-            return Note(f"{shown} may be the {name}", advice, "columns", f"{name}={columns[0]}")
+            return may_be(name, columns)
     return None
 
 
@@ -34,10 +29,14 @@ def note_look_alike(table: Table, names: Sequence[str], loss: str, otherwise: st
         table.notes.add(Note(loss, otherwise, "columns"))
 
 
-def note_ties(table: Table) -> None:
-    """For the inputs that a run goes on without, as several columns are equally likely."""
+def note_doubts(table: Table) -> None:
+    """For the inputs that a run goes on without, as columns are equally likely, or with a guess."""
     for name in INPUT_COLUMNS:
         try:
             table.find(name)
         except OptionError:
             note_look_alike(table, [name], f"No {name} is read")
+    if guesses := [name for name in table.guesses if name != "id"]:
+        shown = ", ".join(f"{str(table.found[name])[:60]!r} as the {name}" for name in guesses)
+        advice = f"; to correct it, add --column {guesses[0]}=COLUMN, with nothing after the = for none"
+        table.notes.add(Note(f"It is only a guess to read {shown}", advice, "columns"))

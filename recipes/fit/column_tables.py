@@ -34,6 +34,7 @@ SCRIPTS = {
 IDS = ("{1-9}", "{10-99}", "{100-900}", "{digits:5}", "u{1-99}", "{code:1}{1-9}", "{word}", "{hex:16}")
 WORDS = ("{word}", "{place}", "{title}", "{point}", "{product}", "{word} {1-99}")
 RATINGS = ("{stars}", "{1-5}", "{ten}", "{stars}.0", "{stars}0", "{stars}/5", "{stars} stars", "{hundred}")
+PHOTO_HEADINGS = ("file", "filename", "file_name", "path", "upload")
 ODD_VALUES = {"text": ("{title}", "{point}", "{reply}"), "rating": RATINGS}
 _PLACEHOLDER = re.compile(r"\{([a-z]+|\d+-\d+)(?::([^{}]*))?\}")
 
@@ -109,6 +110,10 @@ class Mixer:
         role = min(column.ranks, key=column.ranks.__getitem__, default=None)
         if role is None or role not in roles(column.heading):
             return column
+        if role == "image" and draw.random() < 0.15:
+            return replace(
+                column, name=draw.choice(PHOTO_HEADINGS), forms=["{file}"], filled=draw.choice((0.5, 1))
+            )
         if column.ranks == {role: 1} and draw.random() < 0.2:
             column = replace(column, name=draw.choice(self.names[role]))
         elif role in ("item", "item_title") and draw.random() < 0.15:  # Of a trade that no word is known for.

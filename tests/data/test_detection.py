@@ -11,6 +11,7 @@ from mmreview.data.cells import ReviewReader
 from mmreview.data.columns.samples import take_samples
 from mmreview.data.columns.signs import read_signs
 from mmreview.data.columns.weighing import fitted
+from mmreview.data.hints import note_doubts
 
 TEXTS = [
     "The pizza was thin and crisp.",
@@ -234,7 +235,7 @@ NAMES = ["Ada Lee", "Bo", "Chen W.", "Dee Park"]
 STARS = [5, 2, 4, 5]
 
 
-@pytest.mark.parametrize("name", ["foo", "sourceImage", "Anhang"])
+@pytest.mark.parametrize("name", ["foo", "sourceImage", "Anhang", "file", "filename", "path"])
 def test_photos_are_found_by_their_names_under_any_heading(name):
     assert table_of(text=TEXTS, **{name: PHOTOS}).find("image") == name
 
@@ -333,7 +334,7 @@ def test_a_column_called_item_is_no_title():
 @pytest.mark.parametrize("title", ["title", "name", "product_name"])
 def test_a_table_of_listings_is_known_by_its_ids(key, title):
     items = table_of(**{key: [1, 2, 3], title: ["Red Pan", "Steel Pot", "Oak Board"], "price": [9, 12, 20]})
-    assert Listings(items).by_id["2"].review == {"item_title": "Steel Pot"}
+    assert Listings(items).get("2").review == {"item_title": "Steel Pot"}
 
 
 def test_every_sign_has_a_weight():
@@ -342,3 +343,29 @@ def test_every_sign_has_a_weight():
     samples, rows = take_samples(table, table.columns)
     signs = {name for one in read_signs(list(samples.values()), rows) for name in one}
     assert signs <= fitted().signs.keys()
+
+
+def test_job_titles_are_no_users_under_any_heading():
+    jobs = ["Software Engineer", "Cashier", "Store Manager", "Former Employee"]
+    assert table_of(company=["Acme", "Bolt"] * 2, reviewer=jobs, review=TEXTS).find("user") is None
+
+
+def test_what_never_varies_within_an_item_gives_way_to_what_does():
+    table = table_of(hotel=["Quay Inn"] * 2 + ["Old Mill"] * 2, stars=[4, 4, 3, 3], score=STARS, review=TEXTS)
+    assert table.find("rating") == "score"
+    photos = table_of(
+        product=["Red Pan"] * 2 + ["Steel Pot"] * 2,
+        image=sorted(PHOTOS[:2] * 2),
+        attachment=PHOTOS,
+        review=TEXTS,
+    )
+    assert (photos.find("image"), photos.find("item_image")) == ("attachment", "image")
+
+
+def test_two_texts_under_unknown_headings_are_a_tie_and_a_weak_choice_is_said():
+    with pytest.raises(InputError, match="'kostir' and 'gallar' are equally likely"):
+        table_of(kostir=TEXTS, gallar=TEXTS[::-1]).find("text")
+    table = table_of(text=TEXTS, einkunn=["4 out of 5 stars", "1 out of 5 stars"] * 2, viðhengi=PHOTOS)
+    note_doubts(table)
+    [note] = table.notes
+    assert "'viðhengi' as the image" in note.cause and "text" not in table.guesses

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import itertools
-import logging
 import re
 import sqlite3
 from collections import Counter, defaultdict
@@ -17,6 +16,7 @@ from mmreview.data.columns.fields import BOXES, Column, Record
 from mmreview.data.columns.headings import roles
 from mmreview.data.columns.samples import Sample, take_samples
 from mmreview.data.formulas import starts_formula
+from mmreview.data.notes import quoting_log
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError
 from mmreview.model.ratings import read_rating
@@ -40,7 +40,7 @@ _READERS: dict[str, tuple[_Reader, ...]] = {
 }
 _ABSENT = {"rating": (None,), "image": ("",)}
 _ROWS_TRIED = 1000
-_log = logging.getLogger(__name__)
+_log = quoting_log(__name__)
 
 
 class Entry(NamedTuple):

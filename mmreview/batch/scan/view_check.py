@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from mmreview.checks.models import Model
-from mmreview.data.hints import note_ties
+from mmreview.data.hints import note_doubts
 from mmreview.data.tables import DEFAULT_COLUMNS, Table
 from mmreview.data.views import announce_absent_views
 from mmreview.model.context import CONTEXT, context_of
@@ -21,7 +21,7 @@ def check_columns(table: Table, model: Model) -> None:
     if views and (strays := sorted(table.renames.keys() - {*views, *DEFAULT_COLUMNS})):
         raise InputError(f"the model has no view {strays[0]!r}; its views are {', '.join(views)}")
     announce_absent_views(table, views, context)
-    note_ties(table)
+    note_doubts(table)
 
 
 def _inputs(model: Model) -> tuple[Collection[str], Collection[str]]:

@@ -12,7 +12,7 @@ from mmreview.data.columns.fields import ANY_LANGUAGE, BOXES, INPUT_COLUMNS, Col
 from mmreview.data.columns.headings import roles
 from mmreview.data.columns.joining import joined
 from mmreview.data.columns.samples import Sample
-from mmreview.data.columns.standings import LIKELY, POSSIBLE, SHARED, SURE, Standings
+from mmreview.data.columns.standings import LIKELY, POSSIBLE, SHARED, Standings
 from mmreview.data.columns.weighing import Weights
 
 SOURCE_SUFFIX = "_source"  # `fetch_photos` keeps a photo column's URLs under its name plus this.
@@ -28,6 +28,7 @@ class Choice:
     column: Column | None
     others: tuple[Column, ...] = ()
     is_tied: bool = False
+    is_guess: bool = False
 
 
 def detect(
@@ -58,9 +59,9 @@ def detect(
     own = {role: samples[column.places[0]] for role, column in named.items()}
     own = {role: one for role, one in own.items() if standings.is_free(role, one) and not one.holds_avatars}
     if item := given.get("item") or named.get("item"):
-        standings.rule_out_listings(samples[item.places[0]])
+        standings.compare_with(samples[item.places[0]])
     elif items := standings.likely("item"):
-        standings.rule_out_listings(items[0])
+        standings.compare_with(items[0])
 
     for role in [role for role in own if _keeps_its_name(standings, role, own)]:
         settle(role, Choice(named[role]))
@@ -95,7 +96,7 @@ def _keeps_its_name(standings: Standings, role: str, own: Mapping[str, Sample]) 
     if all(value.is_record for value in sample.values.values()) or (role == "rating" and sample.holds_thumbs):
         return False
     odds = standings.odds.get(sample, {})
-    if "item" in own or odds.get(role, SURE) > LIKELY:
+    if "item" in own or role not in sample.may_be or odds.get(role, POSSIBLE) > LIKELY:
         return True
     if role in ("image", "rating"):
         return not any(standings.is_sure(role, other) for other in standings.likely(role))
@@ -110,17 +111,26 @@ def _likeliest(standings: Standings, open_roles: list[str]) -> str | None:
 
 def _choose(standings: Standings, role: str) -> Choice:
     best, *others = standings.likely(role)
-    column, close = joined(standings, role, best, others), max(standings.odds[best][role] - _TIED, LIKELY)
+    column = joined(standings, role, best, others)
     rivals = [
         one
         for one in (others if role in _WORTH_A_STOP else ())
         if one.keys not in column.places
-        and standings.preference(role, one) == standings.preference(role, best)
-        and standings.odds[one][role] > (LIKELY if _are_synonyms(best, one) else close)
+        and _is_rival(standings, role, best, one)
         and _differ(role, best, one)
     ]
-    tied = [Column.of([one.keys]) for one in standings.samples if one is best or one in rivals]
-    return Choice(None, tuple(tied), is_tied=True) if rivals else Choice(column)
+    if rivals:
+        tied = [Column.of([one.keys]) for one in standings.samples if one is best or one in rivals]
+        return Choice(None, tuple(tied), is_tied=True)
+    return Choice(column, is_guess=not standings.is_sure(role, best))
+
+
+def _is_rival(standings: Standings, role: str, best: Sample, other: Sample) -> bool:
+    if role == "text" and best.name.kind is None and other.name.kind is None:  # Two boxes of a form, perhaps.
+        return 3 * other.words > best.words and 2 * len(other.values) > len(best.values)
+    least = LIKELY if _are_synonyms(best, other) else max(standings.odds[best][role] - _TIED, LIKELY)
+    is_equal = standings.preference(role, other) == standings.preference(role, best)
+    return is_equal and standings.odds[other][role] > least
 
 
 def _are_synonyms(first: Sample, second: Sample) -> bool:

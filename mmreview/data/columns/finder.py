@@ -4,6 +4,7 @@ import contextlib
 import fnmatch
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
 
@@ -60,6 +61,10 @@ class ColumnFinder:
     def candidates(self, name: str) -> list[Column]:
         return list(self._choices[name].others) if name in INPUT_COLUMNS else []
 
+    @property
+    def guesses(self) -> list[str]:
+        return [name for name, choice in self._choices.items() if choice.is_guess]
+
     def announce(self) -> None:
         """Say once what was chosen, unless every column has its own name. No error has come before this."""
         if self._notice:
@@ -86,7 +91,8 @@ class ColumnFinder:
             given |= named
         choices = detect(*self._samples, named, given, fitted())
         chosen = {name: choice.column for name, choice in choices.items() if choice.column is not None}
-        choices.update(_listing(chosen, self._samples[0]))
+        for name, listing in _listing(chosen, self._samples[0]):
+            choices[name] = replace(choices[name], column=listing)
         if any(column != (given | named).get(name) for name, column in chosen.items()):
             self._notice = ", ".join(f"{name}={column}" for name, column in chosen.items())
         return choices
@@ -126,7 +132,7 @@ class ColumnFinder:
         return Column(written, places, _MERGES.get(INPUT_COLUMNS.get(name, ""), "first"))
 
 
-def _listing(chosen: Mapping[str, Column], samples: Mapping[Keys, Sample]) -> Iterator[tuple[str, Choice]]:
+def _listing(chosen: Mapping[str, Column], samples: Mapping[Keys, Sample]) -> Iterator[tuple[str, Column]]:
     """The columns about the item. An id of 0 is none where the others are too long to count from it."""
     witnesses = [chosen[name] for name in ("item", "item_title") if name in chosen]
     ids = samples[chosen["item"].places[0]].texts if "item" in chosen else []
@@ -134,7 +140,7 @@ def _listing(chosen: Mapping[str, Column], samples: Mapping[Keys, Sample]) -> It
     for name in chosen.keys() & _LISTING:
         column = ListingColumn(chosen[name], chosen[name].places, chosen[name].merge)
         column.witnesses, column.nothing = witnesses, ["0"] * are_long
-        yield name, Choice(column)
+        yield name, column
 
 
 def _dotted(keys: Keys) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from mmreview.data.columns.fields import INPUT_COLUMNS, Column, is_guest
 from mmreview.data.columns.samples import LANGUAGE, Sample
-from mmreview.data.columns.standings import Standings
+from mmreview.data.columns.standings import SURE, Standings
 
 _LAST_LANGUAGE = re.compile(rf"[._/ -]{LANGUAGE.pattern}$")
 _STAND_INS = 2
@@ -38,7 +38,7 @@ def _alternatives(standings: Standings, role: str, best: Sample, others: Sequenc
 def _photos(standings: Standings, best: Sample, others: Sequence[Sample]) -> list[Sample]:
     """With the review's other photos, but only one of the columns that hold a photo in several sizes."""
     free = standings.free("image")
-    more = [one for one in others if standings.is_sure("image", one) and _are_other_photos(one, best)]
+    more = [one for one in others if standings.odds[one]["image"] > SURE and _are_other_photos(one, best)]
     stems = list(dict.fromkeys(one.name.stem for one in (*free, best) if one is best or one in more))
     forms = defaultdict(list)
     for sample in dict.fromkeys([best, *free]):

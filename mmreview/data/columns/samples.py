@@ -13,6 +13,8 @@ from mmreview.data.columns.headings import Heading, heading
 from mmreview.data.columns.photos import is_photo_name, is_url, photo_sources
 from mmreview.data.columns.shapes import WORDING, Shape, rating_of, shape_of, word_count
 from mmreview.data.columns.times import is_time
+from mmreview.data.columns.words import words_of
+from mmreview.data.faults import fault_of
 from mmreview.model.errors import InputError, is_missing
 
 SAMPLE_ROWS = 500
@@ -85,7 +87,7 @@ class Sample:
     def may_be(self) -> frozenset[str]:
         """The input columns that most of its cells could be read as. No heading makes it another."""
         times = (text for text in self.texts if shape_of(text) in ("integer", "decimal", "date"))
-        no_names = sum(self.shapes[shape] for shape in ("truth", "thumb", "stars", "date"))
+        names = len(self.texts) - sum(self.shapes[shape] for shape in ("truth", "thumb", "stars", "date"))
         counts = {
             ("text", "title", *BOXES, "item_title"): len(self.wording),
             ("item_category",): len(self.wording) + self.shapes["path"],
@@ -93,7 +95,8 @@ class Sample:
             ("rating",): sum(one == 0 or 1 <= abs(one) <= 100 for one in self.ratings),
             ("time",): sum(map(is_time, times)),
             ("image", "item_image"): 0 if self.holds_avatars else sum(bool(one.photos) for one in self.some),
-            ("user", "item", "id"): len(self.texts) - no_names,
+            ("item", "id"): names,
+            ("user",): names - sum(map(_is_job, self.wording)),
         }
         return frozenset(role for roles in counts if 2 * counts[roles] > len(self.some) for role in roles)
 
@@ -122,6 +125,10 @@ class Sample:
         if any(seen.setdefault(other.groups[row], self.groups[row]) != self.groups[row] for row in rows):
             return None
         return len(rows) - len(seen)
+
+
+def _is_job(text: str) -> bool:
+    return len(text) < 80 and any(word.group == "job" for word in words_of(text))
 
 
 def places(record: Mapping[str, object], keys: Keys = ()) -> Iterator[tuple[Keys, object]]:
@@ -171,7 +178,7 @@ def take_samples(rows: Iterable[Record], columns: Sequence[str]) -> tuple[dict[K
     awaited = [name for name in columns if heading((name,)).owner != "other"]
     awaited = [name for name in awaited if heading((name,)).kind or heading((name,)).owner]
     size = 0
-    for number, row in enumerate(row for row in rows if not getattr(row, "fault", None)):
+    for number, row in enumerate(row for row in rows if not fault_of(row)):
         if number >= SAMPLE_ROWS:
             if not (awaited := [name for name in awaited if not found[name,]]):
                 break

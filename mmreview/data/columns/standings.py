@@ -15,7 +15,7 @@ from mmreview.data.columns.weighing import Weights
 SURE, LIKELY, POSSIBLE = 2.0, 0.4, -2.0
 SHARED = {"item", "item_title"}  # An item may be known by its name alone.
 _NAMING: dict[str | None, int] = {"id": 0, "code": 0, "email": 1, "link": 2}
-_PLAIN_KINDS = ("text", "title", "rating", "image", "time", "code", "email", "category", *BOXES)
+_PLAIN_KINDS = ("text", "title", "rating", "image", "time", "email", *BOXES)
 _TELLING: dict[str, Shape] = {"rating": "stars", "image": "photo", "time": "date", "user": "email"}
 _PROSE_WORDS = 3
 
@@ -85,25 +85,38 @@ class Standings:
             return 0, 2 * filled < self.rows, _NAMING.get(sample.name.kind, len(_NAMING)), -filled
         return 0, role == "rating" and sample.holds_thumbs
 
-    def rule_out_listings(self, item: Sample) -> None:
-        """What mostly varies within an item does not describe it. Such photos of it are its customers'."""
-        for sample, odds in self.odds.items():
-            rows = item.groups.keys() & sample.groups.keys()
-            items = len({item.groups[row] for row in rows})
-            pairs = len({(item.groups[row], sample.groups[row]) for row in rows})
-            if 2 * (pairs - items) > len(rows) - items:
-                if "image" in odds and not sample.repeats:
-                    odds["image"] = max(odds["image"], odds["item_image"])
-                self.odds[sample] = {role: odds[role] for role in odds if not role.startswith("item_")}
+    def compare_with(self, item: Sample) -> None:
+        """What varies within an item does not describe it, and what never does gives way to what does."""
+        varying = [sample for sample in self.samples if _varies_within(item, sample)]
+        for sample in varying:
+            odds = self.odds[sample]
+            if "image" in odds and not sample.repeats:  # Such photos of an item are its customers'.
+                odds["image"] = max(odds["image"], odds["item_image"])
+            self.odds[sample] = {role: odds[role] for role in odds if not role.startswith("item_")}
+        steady = [one for one in self.samples if one.distinct > 1 and (one.follows(item) or 0) > 1]
+        for role in ("rating", "user", "image"):
+            if any(one in varying and not one.holds_thumbs for one in self.likely(role)):
+                for sample in steady:
+                    self.odds[sample].pop(role, None)
+
+
+def _varies_within(item: Sample, sample: Sample) -> bool:
+    """Mostly, since a listing may be edited."""
+    rows = item.groups.keys() & sample.groups.keys()
+    items = len({item.groups[row] for row in rows})
+    pairs = len({(item.groups[row], sample.groups[row]) for row in rows})
+    return 2 * (pairs - items) > len(rows) - items
 
 
 def _is_named(role: str, sample: Sample) -> bool:
-    """A bare `name` may be anything's, an `author` may be a book's, and a `store` is seldom the item."""
-    name = sample.name
-    if name.owner is None:
-        is_plain = name.kind in _PLAIN_KINDS or (name.kind, name.tier) == ("name", 0)  # as `nickname`
+    """A `name` that repeats may be an item's, an `author` a book's, and a `store` is seldom the item."""
+    name, is_one_word = sample.name, len(sample.name.words) == 1
+    if name.owner is not None:
+        is_plain = name.owner_tier == 0 and (name.kind is not None or is_one_word)
+    elif name.kind == "name":
+        is_plain = name.tier == 0 or not sample.repeats
     else:
-        is_plain = name.owner_tier == 0 and (name.kind is not None or len(name.words) == 1)
+        is_plain = name.kind in _PLAIN_KINDS or (name.kind in ("code", "category") and is_one_word)
     return is_plain and role in roles(name) and not name.unknown
 
 
