@@ -157,7 +157,10 @@ def test_the_printed_command_audits_what_was_fetched(site, tiny_model, tmp_path,
     ("row", "advice"),
     [
         ({"body": "Good", "photos": "a.png"}, "Next: mmreview audit flags.csv -o flags-2.csv"),
-        ({"body": "Good", "content": "Fine", "photos": "a.png"}, "'body' and 'content' are equally likely"),
+        (
+            {"body": "A good pan.", "content": "It is fine.", "photos": "a.png"},
+            "'body' and 'content' are equally likely",
+        ),
         ({"item": "1", "item_image": "a.png"}, "as --items flags.csv"),
     ],
 )

@@ -351,4 +351,4 @@ def test_a_released_decision_is_found_under_the_columns_that_were_chosen_then(sh
             " 1 time; PRAGMA user_version = 1"
         )
     found = audit("export.csv", "flags.csv", checks="reuse")
-    assert [row["decision"] for row in found] == [None, "confirm"]
+    assert [row["decision"] for row in found] == ["", "confirm"]

@@ -53,7 +53,8 @@ def test_a_view_without_a_column_counts_as_missing_with_a_notice(trained, caplog
     rows = blob_rows(60, seed=1)
     without = [{key: cell for key, cell in row.items() if key != "b"} for row in rows]
     empty = [row | {"b": None} for row in rows]
-    assert evaluate(trained, without) == evaluate(trained, empty)
+    report = evaluate(trained, without)
+    assert "no column 'b'" in report.pop("notes")[0] and report == evaluate(trained, empty)
     assert "no column 'b'" in caplog.text
     thresholds = {calibrate(trained, source).model.config.threshold for source in (without, empty)}
     assert len(thresholds) == 1

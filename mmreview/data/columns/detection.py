@@ -18,7 +18,7 @@ from mmreview.data.columns.weighing import Weights
 SOURCE_SUFFIX = "_source"  # `fetch_photos` keeps a photo column's URLs under its name plus this.
 _SOURCE = re.compile(rf"(.*){SOURCE_SUFFIX}(_\d+)?")
 _WORTH_A_STOP = ("text", "rating", "user", "item")
-_TIED = 0.4  # in log odds
+_TIED, _CLEAR = 0.4, 1.0  # in log odds
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,10 @@ def _choose(standings: Standings, role: str) -> Choice:
     if rivals:
         tied = [Column.of([one.keys]) for one in standings.samples if one is best or one in rivals]
         return Choice(None, tuple(tied), is_tied=True)
-    return Choice(column, is_guess=not standings.is_sure(role, best))
+    is_clear = standings.is_sure(role, best) or (
+        standings.odds[best][role] > _CLEAR and not best.name.unknown
+    )
+    return Choice(column, is_guess=not is_clear)
 
 
 def _is_rival(standings: Standings, role: str, best: Sample, other: Sample) -> bool:

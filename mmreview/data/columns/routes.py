@@ -44,7 +44,8 @@ class Survey:
             if is_sure and "text" in group.has and not (group.is_like(best) or group.repeats(best)):
                 raise unlike(dotted(best.route), dotted(group.route))
         beside = [one for one in self.seen if one.lists < best.lists and one.route[:-1] == best.route[:-1]]
-        others += [one for one in beside if one.route and one.samples.keys() == best.samples.keys()]
+        beside = [one for one in beside if one.route and one.has == best.has]
+        others += [one for one in beside if one.samples.keys() <= best.samples.keys()]
         return [best, *(group for group in dict.fromkeys(others) if group.is_like(best))]
 
     def rows(self, expected: Collection[str]) -> Group | None:

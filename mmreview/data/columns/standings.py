@@ -34,6 +34,9 @@ class Standings:
             sample: {role: odds[role] for role in sample.may_be}
             for sample, odds in zip(samples, each, strict=True)
         }
+        for sample in samples:  # A link that no two rows share is as likely the review's own.
+            if sample.name.kind == "link" and sample.name.owner != "item" and not sample.repeats:
+                self.odds[sample].pop("item", None)
         self._taken = defaultdict[Sample, set[str]](set)
 
     def take(self, role: str, samples: Iterable[Sample]) -> None:
