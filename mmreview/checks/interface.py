@@ -7,6 +7,7 @@ export of one.
 """
 
 import copy
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -61,7 +62,7 @@ def whole_id(name: str | None) -> str | None:
 def plain_id(name: str) -> str:
     """Equal for two spellings of one id or account: a spreadsheet saves 007 as 7, and pandas 7 as 7.0."""
     name = whole_id(name) or name
-    return name.lstrip("0") if name.isdecimal() else name
+    return unicodedata.normalize("NFKC", name).lstrip("0") if name.isdecimal() else name
 
 
 @dataclass(frozen=True)

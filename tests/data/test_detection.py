@@ -289,6 +289,7 @@ def test_a_store_is_not_the_item():
         table_of(store_id=[1] * 4, entity_pk_value=[7, 8, 7, 8], detail=TEXTS).find("item")
         == "entity_pk_value"
     )
+    assert table_of(entity_pk_value=["7.0E+00", 8, 7, 8], detail=TEXTS).find("item") == "entity_pk_value"
     assert table_of(store_id=[1] * 4, nickname=NAMES, detail=TEXTS).find("item") is None
 
 

@@ -115,7 +115,9 @@ def _is_named(role: str, sample: Sample) -> bool:
     """A `name` that repeats may be an item's, an `author` a book's, and a `store` is seldom the item."""
     name, is_one_word = sample.name, len(sample.name.words) == 1
     if name.owner is not None:
-        is_plain = name.owner_tier == 0 and (name.kind is not None or is_one_word)
+        is_plain = name.owner_tier < (2 if name.kind == "id" else 1) and (
+            name.kind is not None or is_one_word
+        )
     elif name.kind == "name":
         is_plain = name.tier == 0 or not sample.repeats
     else:

@@ -85,7 +85,7 @@ class TimeReader:
             return None
         if (number := as_number(cell)) is not None and not re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text):
             if int(number) in _SHEET_DAYS:
-                return (number - _SHEET_EPOCH) * 86_400
+                return round((number - _SHEET_EPOCH) * 86_400, 3)
             while number > _LAST_EPOCH:  # Milliseconds, microseconds or nanoseconds.
                 number /= 1000
             return number
