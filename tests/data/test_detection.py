@@ -1,3 +1,4 @@
+import itertools
 import logging
 import pickle
 from pathlib import Path
@@ -370,3 +371,11 @@ def test_two_texts_under_unknown_headings_are_a_tie_and_a_weak_choice_is_said():
     note_doubts(table)
     [note] = table.notes
     assert "'viðhengi' as the image" in note.cause and "text" not in table.guesses
+
+
+@pytest.mark.parametrize("size", [1, 2, 4])
+def test_any_table_of_our_own_names_is_read_as_named(size):
+    own = {"id": "abcd", "title": ["Red Pan", "Steel Pot"] * 2, "text": TEXTS, "rating": STARS}
+    own |= {"image": PHOTOS, "user": NAMES, "time": ["2024-03-31"] * 4}
+    for names in (names for count in range(1, 8) for names in itertools.combinations(own, count)):
+        assert table_of(**{name: own[name][:size] for name in names}).found == {name: name for name in names}

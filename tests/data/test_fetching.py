@@ -149,7 +149,7 @@ def test_the_printed_command_audits_what_was_fetched(site, tiny_model, tmp_path,
     options = "--encoding cp1252 --image-folder photos --image-column 'My pics' --allow-private"
     assert main(shlex.split(f"fetch-photos in.csv -o 'my photos.csv' {options}")) == 0
     command = shlex.split(capsys.readouterr().out.splitlines()[-1].partition("mmreview")[2])
-    assert main([*command, "--model", str(tiny_model)]) == 0
+    assert main([*command, "--model", str(tiny_model), "--checks", "photo"]) == 0
     assert [(row["text"], row["error"]) for row in read_table("flags.csv")] == [("Café", ""), ("Thé", "")]
 
 

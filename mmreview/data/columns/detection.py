@@ -100,8 +100,11 @@ def _keeps_its_name(standings: Standings, role: str, own: Mapping[str, Sample]) 
         return True
     if role in ("image", "rating"):
         return not any(standings.is_sure(role, other) for other in standings.likely(role))
-    is_listing = role in ("title", "id") and any(odds.get(other, LIKELY) > LIKELY for other in SHARED)
-    return not (is_listing and any(map(standings.likely, ("text", "rating", *BOXES))))
+    may_give_way = role == "title" or (role == "id" and sample.repeats > 0)
+    is_listing = may_give_way and any(odds.get(other, LIKELY) > LIKELY for other in SHARED)
+    # A table that has our names for its other inputs means `title` and `id` as we do.
+    found = [one for part in ("text", "rating", "item", *BOXES) for one in standings.likely(part)[:1]]
+    return not (is_listing and any(one not in own.values() for one in found))
 
 
 def _likeliest(standings: Standings, open_roles: list[str]) -> str | None:
