@@ -66,11 +66,11 @@ class AuditInput:
         self.columns = {name for reader in self.readers for name in reader.columns}
         self.items = None if items is None else with_own_notes(read_table(items))
         self._listings: Listings | None = None
-        self._item_columns: Mapping[str, str] = {}
         described: dict[str, str] = {}
         if self.items is not None:
-            listings = Listings(self.items, {item for table in tables for item in _items_in(table)}, kinds)
-            self._listings, self._item_columns, described = listings, listings.columns, listings.fields
+            wanted = {item for table in tables for item in _items_in(table)}
+            self._listings = Listings(self.items, wanted, kinds)
+            described = self._listings.fields
         self._each = each = [
             described | {name: f"{real}: " for name, real in one.columns.items()} for one in self.readers
         ]
@@ -126,8 +126,10 @@ class AuditInput:
     def summaries(self) -> list[TableSummary]:
         """Of the reviews' tables, and then of the items', once the rows have been read."""
         pairs = zip(self.tables, self.readers, strict=True)
-        of_items = [] if self.items is None else [TableSummary.of(self.items, self._item_columns)]
-        return [*(TableSummary.of(table, reader.columns) for table, reader in pairs), *of_items]
+        found = [TableSummary.of(table, reader.columns) for table, reader in pairs]
+        if self.items is not None and self._listings is not None:
+            found.append(TableSummary.of(self.items, self._listings.columns))
+        return found
 
     def take_scale(self, given: Scale | None, earlier: Scale | None = None, *, needed: bool = False) -> None:
         """``earlier`` is the store's. A doubt is worth stopping for only if the scale is needed."""

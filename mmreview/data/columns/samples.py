@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from mmreview.data.columns.fields import ANY_LANGUAGE, BOXES, Keys, Record, is_blank, unpacked
+from mmreview.data.columns.fields import ANY_LANGUAGE, BOXES, Keys, Record, is_blank, unpacked, values_at
 from mmreview.data.columns.headings import Heading, heading
 from mmreview.data.columns.photos import is_photo_name, is_url, photo_sources
 from mmreview.data.columns.shapes import WORDING, Shape, rating_of, shape_of, word_count
@@ -134,7 +134,7 @@ def _is_job(text: str) -> bool:
 def places(record: Mapping[str, object], keys: Keys = ()) -> Iterator[tuple[Keys, object]]:
     """Each place in a record with its value, outer ones first. A list stands for each of its records."""
     if keys and all(isinstance(key, str) and LANGUAGE.fullmatch(key) for key in record):
-        yield (*keys, ANY_LANGUAGE), next((cell for cell in record.values() if not is_missing(cell)), None)
+        yield (*keys, ANY_LANGUAGE), next(values_at(record, [ANY_LANGUAGE]))
     for key, cell in record.items():
         cell, here = unpacked(cell), (*keys, key)
         yield here, cell
