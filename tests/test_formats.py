@@ -39,6 +39,14 @@ def read(file):
     return json.loads(file.read_bytes())
 
 
+def ranked(*lists):
+    """Without the reasons, which are chosen when a list is asked for."""
+    return [
+        [row | {"because": None, "source": row["source"].replace("indirect", "personal")} for row in rows]
+        for rows in lists
+    ]
+
+
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
     folders = {model: model if model.is_dir() else tmp_path_factory.mktemp("stored") for model in MODELS}
@@ -71,14 +79,33 @@ def test_a_saved_doc2vec_model_cuts_words_as_it_did(assert_kept):
 
 @pytest.mark.parametrize("file", sorted(FORMATS.glob("*/*/expected-top.json")), ids=short_name)
 def test_a_saved_recommender_gives_the_same_lists(file, assert_kept):
-    assert_kept(mmreview.Recommender.load(file.parent).top(k=2), read(file), 1e-3)
+    assert_kept(*ranked(mmreview.Recommender.load(file.parent).top(k=2), read(file)), 1e-3)
+
+
+@pytest.mark.parametrize("version", "12")
+def test_an_earlier_recommender_still_has_all_its_reviews_and_reasons_that_are_true(version):
+    recommender = mmreview.Recommender.load(FORMATS / version / "recommender")
+    stars = {(one["user"], one["item"]): one["rating"] for one in recommender.reviews(unused=True)}
+    assert len(stars) == recommender.counts["reviews"]
+    assert min(stars[row["user"], item] for row in recommender.top() for item in row["because"]) >= 4
+
+
+def test_an_earlier_recommender_names_the_rows_that_it_only_counted(tmp_path):
+    folder = shutil.copytree(FORMATS / "2/recommender", tmp_path / "shop")
+    header = read(folder / "recommender.json")
+    header["counts"]["repeated_pairs"] = 1
+    (folder / "recommender.json").write_text(json.dumps(header))
+    mmreview.add_items(folder, [{"item": "0-0", "item_title": "Tent"}])
+    loaded = mmreview.Recommender.load(folder)
+    assert [(one["row"], one["user"]) for one in loaded.left_out()] == [(288, None)]
+    assert loaded.ratings("0-0")[0]["item_title"] == "Tent"
 
 
 def test_a_saved_recommender_still_takes_new_items(tmp_path, assert_kept):
     folder = shutil.copytree(FORMATS / "2/recommender", tmp_path / "shop")
     item = {"item": "late", "item_category": "Goods|Shelf 1", "item_image": [0, 3, 0, 1, 0, 0, 0, 0]}
     top = mmreview.add_items(folder, [item]).top(basket=["0-1", "1-99"], k=20)
-    assert_kept(top, read(folder / "expected-basket.json"), 1e-3)
+    assert_kept(*ranked(top, read(folder / "expected-basket.json")), 1e-3)
 
 
 @pytest.mark.parametrize("name", ["trained", "zero-shot"])

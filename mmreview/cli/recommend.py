@@ -23,10 +23,6 @@ from mmreview.model.errors import InputError
 if TYPE_CHECKING:
     from mmreview.recommend.recommender import Recommender
 
-_COLUMNS = {
-    "top": ("user", "item", "rank", "score", "reliability", "because", "source", "confidence"),
-    "similar": ("item", "similar_item", "rank", "score", "reliability"),
-}
 _IDS_AT_ONCE = 1000
 _ITEMS = "a table of item, and item_title, item_category or item_image; they need no reviews"
 _RECOMMENDER_FILES = ("recommender.json", "config.json", "processor_config.json")
@@ -67,7 +63,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
                 "--basket", metavar="ITEM", nargs="+", action="extend", help="for a visitor with these items"
             )
     add("ratings", "each item's rating, with and without unreliable reviews", _run_listing, table)
-    add("reviews", "each review's preference and reliability", _run_listing, table)
+    add("reviews", "each row's preference and reliability, or why it was left out", _run_listing, table)
     add("export", "interactions and item vectors for cornac", _run_export, "a folder")
 
 
@@ -196,7 +192,7 @@ def _run_ranking(arguments: argparse.Namespace) -> None:
     from mmreview.data.tables import read_table
     from mmreview.data.writing import batched, write_table
     from mmreview.recommend.descriptions import read_item_ids
-    from mmreview.recommend.recommender import known_items
+    from mmreview.recommend.recommender import Recommendation, SimilarItem, known_items
 
     _check_output(arguments)
     recommender = _open(arguments)
@@ -214,7 +210,7 @@ def _run_ranking(arguments: argparse.Namespace) -> None:
             yield from getattr(recommender, arguments.step)(batch, **options)
             progress(number * _IDS_AT_ONCE + len(batch), len(ids))
 
-    columns = _COLUMNS[arguments.step]
+    columns = list((Recommendation if arguments.step == "top" else SimilarItem).__annotations__)
     with progress_bar(columns[0]) as progress:
         write_table(rows(progress), arguments.output, columns=columns)
     print(f"Wrote {arguments.output}")
@@ -224,7 +220,9 @@ def _run_listing(arguments: argparse.Namespace) -> None:
     from mmreview.data.writing import write_table
 
     _check_output(arguments)
-    write_table(getattr(_open(arguments), arguments.step)(), arguments.output)
+    recommender = _open(arguments)
+    rows = recommender.ratings() if arguments.step == "ratings" else recommender.reviews(unused=True)
+    write_table(rows, arguments.output)
     print(f"Wrote {arguments.output}")
 
 

@@ -23,7 +23,7 @@ from mmreview.recommend.fitting import fit_recommender
 from mmreview.recommend.recommender import Recommender
 
 _html = functools.partial(render, template="recommendations.html")
-_LISTED = 200  # of one user's reviews
+_LISTED = 200  # of one user's reviews, and of the rows with one cause
 _SUGGESTED = 2000  # ids; any other can be typed
 _INPUTS = {name: modality for name, modality in INPUT_COLUMNS.items() if modality != "image"}
 _WORDING = Wording(
@@ -56,7 +56,7 @@ def add_tab(
     """Without a recommender, each visitor fits one of their own."""
     if recommender is not None:
         shared = Recommender.load(recommender) if isinstance(recommender, str | Path) else recommender
-        gr.HTML(_html("tiles", shared.counts), elem_id="fitted", apply_default_css=False)
+        gr.HTML(_summary(shared), elem_id="fitted", apply_default_css=False)
         with gr.Row():
             for one in _add_lookups(shared):
                 one.box.change(functools.partial(one.answer, shared), one.box, one.output, **IN_TURN)
@@ -72,7 +72,7 @@ def add_tab(
         fitted = fit_recommender(
             table, policy=policy, scale=scale, photos=False, models=models, progress=progress
         )
-        return _Fitted(fitted, fitted.tables, _html("tiles", fitted.counts, source.scale))
+        return _Fitted(fitted, fitted.tables, _summary(fitted, source.scale))
 
     def show(fitted: _Fitted) -> Updates:
         user, item = (one.first(fitted.recommender) for one in lookups)
@@ -120,8 +120,15 @@ def _add_lookups(shared: Recommender | None) -> tuple[_Lookup, _Lookup]:
         return user, _Lookup("Item", lambda one: one.items, _item_page, shared)
 
 
+def _summary(recommender: Recommender, scale: Scale | None = None) -> str:
+    return _html("summary", recommender.counts, scale, recommender.left_out(), _LISTED)
+
+
 def _user_page(recommender: Recommender, user: str) -> str:
-    reviews = recommender.reviews(user)[:_LISTED] if user in recommender.users else []
+    try:
+        reviews = recommender.reviews(user, unused=True)[:_LISTED]
+    except InputError:  # a stranger
+        reviews = []
     return _html("user", recommender.top(user), reviews)
 
 

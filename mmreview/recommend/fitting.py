@@ -15,6 +15,7 @@ from mmreview.batch.audit.opening import note_results, open_auditor
 from mmreview.checks.models import Model, ModelOptions, Models, OtherOptions
 from mmreview.checks.policy_file import PolicySource
 from mmreview.checks.profile import ProfileSource
+from mmreview.data.cells import Review
 from mmreview.data.notes import Note
 from mmreview.data.replacing import writer_turn
 from mmreview.data.summary import TableSummary, with_own_notes
@@ -30,15 +31,18 @@ from mmreview.recommend.saving import Fitted, load, save
 from mmreview.store.database import StorePath
 from mmreview.training.model_folder import check_folder, replace_model
 
+_TITLE_CHARACTERS = 1000  # so that several fit in a spreadsheet's cell
+
 
 @dataclass(frozen=True)
 class Shop:
-    """The judged reviews, whose ids include the items without any, and the items' descriptions."""
+    """The judged reviews, whose ids include the items without any, and what is known of the items."""
 
     judgement: Judgement
     described: Descriptions | None
     encoding: Encoding | None
     tables: list[TableSummary]
+    titles: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -141,7 +145,7 @@ def add_items(
 ) -> Recommender:
     """Add items to a saved recommender that was fitted with ``items``, without fitting it again.
 
-    The arguments are `fit_recommender`'s. An item that has a description already keeps it.
+    The arguments are `fit_recommender`'s. A described item keeps its scores, and shows its new title.
     """
     models = Models(device=device, dtype=dtype, cache=cache)
     with writer_turn(Path(folder).resolve()):
@@ -164,13 +168,14 @@ def _add_items(
         if name in listings and item not in old
     }
     if kept := len(listings) - len(new):
-        table.notes.add(Note(f"{kept} of its items have a description already, and keep it"))
-    if not new:
-        return Recommender(fitted, [TableSummary.of(table)])
-    described = describe(new, encoding, models, table.notes, progress)
-    ranker = replace(fitted.ranker, known=reviews.known, likeness=likeness.with_items(described))
-    vectors, counts = described.placed(fitted.vectors, len(reviews.item_ids)), _count_items(ranker)
-    fitted = replace(fitted, reviews=reviews, ranker=ranker, vectors=vectors, counts=fitted.counts | counts)
+        table.notes.add(Note(f"{kept} of its items have a description already, and keep their scores"))
+    if new:
+        described = describe(new, encoding, models, table.notes, progress)
+        ranker = replace(fitted.ranker, known=reviews.known, likeness=likeness.with_items(described))
+        vectors = described.placed(fitted.vectors, len(reviews.item_ids))
+        counts = fitted.counts | _count_items(ranker)
+        fitted = replace(fitted, reviews=reviews, ranker=ranker, vectors=vectors, counts=counts)
+    fitted = replace(fitted, titles=fitted.titles | _titles(listings))
     replace_model(place, partial(save, fitted), keep_model=True)
     return Recommender(fitted, [TableSummary.of(table)])
 
@@ -201,12 +206,14 @@ def read_shop(
     listed, encoding = None if items is None else with_own_notes(read_table(items)), reading.encoding
     tables = [table] if listed is None else [table, listed]
     listings = read_listings(tables[-1], encoding, of_reviews=listed is None)
+    own = {} if listed is None else read_listings(table, replace(encoding, photos=None), of_reviews=True)
     with open_auditor(store, profile, policy, scale, reading.for_reviews) as auditor:
         judgement = judge_reviews(
             table, listed, auditor, text_encoder=reading.text_encoder, photos=encoding.photos, progress=report
         )
     reviewed = judgement.reviews.item_ids
     listings = respelt(listings, reviewed)
+    titles = _titles(respelt(own, reviewed)) | _titles(listings)
     missing = [name for name in reviewed if name not in listings]
     if len(missing) == len(reviewed):
         if items is not None:
@@ -214,14 +221,21 @@ def read_shop(
                 f"The items' table describes none of the reviewed items, such as {missing[0]!r}; "
                 "use the same ids in both."
             )
-        return Shop(judgement, None, None, [TableSummary.of(table)])
+        return Shop(judgement, None, None, [TableSummary.of(table)], titles)
     if missing:
         lack = f"{len(missing)} of the {len(reviewed)} reviewed items have no description"
         tables[-1].notes.add(Note(f"{lack}, such as {missing[0]!r}"))
     reviews = judgement.reviews.with_items(listings)
     placed = {item: listings[name] for item, name in enumerate(reviews.item_ids) if name in listings}
     described = describe(placed, encoding, reading.for_items, tables[-1].notes, report)
-    return Shop(replace(judgement, reviews=reviews), described, encoding, list(map(TableSummary.of, tables)))
+    summaries = list(map(TableSummary.of, tables))
+    return Shop(replace(judgement, reviews=reviews), described, encoding, summaries, titles)
+
+
+def _titles(listings: Mapping[str, Review]) -> dict[str, str]:
+    return {
+        item: one["item_title"][:_TITLE_CHARACTERS] for item, one in listings.items() if "item_title" in one
+    }
 
 
 def _fit(shop: Shop, weighted: bool, given: Mapping[str, float]) -> Fitted:
@@ -243,6 +257,8 @@ def _fit(shop: Shop, weighted: bool, given: Mapping[str, float]) -> Fitted:
         asdict(ranker.settings),
         tuned.confidence,
         shop.encoding,
+        shop.titles,
+        judgement.ledger,
     )
 
 

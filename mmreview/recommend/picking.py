@@ -11,25 +11,29 @@ from mmreview.recommend.reliability.item_ratings import item_means
 from mmreview.recommend.reliability.view_heads import liking
 from mmreview.recommend.reviews import Reviews
 from mmreview.recommend.saving import Fitted
+from mmreview.recommend.ties import Ties
 
 _LEAST_SCORE = 1e-7  # below this, a score is rounding error
 _REASONS = 3
+_OF_SCORE, _OF_LARGEST = 0.05, 0.1  # the least that a reason adds: of the score, and of the largest share
 # Of an item's mean liking, below which it is recommended to no one, and fills no list.
 DISLIKED, _UNLOVED = 0.25, 0.5 - 1e-3
+Source = Literal["personal", "indirect", "popular", "new"]
 
 
 @dataclass(frozen=True)
 class History:
-    """``[S]`` each: a user's or a visitor's items, how far they steer the list, and their reliability."""
+    """``[S]`` each: someone's items, how far they steer the list, their reliability, and the likes."""
 
     items: np.ndarray
     interest: np.ndarray
     taste: np.ndarray
     reliability: np.ndarray
+    liked: np.ndarray
 
     @classmethod
     def of_basket(cls, items: np.ndarray) -> "History":
-        return cls(items, *np.ones((3, len(items)), np.float32))
+        return cls(items, ones := np.ones(len(items), np.float32), ones, ones, ones > 0)
 
 
 @dataclass(frozen=True)
@@ -38,13 +42,13 @@ class Pick:
     score: float
     reliability: float
     because: list[int]
-    source: Literal["personal", "popular", "new"]
+    source: Source
     confidence: float | None = None
 
 
 class Picker:
     def __init__(self, fitted: Fitted) -> None:
-        self._fitted, self._ranker = fitted, fitted.ranker
+        self._fitted, self._ranker, self.ties = fitted, fitted.ranker, Ties(fitted)
 
     def __call__(self, own: History, scores: np.ndarray, k: int, among: np.ndarray | None) -> Iterator[Pick]:
         """Of the items ``among``, each that is unseen gets a place, however poor it is."""
@@ -65,8 +69,11 @@ class Picker:
     def _explained(self, own: History, scores: np.ndarray, items: np.ndarray) -> Iterator[Pick]:
         shares = self._ranker.shares(own.items, own.interest, own.taste, items).clip(0)
         support = own.reliability @ shares / shares.sum(0).clip(1e-12)
+        tied = self.ties.customers(own.items, items) | self.ties.listings(own.items, items)
+        least = np.maximum(_OF_SCORE * scores[items], _OF_LARGEST * shares.max(0))
+        shares *= own.liked[:, None] & tied & (shares > least) & (scores[items] > 0)
         for item, share, own_reliability in zip(items, shares.T, support, strict=True):
-            reasons = [own.items[i] for i in np.argsort(-share)[:_REASONS] if share[i] > share.max() / 10]
+            reasons = [own.items[i] for i in np.argsort(-share)[:_REASONS] if share[i]]
             known = self._ranker.known[item]
             curve = self._fitted.confidence.get("known" if known else "new")
             score = scores[item] if known else scores[item] / self._ranker.new_item_weight
@@ -75,7 +82,7 @@ class Picker:
                 scores[item],
                 own_reliability * self.reliabilities[item],
                 reasons,
-                "personal" if known else "new",
+                "new" if not known else "personal" if reasons else "indirect",
                 curve(score, len(own.items)) if curve else None,
             )
 

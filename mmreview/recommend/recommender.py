@@ -16,7 +16,7 @@ from mmreview.data.summary import TableSummary
 from mmreview.data.writing import batched
 from mmreview.model.errors import InputError
 from mmreview.recommend.exporting import export
-from mmreview.recommend.picking import History, Picker, best
+from mmreview.recommend.picking import History, Picker, Source, best
 from mmreview.recommend.ranking.ranker import Profiles
 from mmreview.recommend.reliability.item_ratings import ItemRating, item_ratings, rounded
 from mmreview.recommend.reviews import read_id
@@ -27,6 +27,8 @@ Ids: TypeAlias = Id | Iterable[Id] | None
 
 _VISITOR = "basket"
 _ADD = "an item without reviews needs --items, in `recommend fit` or `recommend add`"
+_JUDGED = ("preference", "conflict", "relevance", "reliability", "reliable", "weight", "copied")
+_UNUSED = dict.fromkeys(_JUDGED) | {"reliability": 0.0, "reliable": False, "weight": 0.0}
 _log = logging.getLogger("mmreview")
 
 
@@ -37,8 +39,10 @@ class Recommendation(TypedDict):
     score: float
     reliability: float
     because: list[str]
-    source: Literal["personal", "popular", "new"]
+    source: Source
     confidence: float | None
+    item_title: str | None
+    because_titles: list[str | None]
 
 
 class SimilarItem(TypedDict):
@@ -47,20 +51,26 @@ class SimilarItem(TypedDict):
     rank: int
     score: float
     reliability: float
+    source: Literal["customers", "listings", "indirect"]
+    item_title: str | None
+    similar_title: str | None
 
 
 class JudgedReview(TypedDict):
     row: int
-    user: str
-    item: str
+    user: str | None
+    item: str | None
     rating: float | None
-    preference: float
-    conflict: float
-    relevance: float
+    preference: float | None
+    conflict: float | None
+    relevance: float | None
     reliability: float
     reliable: bool
     weight: float
-    copied: float
+    copied: float | None
+    id: str | None
+    item_title: str | None
+    left_out: str | None
 
 
 class Recommender:
@@ -72,7 +82,7 @@ class Recommender:
 
     def __init__(self, fitted: Fitted, tables: Sequence[TableSummary] = ()) -> None:
         self._fitted, self.tables = fitted, list(tables)
-        self._reviews, self._judged = fitted.reviews, fitted.judged
+        self._reviews, self._judged, self._titles = fitted.reviews, fitted.judged, fitted.titles
         self._picker = Picker(fitted)
 
     @classmethod
@@ -103,10 +113,11 @@ class Recommender:
     ) -> list[Recommendation]:
         """The best ``k`` unseen items for one user, several or, by default, all.
 
-        Each row has ``user``, ``item``, ``rank``, ``score``, ``reliability``, ``because`` (the user's own
-        items that add most to the score), ``confidence`` (the chance of a like, if it could be learnt) and
-        ``source``: ``personal``; ``new`` for an item without reviews; or ``popular`` for an unknown user
-        and where the user's reviews lead to too few items.
+        A row's ``because`` has items that the user liked in a reliable review, that add to the score, and
+        that a customer liked with this item or whose listings are alike. Its ``source`` is ``personal`` if
+        there is one and ``indirect`` if not; ``new`` for an item without reviews; or ``popular`` for an
+        unknown user and where the user's reviews lead to too few items. ``confidence`` is the chance of a
+        like, if it could be learnt.
 
         Args:
             among: Rank only these items, whether people like them or not.
@@ -130,69 +141,98 @@ class Recommender:
                         "because": [self.items[item] for item in pick.because],
                         "source": pick.source,
                         "confidence": pick.confidence and rounded(pick.confidence),
+                        "item_title": self._title(pick.item),
+                        "because_titles": list(map(self._title, pick.because)),
                     }
                     for rank, pick in enumerate(self._picker(own, scores, k, candidates), 1)
                 ]
         return rows
 
     def similar(self, items: Ids = None, *, k: int = 10) -> list[SimilarItem]:
-        """Up to ``k`` items that are most like one item, several or, by default, each."""
+        """Up to ``k`` items that are most like one item, several or, by default, each, and what ties them."""
         rows: list[SimilarItem] = []
-        reliabilities = self._picker.reliabilities
+        reliabilities, ties = self._picker.reliabilities, self._picker.ties
         for batch in self._batches(_ids(items, self.items), k):
             positions = [_position(self._item_positions, "item", item) for item in batch]
             scores = self._scores([History.of_basket(np.array([one])) for one in positions], in_order=False)
             for item, position, item_scores in zip(batch, positions, scores, strict=True):
+                pairs = np.array([position]), (others := best(item_scores, position, k))
+                [liked], [alike] = ties.customers(*pairs), ties.listings(*pairs)
                 rows += [
                     {
                         "item": item,
                         "similar_item": self.items[other],
-                        "rank": rank,
+                        "rank": n + 1,
                         "score": rounded(item_scores[other]),
                         "reliability": rounded(reliabilities[position] * reliabilities[other]),
+                        "source": "customers" if liked[n] else "listings" if alike[n] else "indirect",
+                        "item_title": self._title(position),
+                        "similar_title": self._title(other),
                     }
-                    for rank, other in enumerate(best(item_scores, position, k), 1)
+                    for n, other in enumerate(others)
                 ]
         return rows
 
     def ratings(self, items: Ids = None) -> list[ItemRating]:
         """The mean rating, with and without the unreliable reviews, of one item, several or each."""
         positions = [_position(self._item_positions, "item", item) for item in _ids(items, self.items)]
-        return item_ratings(self._reviews, self._judged, dict.fromkeys(positions))
+        return item_ratings(self._reviews, self._judged, self._titles, dict.fromkeys(positions))
 
-    def reviews(self, user: Id | None = None) -> list[JudgedReview]:
-        """What was made of each review, or of one user's. ``row`` counts the table's rows from 1."""
-        reviews = self._reviews
-        chosen: Iterable[int] = range(len(reviews))
-        if user is not None:
-            chosen = self._reviews_of(_position(self._user_positions, "user", read_id(user)))
-        names = ("preference", "conflict", "relevance", "reliability", "reliable", "weight", "copied")
-        return [
-            cast(
-                JudgedReview,
-                {
-                    "row": int(reviews.rows[review]),
-                    "user": self.users[reviews.users[review]],
-                    "item": self.items[reviews.items[review]],
-                    "rating": _plain(reviews.ratings[review]),
-                    **{name: _plain(self._judged[name][review]) for name in names},
-                },
-            )
-            for review in chosen
-        ]
+    def reviews(self, user: Id | None = None, *, unused: bool = False) -> list[JudgedReview]:
+        """What was made of each review, or of one user's. ``row`` counts the table's rows from 1.
+
+        With ``unused``, the rows that were never judged are among them, and so every row is.
+        """
+        others = self._fitted.ledger.unused
+        if user is None:
+            return self._records(range(len(self._reviews)), range(len(others) * unused))
+        name = read_id(user)
+        own = np.flatnonzero(unused & (np.array(others.user_ids, object) == name)[others.users])
+        if not len(own):
+            _position(self._user_positions, "user", name)
+        return self._records(self._reviews_of(name), own)
+
+    def left_out(self) -> list[JudgedReview]:
+        """The rows that were not used or are not reliable. Each one's ``left_out`` says why."""
+        return self._records(
+            np.flatnonzero(~self._judged["reliable"]), range(len(self._fitted.ledger.unused))
+        )
 
     def export(self, folder: str | os.PathLike[str]) -> None:
         """Write the interactions and a vector for every item, as cornac reads them."""
         export(self._fitted, Path(folder))
+
+    def _title(self, item: int) -> str | None:
+        return self._titles.get(self.items[item])
+
+    def _records(self, used: Iterable[int], unused: Iterable[int]) -> list[JudgedReview]:
+        """From positions among the reviews, and among the rows that were not used."""
+        ledger, rows = self._fitted.ledger, []
+        for reviews, chosen in ((self._reviews, used), (ledger.unused, unused)):
+            for review in chosen:
+                row, item = int(reviews.rows[review]), reviews.item_ids[reviews.items[review]]
+                judged = ((name, _plain(self._judged[name][review])) for name in _JUDGED)
+                record = {
+                    "row": row,
+                    "user": reviews.user_ids[reviews.users[review]] or None,
+                    "item": item or None,
+                    "rating": _plain(reviews.ratings[review]),
+                    **(dict(judged) if reviews is self._reviews else _UNUSED),
+                    "id": ledger.id_of(row),
+                    "item_title": self._titles.get(item),
+                    "left_out": self._causes.get(row),
+                }
+                rows.append(cast(JudgedReview, record))
+        return sorted(rows, key=lambda one: one["row"])
 
     def _positions(self, given: Ids, role: str) -> np.ndarray:
         names = known_items(_ids(given, []), self._item_positions, role)
         return np.array([self._item_positions[name] for name in names])
 
     def _history(self, user: str) -> History:
-        own = self._reviews_of(self._user_positions.get(user, len(self.users)))
-        steering = (self._judged[name][own] for name in ("interest", "taste", "reliability"))
-        return History(self._reviews.items[own], *steering)
+        own = self._reviews_of(user)
+        interest, taste, reliability = (self._judged[n][own] for n in ("interest", "taste", "reliability"))
+        return History(self._reviews.items[own], interest, taste, reliability, self._picker.ties.likes[own])
 
     def _scores(self, histories: Sequence[History], *, in_order: bool = True) -> np.ndarray:
         items = np.concatenate([own.items for own in histories])
@@ -212,9 +252,13 @@ class Recommender:
             raise InputError(f"k must be a whole number of at least 1, not {k!r}.")
         return batched(ids, self._fitted.ranker.batch_size)
 
-    def _reviews_of(self, user: int) -> np.ndarray:
-        order, starts = self._by_user
+    def _reviews_of(self, name: str) -> np.ndarray:
+        (order, starts), user = self._by_user, self._user_positions.get(name, len(self.users))
         return order[starts[user] : starts[user + 1]]
+
+    @cached_property
+    def _causes(self) -> dict[int, str]:
+        return {row: cause for cause, rows in self._fitted.ledger.causes.items() for row in rows}
 
     @cached_property
     def _user_positions(self) -> dict[str, int]:

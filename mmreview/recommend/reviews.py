@@ -16,14 +16,24 @@ from mmreview.checks.stars.scales import Scale
 from mmreview.data.cells import Review, ReviewReader, id_cell, rating_cell, text_cell
 from mmreview.data.columns.fields import INPUT_COLUMNS, Column
 from mmreview.data.columns.times import TimeReader, as_number
-from mmreview.data.faults import whole_rows
-from mmreview.data.notes import Note
+from mmreview.data.faults import noting_faults, whole_rows
+from mmreview.data.notes import Note, Notes
 from mmreview.data.tables import Table
 from mmreview.model.errors import InputError, OptionError, checked_text
 from mmreview.model.ratings import read_rating
 
 _SAMPLE = 100
 _NAME_WORDS = 4  # at most, in a cell that is no sentence
+_LIKE = 0.75  # of the way up the scale: four stars of five
+_ROWS_NOTED = 10
+# Why a row is not used, by the name of its count. The first that holds is given.
+CAUSES = {
+    "unreadable_rows": "cut short, or no review",
+    "missing_users": "no user, or a shared or masked name",
+    "missing_items": "no item",
+    "zero_ratings": "a rating of 0",
+    "repeated_pairs": "the user reviewed the item again",
+}
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,11 @@ class Reviews:
         """The same reviews, and after their items any others of these."""
         return replace(self, item_ids=list(dict.fromkeys([*self.item_ids, *names])))
 
+    def likes(self, preference: np.ndarray, scale: Sequence[float]) -> np.ndarray:
+        """``[N]``: whether the stars or, without any, the words make the review a like."""
+        places = (self.ratings - scale[0]) / (scale[1] - scale[0])
+        return np.where(np.isnan(places), preference >= 0.5, places >= _LIKE)
+
     @cached_property
     def known(self) -> np.ndarray:
         """``[I]``: whether the item has a review."""
@@ -68,26 +83,33 @@ class Reviews:
         return np.lexsort((self.times, self.users))
 
 
-@dataclass
-class LeftOut:
-    """How many rows were not used, by cause. Of a repeated pair of user and item, the latest is used."""
+@dataclass(frozen=True)
+class Ledger:
+    """What became of a table's rows.
 
-    repeated_pairs: int = 0
-    missing_users: int = 0
-    missing_items: int = 0
-    zero_ratings: int = 0
-    unreadable_rows: int = 0
+    Attributes:
+        unused: The rows that are not among its `Reviews`. A user or an item that they lack is empty.
+        causes: By cause, the numbers of those rows, and of the reviews that are not reliable.
+        ids: Each row's own id, if the table has a column of them.
+    """
 
-    def __str__(self) -> str:
-        causes = {
-            "no user (or a shared or masked name)": self.missing_users,
-            "no item": self.missing_items,
-            "a rating of 0": self.zero_ratings,
-            "a fault": self.unreadable_rows,
-        }
-        return ", ".join(
-            f"{count:,} row{'s' * (count > 1)} with {cause}" for cause, count in causes.items() if count
-        )
+    unused: Reviews
+    causes: dict[str, list[int]]
+    ids: list[str | None]
+
+    def id_of(self, row: int) -> str | None:
+        return self.ids[row - 1] if self.ids else None
+
+    def note(self, notes: Notes) -> None:
+        for cause, rows in self.causes.items():
+            named = (f"{row} (id {own[:60]})" if (own := self.id_of(row)) else str(row) for row in rows)
+            first = ", ".join(islice(named, _ROWS_NOTED))
+            advice = ", among others; `mmreview recommend reviews` lists them all" * (len(rows) > _ROWS_NOTED)
+            notes.add(Note(f"Left out {_counted(cause, rows)}: row{'s' * (len(rows) > 1)} {first}", advice))
+
+
+def _counted(cause: str, rows: Sequence[int]) -> str:
+    return f"{len(rows):,} row{'s' * (len(rows) > 1)} ({cause})"
 
 
 def read_views(
@@ -114,7 +136,7 @@ def read_words(source: AuditInput, views: Mapping[str, str], rows: Container[int
 
 def read_reviews(
     table: Table, taken: Scale, texts: Sequence[str], stock: Stock
-) -> tuple[Reviews, LeftOut, list[float]]:
+) -> tuple[Reviews, Ledger, list[float]]:
     """Check each row's ids, rating, time and ``texts``, so that a mistake shows before the long work.
 
     The scale's two ends are returned. One that was not given reaches down to a half star, if there is one.
@@ -127,58 +149,55 @@ def read_reviews(
         *((table.column(name), lambda cell: checked_text(text_cell(cell) or "")) for name in texts),
     ]
     # By id without a ".0", its position and its first spelling.
-    users: dict[str | None, tuple[int, str]] = {}
-    items: dict[str | None, tuple[int, str]] = {}
-    left_out = LeftOut()
+    users: dict[str | None, tuple[int, str]] = {None: (0, "")}
+    items = users.copy()
+    id_reader, ids = ReviewReader(table, {"id": "id"} if "id" in table.found else {}), list[str | None]()
 
-    def usable() -> Iterator[tuple[object, ...]]:
-        for number, row in whole_rows(table, table.notes):
+    def read() -> Iterator[tuple[object, ...]]:
+        for number, row in enumerate(noting_faults(table, table.notes), 1):
             values: list[Any] = []
             for column, reader in readers:
                 try:
-                    values.append(reader(column.read(row) if column else None))
+                    values.append(reader(column.read(row) if column and not row.fault else None))
                 except InputError as error:
                     raise error.at(f"{table.name}, row {number}, column {column}") from None
-            user, item, rating, time = values[:4]
-            if user is None:
-                left_out.missing_users += 1
-            elif item is None:
-                left_out.missing_items += 1
-            else:
-                pairs = (users, user), (items, item)
-                ids = (seen.setdefault(whole_id(name), (len(seen), name))[0] for seen, name in pairs)
-                yield number, *ids, time, *rating
+            if id_reader.views:
+                ids.append(id_reader.lenient(row)[0].get("id"))
+            pairs = zip((users, items), values, strict=False)
+            positions = (seen.setdefault(whole_id(name), (len(seen), name))[0] for seen, name in pairs)
+            yield number, bool(row.fault), *positions, *values[2], values[3]
 
-    cells = np.fromiter(usable(), (np.float64, 6))
-    left_out.unreadable_rows = len(table) - len(cells) - left_out.missing_users - left_out.missing_items
-    lowest = cells[cells[:, 4] > 0, 4].min(initial=taken.low)
+    row, fault, user, item, rating, top, time = np.fromiter(read(), (np.float64, 7)).T
+    row, named = row.astype(np.int64), (user > 0) & (item > 0)
+    lowest = rating[named & (rating > 0)].min(initial=taken.low)
     scale = [taken.low if taken.grounds == "given" else float(lowest), taken.high]
-    zero = (cells[:, 4] == 0) & (scale[0] > 0)  # which data dumps hold
-    left_out.zero_ratings = int(zero.sum())
-    row, user, item, time, rating, top = cells[~zero].T
-    if not len(row):
-        raise InputError(
-            f"{table.name} has no rows" + (f" that can be used: {left_out}" if str(left_out) else "")
-        )
-    _check_ratings(table, row, rating, top, scale)
-    if str(left_out):
-        table.notes.add(Note(f"Left out: {left_out}"))
-    newest_first = np.argsort(time, kind="stable")[::-1]
+    zero = (rating == 0) & (scale[0] > 0)  # which data dumps hold
+    usable = np.flatnonzero(named & ~zero)
+    _check_ratings(table, row[usable], rating[usable], top[usable], scale)
+    newest_first = usable[np.argsort(time[usable], kind="stable")[::-1]]
     pairs = user.astype(np.int64) * len(items) + item.astype(np.int64)
-    kept = np.sort(newest_first[np.unique(pairs[newest_first], return_index=True)[1]])
-    left_out.repeated_pairs = len(row) - len(kept)
-    (user_ids, user), (item_ids, item) = (
-        _numbered([name for _, name in users.values()], user[kept]),
-        _numbered([name for _, name in items.values()], item[kept]),
-    )
-    reviews = Reviews(user_ids, item_ids, row[kept].astype(np.int64), user, item, rating[kept], time[kept])
-    return reviews, left_out, scale
+    kept = np.isin(row, row[newest_first[np.unique(pairs[newest_first], return_index=True)[1]]])
+    why = np.select([fault > 0, user == 0, item == 0, zero, ~kept], range(len(CAUSES)), -1)
+    causes = {cause: rows for n, cause in enumerate(CAUSES.values()) if (rows := row[why == n].tolist())}
+    if not kept.any():
+        counted = ", ".join(_counted(*one) for one in causes.items())
+        raise InputError(f"{table.name} has no rows" + (counted and f" that can be used: {counted}"))
+
+    def reviews(some: np.ndarray) -> Reviews:
+        (user_ids, own), (item_ids, of) = _numbered(users, user[some]), _numbered(items, item[some])
+        return Reviews(user_ids, item_ids, row[some], own, of, rating[some], time[some])
+
+    return reviews(kept), Ledger(reviews(~kept), causes, ids), scale
 
 
-def _numbered(names: list[str], positions: np.ndarray) -> tuple[list[str], np.ndarray]:
-    """The ids that are in use, and the positions among those."""
-    used, positions = np.unique(positions.astype(np.int32), return_inverse=True)
-    return [names[one] for one in used], positions.astype(np.int32)
+def _numbered(
+    seen: Mapping[str | None, tuple[int, str]], positions: np.ndarray
+) -> tuple[list[str], np.ndarray]:
+    """The ids that are in use, as they first come, and the positions among those."""
+    names = [name for _, name in seen.values()]
+    used, first, positions = np.unique(positions.astype(np.int32), return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return [names[one] for one in used[order]], np.argsort(order)[positions].astype(np.int32)
 
 
 def _check_ratings(

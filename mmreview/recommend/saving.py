@@ -19,13 +19,14 @@ from mmreview.recommend.ranking.ease import Ease
 from mmreview.recommend.ranking.likeness import ItemSpace, Likeness
 from mmreview.recommend.ranking.ranker import Ranker, Settings
 from mmreview.recommend.ranking.sequels import Sequels
-from mmreview.recommend.reviews import Reviews
+from mmreview.recommend.reviews import CAUSES, Ledger, Reviews
 from mmreview.training.model_folder import RECOMMENDER_FILE
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 ARRAYS_FILE = "recommender.safetensors"
 _REVIEW_ARRAYS = ("rows", "users", "items", "ratings", "times")
 _SPARSE_ARRAYS = ("data", "indices", "indptr")
+_Files = tuple[dict[str, Any], dict[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Fitted:
         settings: Those of the ranker, unless the format did not keep them.
         confidence: For ``known`` and ``new`` items, where there were enough reviews to learn it.
         encoding: How the items' descriptions were read, if there were any.
+        titles: By item, where one is known.
     """
 
     reviews: Reviews
@@ -49,12 +51,16 @@ class Fitted:
     settings: dict[str, float]
     confidence: dict[str, Confidence]
     encoding: Encoding | None
+    titles: dict[str, str]
+    ledger: Ledger
 
 
 def save(fitted: Fitted, folder: Path) -> None:
     reviews, ranker, likeness = fitted.reviews, fitted.ranker, fitted.ranker.likeness
+    ledger = fitted.ledger
     groups = {
         "reviews": _fields(reviews, *_REVIEW_ARRAYS),
+        "unused": _fields(ledger.unused, *_REVIEW_ARRAYS),
         "judged": fitted.judged,
         "vectors": fitted.vectors,
         "ease": _fields(ranker.ease, "links", "vectors", "corrections"),
@@ -85,7 +91,8 @@ def save(fitted: Fitted, folder: Path) -> None:
         else:
             arrays[key] = array
     save_file({key: np.ascontiguousarray(array) for key, array in arrays.items()}, folder / ARRAYS_FILE)
-    header |= {"users": reviews.user_ids, "items": reviews.item_ids}
+    header |= {"users": reviews.user_ids, "items": reviews.item_ids, "titles": fitted.titles}
+    header |= {"unused": _fields(ledger.unused, "user_ids", "item_ids"), **_fields(ledger, "causes", "ids")}
     (folder / RECOMMENDER_FILE).write_text(json.dumps(header), encoding="utf-8")
 
 
@@ -97,9 +104,9 @@ def load(folder: Path) -> Fitted:
         header = json.loads((folder / RECOMMENDER_FILE).read_bytes())
         if header["format_version"] <= FORMAT_VERSION:
             arrays = load_file(folder / ARRAYS_FILE)
-            return _assemble(
-                *(_from_version_1(header, arrays) if header["format_version"] == 1 else (header, arrays))
-            )
+            for migrate in (_from_version_1, _from_version_2)[header["format_version"] - 1 :]:
+                header, arrays = migrate(header, arrays)
+            return _assemble(header, arrays)
     except (ValueError, KeyError, TypeError, FileNotFoundError, SafetensorError) as error:
         raise InputError(f"The recommender in {folder} is damaged ({error}); fit it again") from error
     raise InputError(f"{folder} is saved in format {header['format_version']}; upgrade mmreview")
@@ -109,9 +116,7 @@ def _fields(record: object, *names: str) -> dict[str, Any]:
     return {name: getattr(record, name) for name in names}
 
 
-def _from_version_1(
-    header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
-) -> tuple[Mapping[str, Any], Mapping[str, np.ndarray]]:
+def _from_version_1(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> _Files:
     """It had only EASE, and did not look for copies."""
     renamed = {f"ease.{key}" if key.startswith("links.") else key: array for key, array in arrays.items()}
     return {**header, "settings": {}, "confidence": {}}, renamed | {
@@ -119,6 +124,18 @@ def _from_version_1(
         "judged.taste": arrays["judged.interest"],
         "judged.copied": np.zeros_like(arrays["judged.conflict"]),
     }
+
+
+def _from_version_2(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> _Files:
+    """It had no titles, and only counted the rows that were left out."""
+    used = arrays["reviews.rows"]
+    rows = np.setdiff1d(1 + np.arange(len(used) + sum(header["counts"].get(n, 0) for n in CAUSES)), used)
+    nobody, nothing = np.zeros(len(rows), np.int32), np.full(len(rows), np.nan)
+    unused = dict(zip(_REVIEW_ARRAYS, (rows, nobody, nobody, nothing, nothing), strict=True))
+    causes = {"not used; fit again for the cause": rows, "unreliable": used[~arrays["judged.reliable"]]}
+    header = header | {"titles": {}, "ids": [], "unused": {"user_ids": [""], "item_ids": [""]}}
+    header["causes"] = {cause: some.tolist() for cause, some in causes.items() if len(some)}
+    return header, arrays | {f"unused.{name}": array for name, array in unused.items()}
 
 
 def _assemble(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Fitted:
@@ -161,4 +178,6 @@ def _assemble(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Fi
         header["settings"],
         confidence,
         encoding,
+        header["titles"],
+        Ledger(Reviews(**header["unused"], **group("unused")), header["causes"], header["ids"]),
     )

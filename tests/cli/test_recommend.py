@@ -30,14 +30,17 @@ def test_fit_prints_its_counts(run):
 def test_top_writes_reasons_and_marks_an_unknown_user(run):
     run("top fitted -o top.csv -k 1 --user 008 --user 8")
     known, unknown = read_table("top.csv")
-    assert list(known) == ["user", "item", "rank", "score", "reliability", "because", "source", "confidence"]
+    assert (
+        " ".join(known)
+        == "user item rank score reliability because source confidence item_title because_titles"
+    )
     assert (known["user"], known["item"], json.loads(known["because"])) == ("008", "y", ["x"])
     assert (unknown["item"], unknown["source"]) == ("x", "popular")
 
 
 @pytest.mark.parametrize(
     ("step", "output", "rows"),
-    [("top", "o.parquet", 5), ("similar", "o.xlsx", 2), ("ratings", "o.jsonl", 3), ("reviews", "o.csv", 4)],
+    [("top", "o.parquet", 5), ("similar", "o.xlsx", 2), ("ratings", "o.jsonl", 3), ("reviews", "o.csv", 5)],
 )
 def test_each_answer_is_a_table_in_the_format_asked_for(run, step, output, rows):
     assert run(f"{step} fitted -o {output}")[0] == 0
@@ -72,6 +75,21 @@ def test_a_row_that_is_cut_short_is_left_out_with_its_cause(run, tmp_path):
     _, out, _ = run("fit cut.csv -o fitted --user-column who --items items.csv")
     assert "reviews 4 users 3" in " ".join(out.split()) and "unreadable rows 1" in " ".join(out.split())
     assert all([*read_table(name)][-1].fault.rstrip(".") in out for name in ("cut.csv", "items.csv"))
+    assert "(cut short, or no review): row 6." in out and "item again): row 3." in out
+    run("reviews fitted -o rows.jsonl")
+    assert [(row["row"], row["left_out"]) for row in read_table("rows.jsonl") if not row["reliable"]] == [
+        (3, "the user reviewed the item again"),
+        (6, "cut short, or no review"),
+    ]
+
+
+def test_titles_and_ids_stay_text_in_a_terminal_and_a_spreadsheet(run, tmp_path):
+    rows = "id,user,item,item_title\nr\x1b[2J,a,x,=1+1\nr2,a,x,=1+1\nr3,a,y,@SUM(1)\nr4,b,x,=1+1\n"
+    (tmp_path / "odd.csv").write_text(rows)
+    _, out, err = run("fit odd.csv -o fitted --text-encoder features")
+    assert "row 1 (id r" in out and "\x1b[2J" not in out + err
+    run("top fitted -o top.csv")
+    assert ",'@SUM(1)," in (tmp_path / "top.csv").read_text()
 
 
 def test_evaluate_prints_tables_or_json(run):

@@ -16,13 +16,28 @@ def choose(page, label, name):
 
 
 def test_a_fitted_folder_checks_stars_and_recommends(serve, visit, examples, tmp_path):
-    liar = {"user": "liar", "item": MARKUP, "rating": 5, "text": "Terrible, it broke after a day."}
-    mmreview.fit_recommender([*mmreview.read_table(examples / "reviews.csv"), liar], tmp_path, photos=False)
+    liar = {
+        "id": MARKUP,
+        "user": "liar",
+        "item": MARKUP,
+        "rating": 5,
+        "text": "Terrible, it broke after a day.",
+    }
+    rows = [*mmreview.read_table(examples / "reviews.csv"), liar]
+    items = [{"item": f"i{n}", "item_title": f"{MARKUP} {n}"} for n in range(1, 7)]
+    mmreview.fit_recommender(rows, tmp_path, items=items, photos=False)
     page = visit(serve(tmp_path).local_url)
     reveal(page.get_by_role("tab", name="Recommend"), page.get_by_label("User", exact=True))
     expect(page.locator("#for-user")).to_contain_text("Because of")
+    expect(page.locator("#for-user tr").nth(1).locator("td").nth(1)).to_contain_text(MARKUP)
+    expect(page.locator("#for-user tr").nth(1).locator("td").nth(2)).to_contain_text(MARKUP)
+    expect(page.locator("#for-item td b").first).to_contain_text(MARKUP)
+    page.locator("#fitted summary", has_text="left out: stars and words disagree").click()
+    expect(page.locator("#fitted tr", has_text="liar").locator("td").first).to_have_text(
+        f"{len(rows)} {MARKUP}"
+    )
     choose(page, "User", "liar")
-    expect(page.locator("#for-user tr", has_text="in doubt")).to_contain_text(MARKUP)
+    expect(page.locator("#for-user tr", has_text="stars and words disagree")).to_contain_text(MARKUP)
     choose(page, "User", "a stranger")
     expect(page.locator("#for-user .badge").first).to_have_text("popular")
     choose(page, "Item", "nothing")
@@ -43,10 +58,13 @@ def test_a_visitor_fits_on_an_upload_after_giving_its_scale(serve, visit, tiny_p
     page.get_by_role("button", name="Fit a recommender").click()
     expect(page.locator("#fitted")).to_contain_text("scale of 0 to 20, as was given")
     expect(page.locator("#fitted .source")).to_contain_text(re.compile("stars.*Left out", re.DOTALL))
+    expect(page.locator("#fitted .left-out summary")).to_contain_text("1 row left out: no user")
     expect(page.get_by_label("User", exact=True)).to_have_value("Joanna")
     settle(page.locator("#for-item table").first)
     choose(page, "User", "Anna")
-    expect(page.locator("#for-user td b")).to_have_text(["2"])  # and not the item that nobody likes
+    expect(page.locator("#for-user table").first.locator("td b")).to_have_text(
+        ["2"]
+    )  # and not the item that nobody likes
     choose(page, "Item", "2")
     expect(page.locator("#for-item tr", has_text="All reviews").locator(".figure")).to_have_text(
         ["1", "18.00"]

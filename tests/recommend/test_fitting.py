@@ -80,7 +80,7 @@ def test_a_new_item_is_recommended_from_its_text(shop):
     new = {"user": "newcomer", "item": "new", "rating": None, "text": shop.text(2, 0, 5)}
     with_vectors = shop.fit(new)
     assert with_vectors.similar("new", k=1)[0]["similar_item"] == "2-0"
-    assert ("new", "personal") in [(row["item"], row["source"]) for row in with_vectors.top("u2", k=8)]
+    assert ("new", "indirect") in [(row["item"], row["source"]) for row in with_vectors.top("u2", k=8)]
     assert shop.fit(new, content_weight=0).similar("new") == []
 
 
@@ -151,12 +151,30 @@ def test_rows_without_an_id_or_with_no_stars_out_of_five_are_left_out_and_counte
     assert fitted.counts == clean.counts | {"missing_users": 2, "missing_items": 1, "zero_ratings": 1}
     assert (fitted.users, fitted.items, fitted.reviews()[0]["row"]) == (clean.users, clean.items, 5)
     assert column(fitted, "weight") == pytest.approx(column(clean, "weight"), abs=0.05)
-    assert (
-        "2 rows with no user (or a shared or masked name), 1 row with no item, 1 row with a rating of 0"
-        in caplog.text
-    )
-    with pytest.raises(InputError, match="no rows that can be used: 2 rows with no user"):
+    assert "Left out 2 rows (no user, or a shared or masked name): rows 1, 2." in caplog.text
+    with pytest.raises(InputError, match="no rows that can be used: 2 rows .no user"):
         shop.fit(rows=broken)
+
+
+def test_every_row_is_accounted_for_by_number_id_and_cause_after_loading(shop, tmp_path):
+    first, lie = shop.rows[0], {"user": "liar", "item": "0-0", "rating": 5, "text": shop.text(0, 0, 1)}
+    faults = [{"user": "a***z"}, {"item": None}, {"user": "x", "rating": 0}, {"rating": 2}, lie]
+    rows = [{**first, **fault} for fault in faults] + shop.rows
+    shop.fit(rows=[{"review_id": f"r{n}", **row} for n, row in enumerate(rows, 1)], output=tmp_path)
+    loaded = Recommender.load(tmp_path)
+    assert [[one[name] for name in ("row", "id", "user", "left_out")] for one in loaded.left_out()[:5]] == [
+        [1, "r1", None, "no user, or a shared or masked name"],
+        [2, "r2", "u0", "no item"],
+        [3, "r3", "x", "a rating of 0"],
+        [4, "r4", "u0", "the user reviewed the item again"],
+        [5, "r5", "liar", "stars and words disagree"],
+    ]
+    every = loaded.reviews(unused=True)
+    assert [(one["row"], one["id"]) for one in every] == [(n, f"r{n}") for n in range(1, len(rows) + 1)]
+    assert [one for one in every if not one["reliable"]] == loaded.left_out()
+    assert all(one["reliable"] == (one["left_out"] is None) for one in every)
+    assert (loaded.reviews(), loaded.reviews("x", unused=True)) == (every[4:], every[2:3])
+    assert [one["row"] for one in loaded.reviews("u0", unused=True)] == [2, 4, 6, 7, 8, 9, 10]
 
 
 def test_a_full_disk_is_named_and_the_old_fit_is_kept(tmp_path):
@@ -226,7 +244,7 @@ def test_a_folder_of_other_things_is_not_written_in(shop, tmp_path):
         shop.fit(output=tmp_path)
 
 
-@pytest.mark.parametrize(("settings", "message"), [('{"format_version": 3}', "upgrade"), ("{", "damaged")])
+@pytest.mark.parametrize(("settings", "message"), [('{"format_version": 4}', "upgrade"), ("{", "damaged")])
 def test_a_newer_or_damaged_folder_is_refused(tmp_path, settings, message):
     (tmp_path / "recommender.json").write_text(settings)
     with pytest.raises(InputError, match=message):

@@ -4,7 +4,9 @@ import cornac
 import numpy as np
 import pytest
 
-from mmreview import InputError, Recommender, fit_recommender
+from mmreview import InputError, Recommender, add_items, fit_recommender
+
+FEATURES = {"text_encoder": "features"}
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +27,80 @@ def test_users_get_unseen_items_of_their_own_shelf_because_of_their_own(recommen
             assert row["item"].startswith(f"{int(user[1:]) % 4}-")
             assert row["item"] not in own
             assert row["because"] and set(row["because"]) <= own
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_reason_holds_in_the_raw_ratings_of_a_random_shop(shop, seed):
+    """All reviews say much the same, all listings share stock words, and only an aisle's are alike."""
+    random = np.random.default_rng(seed)
+    aisles = {f"i{n}": ("tea", "socks", "cables", "soap", "paint", "toys")[n % 6] for n in range(14)}
+    items = [
+        {"item": item, "item_title": f"Acme premium {aisle}", "item_category": f"Shop > {aisle}"}
+        for item, aisle in aisles.items()
+    ]
+    rows = [
+        {"user": f"u{user}", "item": f"i{item}", "rating": int(stars), "text": shop.text(0, 0, stars)}
+        for user in range(random.integers(6, 20))
+        for item in random.choice(12, random.integers(1, 5), replace=False)
+        for stars in random.choice([1, 2, 3, 4, 5], 1, p=[0.15, 0.1, 0.15, 0.2, 0.4])
+    ]
+    rows += [{**row, "rating": 1, "text": shop.text(0, 0, 1)} for row in rows[::9]]
+    rows += [{**row, "rating": 5, "text": shop.text(0, 0, 1)} for row in rows[1::9]]
+    described = seed % 2
+    fitted = shop.fit(rows=rows, items=items if described else None, content_weight=12, weighted=seed < 6)
+
+    doubted = {one["row"] for one in fitted.left_out()}
+    latest = {(row["user"], row["item"]): (n, row["rating"]) for n, row in enumerate(rows, 1)}
+    likes = {pair for pair, (n, stars) in latest.items() if stars >= 4 and n not in doubted}
+
+    def tie(one, other):
+        if any((user, other) in likes for user, item in likes if item == one):
+            return "customers"
+        return "listings" if described and aisles[one] == aisles[other] else "indirect"
+
+    basket = fitted.items[::3]
+    top = fitted.top(k=20) + fitted.top(among=fitted.items, k=20) + fitted.top(basket=basket)
+    for row in top:
+        for reason in row["because"]:
+            assert reason in basket if row["user"] == "basket" else (row["user"], reason) in likes
+            assert tie(reason, row["item"]) != "indirect" and row["score"] > 0
+        assert row["source"] in (("personal", "new") if row["because"] else ("indirect", "popular", "new"))
+    assert {"personal", "indirect"} <= {row["source"] for row in top}
+    assert all(row["source"] == tie(row["item"], row["similar_item"]) for row in fitted.similar())
+
+
+def test_an_item_that_adds_next_to_nothing_is_no_reason():
+    crowd = [(f"c{n}", item, 5) for n in range(40) for item in ("tent", "lamp")]
+    fitted = ratings(*crowd, ("a", "mug", 5), ("a", "lamp", 5), ("b", "mug", 5), ("b", "tent", 5))
+    assert (fitted.top("b")[0]["item"], fitted.top("b")[0]["because"]) == ("lamp", ["tent"])
+
+
+def test_listings_that_are_all_the_same_are_no_reason():
+    items = [{"item": item, "item_category": "Shop"} for item in ("x", "y", "new")]
+    fitted = fit_recommender([{"user": item, "item": item} for item in "xy"], items=items)
+    assert [(row["because"], row["source"]) for row in fitted.top("x", among="new")] == [([], "new")]
+
+
+def test_titles_come_from_the_items_then_from_the_reviews_and_from_additions(tmp_path):
+    rows = [
+        {"user": user, "item": item, "item_title": title}
+        for user, item, title in [("a", 1, "Old tent"), ("a", 2, "Lamp"), ("b", 1, None), ("b", 3, None)]
+    ]
+    assert [row["item_title"] for row in fit_recommender(rows, **FEATURES).ratings()] == [
+        "Old tent",
+        "Lamp",
+        None,
+    ]
+    fit_recommender(rows, tmp_path, items=[{"item": "1.0", "title": "Tent"}], **FEATURES)
+    [row] = Recommender.load(tmp_path).top("b")
+    assert (row["item_title"], row["because_titles"]) == ("Lamp", ["Tent"])
+    add_items(tmp_path, [{"item": 1, "title": "Dome tent"}, {"item": 4, "title": "Stove"}])
+    added = Recommender.load(tmp_path)
+    assert [row["item_title"] for row in added.ratings()] == ["Dome tent", "Lamp", None, "Stove"]
+    assert [row["item_title"] for row in added.reviews("b")] == ["Dome tent", None]
+    assert [(row["item_title"], row["similar_title"]) for row in added.similar(2, k=1)] == [
+        ("Lamp", "Dome tent")
+    ]
 
 
 def test_asking_for_more_than_there_is_gives_each_unseen_item_once(recommender):

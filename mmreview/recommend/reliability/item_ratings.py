@@ -15,10 +15,11 @@ class ItemRating(TypedDict):
     reliable_reviews: int
     reliable_rating: float | None
     reliability: float
+    item_title: str | None
 
 
 def item_ratings(
-    reviews: Reviews, judged: Mapping[str, np.ndarray], items: Iterable[int]
+    reviews: Reviews, judged: Mapping[str, np.ndarray], titles: Mapping[str, str], items: Iterable[int]
 ) -> list[ItemRating]:
     """For the items at these positions."""
     reliable, size = judged["reliable"], len(reviews.item_ids)
@@ -36,6 +37,7 @@ def item_ratings(
             "reliable_reviews": int(reliable_counts[item]),
             "reliable_rating": optional(trusted[item]),
             "reliability": rounded(reliabilities[item]),
+            "item_title": titles.get(reviews.item_ids[item]),
         }
         for item in items
     ]

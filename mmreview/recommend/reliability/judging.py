@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -20,7 +20,7 @@ from mmreview.model.modeling import ConflictiveModel
 from mmreview.recommend.reliability.encoding import load_text_encoder, text_modality
 from mmreview.recommend.reliability.features import Photos, View, extract
 from mmreview.recommend.reliability.preferences import fit_star_model
-from mmreview.recommend.reviews import LeftOut, Reviews, note_ids_alone, read_reviews, read_views
+from mmreview.recommend.reviews import CAUSES, Ledger, Reviews, note_ids_alone, read_reviews, read_views
 from mmreview.store.records import Record
 
 _log = logging.getLogger("mmreview")
@@ -44,6 +44,7 @@ class Judgement:
     views: dict[str, View]
     words: sparse.csr_array
     model: ConflictiveModel
+    ledger: Ledger
 
     @property
     def reliability(self) -> np.ndarray:
@@ -53,23 +54,27 @@ class Judgement:
 
 @dataclass(frozen=True)
 class _Audited:
-    """What the audit's records say of N reviews: arrays ``[N]``, and by position the photos at fault."""
+    """What the audit's records say of N reviews: arrays ``[N]``, and by position the faults."""
 
     judged: dict[str, np.ndarray]
     wrong_photos: dict[int, set[int]]
+    causes: dict[str, list[int]]
 
     @classmethod
     def of(cls, records: Iterable[Record], size: int) -> "_Audited":
         """Without records, nothing is in doubt."""
         numbers, wrong = np.zeros((5, size), np.float32), {}
+        causes: dict[str, list[int]] = {}
         for position, record in enumerate(records):
             doubts = [record.doubt(check) for check in ("stars", "listing", "reuse")]
-            numbers[:, position] = *doubts, 1 - record.reliability, record.cause is not None
+            numbers[:, position] = *doubts, 1 - record.reliability, (cause := record.cause) is not None
+            if cause is not None:
+                causes.setdefault(cause, []).append(position)
             if photos := record.wrong_photos:
                 wrong[position] = photos
         conflict, stray, copied, doubt, left_out = numbers
         judged = {"conflict": conflict, "relevance": 1 - stray, "copied": copied}
-        return cls(judged | {"reliability": 1 - doubt, "reliable": left_out == 0}, wrong)
+        return cls(judged | {"reliability": 1 - doubt, "reliable": left_out == 0}, wrong, causes)
 
 
 def judge_reviews(
@@ -87,7 +92,7 @@ def judge_reviews(
     texts = [name for name in columns if columns[name] == "text"]
     unchecked = dict.fromkeys(() if photos == "image" else ("image", "item_image"))
     source = auditor.source(table, items, {**columns, **unchecked})
-    reviews, left_out, scale = read_reviews(table, source.scale or Scale.up_to(5), texts, source.stock)
+    reviews, ledger, scale = read_reviews(table, source.scale or Scale.up_to(5), texts, source.stock)
     source.note_unread()
     if source.scale:
         _log.info(source.scale.note)
@@ -111,6 +116,9 @@ def judge_reviews(
         records = auditor.records(source, progress)
         kept = replace(records, places=[records.places[row - 1] for row in reviews.rows])
         audited = _Audited.of(kept, len(reviews))
+    doubted = {cause: reviews.rows[positions].tolist() for cause, positions in audited.causes.items()}
+    ledger = replace(ledger, causes=ledger.causes | doubted)
+    ledger.note(table.notes)
     photo_counts = {}
     if columns.get("image") == "image":
         shown = Photos(auditor.models, audited.wrong_photos, len(reviews))
@@ -128,8 +136,8 @@ def judge_reviews(
         "preference": liked.preference,
         "reliability": audited.judged["reliability"] * sureness,
     }
-    counts = _count(reviews, left_out, views.get("text"), judged) | photo_counts
-    return Judgement(reviews, scale, judged, counts, views, words, model)
+    counts = _count(reviews, ledger, views.get("text"), judged) | photo_counts
+    return Judgement(reviews, scale, judged, counts, views, words, model, ledger)
 
 
 def _blank_view(
@@ -142,20 +150,20 @@ def _blank_view(
 
 
 def _count(
-    reviews: Reviews, left_out: LeftOut, text: View | None, judged: dict[str, np.ndarray]
+    reviews: Reviews, ledger: Ledger, text: View | None, judged: dict[str, np.ndarray]
 ) -> dict[str, int]:
     return {
         "reviews": len(reviews),
         "users": len(reviews.user_ids),
         "items": len(reviews.item_ids),
-        "repeated_pairs": left_out.repeated_pairs,
+        "repeated_pairs": 0,
         "missing_ratings": int(np.isnan(reviews.ratings).sum()),
         "empty_texts": len(reviews) - (0 if text is None else int(text.weights.sum())),
         "conflictive": int((judged["conflict"] > THRESHOLD).sum()),
         "unrelated": int((judged["relevance"] < 0.5).sum()),
         "copied": int((judged["copied"] > THRESHOLD).sum()),
         "unreliable": int((~judged["reliable"]).sum()),
-    } | {cause: count for cause, count in asdict(left_out).items() if count}
+    } | {name: len(ledger.causes[cause]) for name, cause in CAUSES.items() if cause in ledger.causes}
 
 
 def _values(table: Table, name: str, modality: str) -> Iterator[object]:
