@@ -38,6 +38,7 @@ _WORDING = Wording(
 )
 
 _Page = Callable[[Recommender, str], str]
+_Names = Callable[[Recommender], dict[str, str | None]]  # the ids to suggest, with their titles
 
 
 @dataclass
@@ -86,9 +87,7 @@ def add_tab(
 class _Lookup:
     """A box for a user's or an item's id, with what the recommender has on it."""
 
-    def __init__(
-        self, label: str, names: Callable[[Recommender], list[str]], page: _Page, shared: Recommender | None
-    ) -> None:
+    def __init__(self, label: str, names: _Names, page: _Page, shared: Recommender | None) -> None:
         self._label, self._names, self._page = label, names, page
         name, ids, answer = self._start(shared) if shared else ("", "", "")
         self.box = gr.Textbox(name, label=label, max_lines=1, elem_id=label, elem_classes="mm-suggests")
@@ -109,15 +108,19 @@ class _Lookup:
 
     def _start(self, recommender: Recommender) -> tuple[str, str, str]:
         names = self._names(recommender)
-        ids = _html("suggestions", f"{self._label}-list", names[:_SUGGESTED])
-        return names[0], ids, self.answer(recommender, names[0])
+        first, ids = next(iter(names)), _html("suggestions", f"{self._label}-list", names)
+        return first, ids, self.answer(recommender, first)
 
 
 def _add_lookups(shared: Recommender | None) -> tuple[_Lookup, _Lookup]:
     with gr.Column(scale=3, min_width=300):
-        user = _Lookup("User", lambda one: one.users, _user_page, shared)
+        user = _Lookup("User", lambda one: dict.fromkeys(one.users[:_SUGGESTED]), _user_page, shared)
     with gr.Column(scale=2, min_width=300):
-        return user, _Lookup("Item", lambda one: one.items, _item_page, shared)
+        return user, _Lookup("Item", _titles, _item_page, shared)
+
+
+def _titles(recommender: Recommender) -> dict[str, str | None]:
+    return {one["item"]: one["item_title"] for one in recommender.ratings(recommender.items[:_SUGGESTED])}
 
 
 def _summary(recommender: Recommender, scale: Scale | None = None) -> str:

@@ -34,7 +34,7 @@ def test_a_fitted_folder_checks_stars_and_recommends(serve, visit, examples, tmp
     expect(page.locator("#for-item td b").first).to_contain_text(MARKUP)
     page.locator("#fitted summary", has_text="left out: stars and words disagree").click()
     expect(page.locator("#fitted tr", has_text="liar").locator("td").first).to_have_text(
-        f"{len(rows)} {MARKUP}"
+        f"{len(rows)} (id {MARKUP})"
     )
     choose(page, "User", "liar")
     expect(page.locator("#for-user tr", has_text="stars and words disagree")).to_contain_text(MARKUP)

@@ -69,6 +69,16 @@ def test_every_reason_holds_in_the_raw_ratings_of_a_random_shop(shop, seed):
     assert all(row["source"] == tie(row["item"], row["similar_item"]) for row in fitted.similar())
 
 
+def test_a_flagged_like_is_no_reason_even_where_it_steers_the_list(shop):
+    rows = [
+        {"user": user, "item": "0-0", "rating": 5, "text": shop.text(shelf, 0, 5)}
+        for user, shelf in (("honest", 0), ("stray", 2))
+    ]
+    fitted = shop.fit(*rows, weighted=False)
+    assert fitted.reviews("stray")[0]["left_out"] == "about something else"
+    assert [row["because"] for row in fitted.top(["honest", "stray"], k=1)] == [["0-0"], []]
+
+
 def test_an_item_that_adds_next_to_nothing_is_no_reason():
     crowd = [(f"c{n}", item, 5) for n in range(40) for item in ("tent", "lamp")]
     fitted = ratings(*crowd, ("a", "mug", 5), ("a", "lamp", 5), ("b", "mug", 5), ("b", "tent", 5))
