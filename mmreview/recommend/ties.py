@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from mmreview.recommend.ranking.ease import Ease
 from mmreview.recommend.saving import Fitted
 
 _ALIKE = 0.25  # of the way from the shop's usual pair of listings to two that are the same
@@ -33,8 +32,8 @@ class Ties:
         """``[S, T]``: whether their descriptions are alike, beyond what most in the shop have in common."""
         alike = np.zeros((len(sources), len(targets)), bool)
         if likeness := self._likeness:
-            (rows, own), (columns, other) = likeness._rows_of(sources), likeness._rows_of(targets)
-            alike[np.ix_(rows, columns)] = _cosines(likeness.ease, own, other) > self._least_cosine
+            (rows, own), (columns, other) = likeness.rows_of(sources), likeness.rows_of(targets)
+            alike[np.ix_(rows, columns)] = self._cosines(own, other) > self._least_cosine
         return alike
 
     @cached_property
@@ -45,20 +44,19 @@ class Ties:
 
     @cached_property
     def _least_cosine(self) -> float:
-        assert self._likeness
-        some = np.random.default_rng(0).permutation(len(self._likeness.items))[:_SAMPLE]
-        pairs = _cosines(self._likeness.ease, some, some)[np.triu_indices(len(some), 1)]
+        some = np.random.default_rng(0).permutation(len(self._lengths))[:_SAMPLE]
+        pairs = self._cosines(some, some)[np.triu_indices(len(some), 1)]
         usual = max(0.0, float(np.median(pairs))) if len(pairs) else 0.0
         return usual + max(_ALIKE * (1 - usual), 1e-3)
 
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        assert self._likeness
+        ease = self._likeness.ease
+        return np.sqrt(ease.links.power(2).sum(1) + np.square(ease.vectors).sum(1)).clip(1e-6)
 
-def _cosines(ease: Ease, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    links, vectors = (
-        (ease.links[sources], ease.links[targets]),
-        (ease.vectors[sources], ease.vectors[targets]),
-    )
-    squares = (
-        terms.power(2).sum(1) + np.square(rest).sum(1) for terms, rest in zip(links, vectors, strict=True)
-    )
-    products = (links[0] @ links[1].T).toarray() + vectors[0] @ vectors[1].T
-    return products / np.sqrt(np.outer(*squares)).clip(1e-12)
+    def _cosines(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
+        assert self._likeness
+        terms, vectors = self._likeness.ease.links, self._likeness.ease.vectors
+        products = (terms[own] @ terms[other].T).toarray() + vectors[own] @ vectors[other].T
+        return products / np.outer(self._lengths[own], self._lengths[other])
