@@ -19,7 +19,8 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         "summarize",
         help="say what each item's reviews praise and complain of",
         description="For each item, from its reliable reviews: what is praised and complained of, with "
-        "counts, quotations and rows; where reviewers disagree; the best photos; and its reliable rating.",
+        "counts, quotations and ids; where reviewers disagree; what is getting better or worse; the best "
+        "photos; and its reliable rating, with and without incentivised reviews.",
     )
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("file", metavar="FILE", nargs="?", help="reviews, in any format that audit reads")
@@ -30,6 +31,9 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--report", metavar="R.html", help="also write the page")
     add_items_option(parser)
     parser.add_argument("--only", nargs="+", metavar="ITEM", help="summarise these items (default: all)")
+    parser.add_argument(
+        "--topics", nargs="+", metavar="NAME", help="your own topics (default: found in the export)"
+    )
     add_table_options(parser, ("text", "title", "image", "rating", "user", "item", "time"))
     models = add_reliability_options(parser)
     models.add_argument(
@@ -42,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     from mmreview.summarize.summarizing import summarize_reviews
 
     options = reliability_options(arguments) | {
-        name: getattr(arguments, name) for name in ("only", "report", "model")
+        name: getattr(arguments, name) for name in ("only", "topics", "report", "model")
     }
     with notes_once() as show:
         [table], items = open_sources(arguments, "export.csv"), open_items(arguments)

@@ -1,25 +1,36 @@
-"""Sort an export's reviews by item, and into the reliable and the rest, as the audit's records have it."""
+"""Sort an export's rows by item, and as the audit's records have it, and read the reliable ones."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from statistics import fmean
+from typing import NamedTuple
 
 from mmreview.batch.audit.input import AuditInput, review_of
-from mmreview.batch.audit.opening import Auditor
 from mmreview.batch.batches import Item
 from mmreview.batch.engine import Progress
 from mmreview.batch.pages import PHOTOS_SHOWN
+from mmreview.batch.trends.arrays import day_of, is_plausible
 from mmreview.checks.interface import Review, whole_id
+from mmreview.checks.models import Models
 from mmreview.checks.stars.scales import Scale, readable_rating
 from mmreview.data.hints import note_look_alike
 from mmreview.data.notes import Note
+from mmreview.data.writing import batched
 from mmreview.model.errors import InputError
 from mmreview.store.records import Record
-from mmreview.summarize.remarks import Voice
+from mmreview.summarize.changes import Dated
+from mmreview.summarize.remarks import read_remarks
+from mmreview.summarize.spool import Spool
 
 NO_ITEM = "(no item)"
+INCENTIVE = "incentive"  # the content check's code, which is a note or a cause
+_CUT, _NOT_ASKED = "could not be read whole", "of an item that was not asked for"
+NO_WORDS, _NO_OPINION, _DOUBTED = "no words", "no opinion found", "perhaps about something else"
 _DOUBT = 0.25  # the listing check's conflict from which a review is not quoted
 _MAX_PHOTOS = 24  # of an item, among which the best are chosen
+_BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -29,28 +40,28 @@ class PostedPhoto:
     row: int
     index: int
     name: str | None
-    source: object
+    held: object
     fits: bool
+    user: str | None
 
 
 @dataclass
 class ItemReviews:
-    """One item.
+    """One item, or the whole export, without any text. Photos are as the spool has them held.
 
     Attributes:
         ratings: By row, for all its reviews: the rating on the export's scale, or None.
-        voices: By row, the reliable reviews.
-        authors: Their users.
-        left_out: By cause, the other rows.
+        left_out: By cause, the rows that are not ``reliable``.
         notes: By code, the reliable reviews that have that note.
         listed: The listing's photos.
     """
 
+    number: int = 0
     title: str | None = None
-    listed: tuple[object, ...] = ()
+    listed: Sequence[object] = ()
     ratings: dict[int, float | None] = field(default_factory=dict)
-    voices: dict[int, Voice] = field(default_factory=dict)
-    authors: set[str | None] = field(default_factory=set)
+    reliable: list[int] = field(default_factory=list)
+    dated: list[Dated] = field(default_factory=list)
     left_out: dict[str, list[int]] = field(default_factory=dict)
     notes: dict[str, list[int]] = field(default_factory=dict)
     photos: list[PostedPhoto] = field(default_factory=list)
@@ -60,54 +71,132 @@ class ItemReviews:
         given = [rating for row in rows if (rating := self.ratings[row]) is not None]
         return float(f"{fmean(given):.6g}") if given else None
 
-    def add(self, item: Item, review: Review, record: Record, rating: float | None, scale: Scale) -> None:
-        row, listing = record.result.row, record.result.listing
-        self.title, self.listed = review.item_title or self.title, review.item_image or self.listed
-        self.ratings[row], self.warning = rating, listing.reason if listing and listing.flagged else None
-        if cause := item.fault or record.cause:
+    def add(self, review: Review, record: Record, rating: float | None, cause: str | None, item: int) -> None:
+        row, codes = record.result.row, dict.fromkeys(note.finding.code for note in record.result.notes)
+        self.ratings[row] = rating
+        if cause:
             self.left_out.setdefault(cause, []).append(row)
             return
-        stars = 0.0 if rating is None else scale.side(rating)
-        self.voices[row] = Voice(review.words, stars, record.doubt("listing") > _DOUBT)
-        self.authors.add(review.user)
-        wrong, fitting = record.wrong_photos, record.result.fitting_photos
-        for note in record.result.notes:
-            self.notes.setdefault(note.finding.code, []).append(row)
-            wrong.update(note.finding.photos)
+        self.reliable.append(row)
+        for code in codes:
+            self.notes.setdefault(code, []).append(row)
+        if review.words and review.time and is_plausible(review.time):
+            day = day_of(datetime.fromtimestamp(review.time, UTC).date())
+            self.dated.append(Dated(row, day, len(review.words.encode()), 2 * item + (INCENTIVE in codes)))
+
+    def describe(self, review: Review, record: Record, spool: Spool) -> None:
+        self.title, listing = review.item_title or self.title, record.result.listing
+        self.listed = self.listed or [*map(spool.put_photo, review.item_image)]
+        self.warning = listing.reason if listing and listing.flagged else self.warning
+
+    def add_photos(self, item: Item, review: Review, record: Record, spool: Spool) -> None:
+        result = record.result
+        wrong = record.wrong_photos.union(*(note.finding.photos for note in result.notes))
         for index, name in enumerate(item.photos.get("image", [])[:PHOTOS_SHOWN]):
             if index not in wrong and len(self.photos) < _MAX_PHOTOS:
-                self.photos.append(PostedPhoto(row, index, name, review.image[index], index in fitting))
+                held, fits = spool.put_photo(review.image[index]), index in result.fitting_photos
+                self.photos.append(PostedPhoto(result.row, index, name, held, fits, review.user))
 
 
-def by_item(
-    source: AuditInput, only: Collection[str] | None, auditor: Auditor, progress: Progress | None
-) -> tuple[dict[str, ItemReviews], Scale]:
-    """The items, or ``only`` these, and the ratings' scale."""
-    table, unnamed = source.table, _unnamed(source)
+class _Voice(NamedTuple):
+    """A reliable review without its photos, and its words as they were ``written``."""
 
-    def name_of(item: Item) -> str | None:
-        """A row that can't be read whole is of no known item. A note counts those."""
-        return None if item.fault and unnamed == NO_ITEM else review_of(item.review).item or unnamed
+    item: str
+    row: int
+    doubted: bool
+    review: Review
+    stars: float
+    written: str
 
-    names = dict.fromkeys(filter(None, map(name_of, source)))
-    only = [whole_id(name) or name for name in only or ()]
-    if not names:
-        raise InputError(f"{table.name} has no rows")
-    if unknown := [item for item in only if item not in names]:
-        raise InputError(f"{table.name} has no item {unknown[0]!r}; its first is {next(iter(names))!r}")
-    scale = source.scale or Scale.up_to(5)
-    items, unusable = {name: ItemReviews() for name in only or names}, []
-    for item, record in zip(source, auditor.records(source, progress), strict=True):
-        review = source.review(item)
-        rating = scale.place(given) if (given := readable_rating(review.rating)) else None
-        if rating is None and review.rating is not None and not (given and given.value == 0):
-            unusable.append(record.result.row)
-        if own := items.get(name_of(item) or ""):
-            own.add(item, review, record, rating, scale)
-    if unusable:
-        cause = f"Ratings that are not on the scale of {scale} count as none: {len(unusable)}"
-        table.notes.add(Note(f"{cause}, the first in row {unusable[0]}"))
-    return items, scale
+
+class Sorting:
+    """All the items of an export, or ``only`` these.
+
+    Attributes:
+        export: All rows together.
+        ids: By row, the review's id, or its row where that is missing or not the only one.
+        authors: Of the reviews that were read.
+        silences: By row, why a reliable review would be in no statement.
+    """
+
+    def __init__(self, source: AuditInput, only: Collection[str] | None, spool: Spool) -> None:
+        self._source, self._spool, self._unnamed = source, spool, _unnamed(source)
+        names, ids = dict[str, None](), []
+        for item in source:
+            names |= dict.fromkeys(filter(None, [self._name_of(item)]))
+            ids.append(review_of(item.review).id)
+        file, only = source.table.name, [whole_id(name) or name for name in only or ()]
+        if not names:
+            raise InputError(f"{file} has no rows")
+        if unknown := [item for item in only if item not in names]:
+            raise InputError(f"{file} has no item {unknown[0]!r}; its first is {next(iter(names))!r}")
+        uses, self.authors = Counter(ids), set[str | None]()
+        self.ids = {row: one if one and uses[one] == 1 else f"row {row}" for row, one in enumerate(ids, 1)}
+        self.items = {name: ItemReviews(number) for number, name in enumerate(only or names)}
+        self.export, self.scale, self.silences = (
+            ItemReviews(),
+            source.scale or Scale.up_to(5),
+            dict[int, str](),
+        )
+
+    def read(self, records: Iterable[Record], models: Models, progress: Progress) -> None:
+        """The remarks go into the spool."""
+        progress(0, len(self.ids))
+        for batch in batched(self._voices(records), _BATCH):
+            # Apart, as `forget` erases for anyone what was cached along with an unknown author's.
+            for is_known in {bool(one.review.user) for one in batch}:
+                voices = [one for one in batch if bool(one.review.user) == is_known]
+                with models.features.by(one.review.user for one in voices):
+                    found = read_remarks(
+                        [one.review for one in voices], [one.stars for one in voices], models
+                    )
+                for one, remarks in zip(voices, found, strict=True):
+                    self._spool.add(one.item, one.row, one.doubted, remarks, one.written)
+                    self.silences[one.row] = _DOUBTED if remarks else _NO_OPINION
+            self.authors.update(one.review.user for one in batch)
+            progress(batch[-1].row, len(self.ids))
+        progress(len(self.ids), len(self.ids))
+
+    def _voices(self, records: Iterable[Record]) -> Iterator[_Voice]:
+        """Every row is sorted on the way."""
+        unusable = []
+        for item, record in zip(self._source, records, strict=True):
+            row, review, name = record.result.row, self._source.review(item), self._name_of(item) or ""
+            rating = self.scale.place(given) if (given := readable_rating(review.rating)) else None
+            if rating is None and review.rating is not None and not (given and given.value == 0):
+                unusable.append(row)
+            if not (own := self.items.get(name)):
+                self.export.add(review, record, None, _CUT if item.fault else _NOT_ASKED, 0)
+                continue
+            cause = _CUT if item.fault else record.cause
+            own.describe(review, record, self._spool)
+            for one in (own, self.export):
+                one.add(review, record, rating, cause, own.number)
+            if not cause:
+                own.add_photos(item, review, record, self._spool)
+                self.silences[row] = NO_WORDS
+            if review.words and not cause:
+                stars, doubted = (
+                    0.0 if rating is None else self.scale.side(rating),
+                    record.doubt("listing") > _DOUBT,
+                )
+                yield _Voice(
+                    name,
+                    row,
+                    doubted,
+                    replace(review, image=(), item_image=()),
+                    stars,
+                    review_of(item.review).words,
+                )
+        if unusable:
+            cause = f"Ratings that are not on the scale of {self.scale} count as none: {len(unusable)}"
+            self._source.table.notes.add(Note(f"{cause}, the first in row {unusable[0]}"))
+
+    def _name_of(self, item: Item) -> str | None:
+        """A row that can't be read whole is of no known item."""
+        return (
+            None if item.fault and self._unnamed == NO_ITEM else review_of(item.review).item or self._unnamed
+        )
 
 
 def _unnamed(source: AuditInput) -> str:

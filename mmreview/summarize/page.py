@@ -5,32 +5,45 @@ from importlib import resources
 from pathlib import Path
 
 from mmreview import __version__
-from mmreview.batch.pages import STYLE, quote, templates, thumbnail
-from mmreview.batch.summary import plural
+from mmreview.batch.pages import STYLE, templates, thumbnail
 from mmreview.data.replacing import replacing
+from mmreview.summarize.items import NO_WORDS
+from mmreview.summarize.spool import Spool
 from mmreview.summarize.summaries import Summaries
 
-# With the cuts in the template, these keep the page under 30 MB.
-ITEMS_SHOWN = 300
+MAX_BYTES = 30_000_000  # past which reviews are listed by their ids alone
+_ITEMS_SHOWN = 300
 _COMPLAINTS_SHOWN = 6
+_TOPICS_COMPARED = 7
 
 
-def write_page(summaries: Summaries, path: Path, source: str, listed: Mapping[str, Sequence[object]]) -> None:
+def write_page(
+    summaries: Summaries, path: Path, source: str, listed: Mapping[str, Sequence[object]], spool: Spool
+) -> None:
     """``listed`` has each listing's own photos. The items with the most reviews come first."""
-    shown = sorted(summaries.items.values(), key=lambda one: -one.reviews)[:ITEMS_SHOWN]
-    environment = templates(__package__)
-    environment.filters["plural"] = plural
-    html = environment.get_template("summaries.html").render(
-        summaries=summaries,
-        shown=shown,
-        anchors={one.item: f"item-{number}" for number, one in enumerate(shown, 1)},
-        pictures={one.item: thumbnail(photo) for one in shown for photo in listed[one.item][:1]},
-        commonest=summaries.commonest_complaints(_COMPLAINTS_SHOWN) if len(shown) > 1 else [],
-        in_sentence=quote,
-        source=source,
-        style=STYLE
-        + (resources.files(__package__) / "templates" / "summaries.css").read_text(encoding="utf-8"),
-        version=__version__,
-    )
+    shown = sorted(summaries.items.values(), key=lambda one: -one.reviews)[:_ITEMS_SHOWN]
+    style = (resources.files(__package__) / "templates" / "summaries.css").read_text(encoding="utf-8")
+    template = templates(__package__).get_template("summaries.html")
+    values = {
+        "summaries": summaries,
+        "shown": shown,
+        "anchors": {one.item: f"item-{number}" for number, one in enumerate(shown, 1)},
+        "pictures": {
+            one.item: thumbnail(spool.photo(held)) for one in shown for held in listed[one.item][:1]
+        },
+        "commonest": summaries.commonest_complaints(_COMPLAINTS_SHOWN),
+        "compared": list(summaries.topics)[:_TOPICS_COMPARED],
+        "no_words": NO_WORDS,
+        "source": source,
+        "style": STYLE + style,
+        "version": __version__,
+    }
     with replacing(path) as file:
-        file.write(html.encode(errors="replace"))
+        for sentence_of in (spool.best, None):
+            file.truncate(file.seek(0))
+            size = 0
+            for part in template.generate(values, sentence_of=sentence_of):
+                if (size := size + file.write(part.encode(errors="replace"))) > MAX_BYTES and sentence_of:
+                    break
+            else:
+                return

@@ -12,7 +12,8 @@ from mmreview.checks.wording import unit_rows
 from mmreview.data.notes import Note, Notes
 from mmreview.model.errors import InputError
 from mmreview.summarize.items import ItemReviews, PostedPhoto
-from mmreview.summarize.summaries import CustomerPhoto
+from mmreview.summarize.records import CustomerPhoto
+from mmreview.summarize.spool import Spool
 
 # Cosines between photos: of one kind of thing, and of one view of it.
 _ALIKE, _SAME_VIEW = 0.7, 0.95
@@ -26,18 +27,23 @@ class Candidate:
     vector: np.ndarray
 
 
-def choose_photos(items: Sequence[ItemReviews], models: Models, notes: Notes) -> list[list[CustomerPhoto]]:
+def choose_photos(
+    items: Sequence[ItemReviews], spool: Spool, models: Models, notes: Notes
+) -> list[list[CustomerPhoto]]:
     """For each item. One of the ``notes`` counts those that can't be read."""
     chosen, faults = [], []
     for item in items:
-        with models.features.by(item.authors):
-            vectors = models.photos([one.source for one in item.photos])
+        with models.features.by(one.user for one in item.photos):
+            vectors = models.photos([spool.photo(one.held) for one in item.photos])
         read = list(zip(item.photos, vectors, strict=True))
         faults += [f"row {one.row}: {found}" for one, found in read if isinstance(found, InputError)]
         candidates = [
             Candidate(one, unit_rows(found)) for one, found in read if isinstance(found, np.ndarray)
         ]
-        chosen.append(_best(candidates, item.listed, models))
+        best = _best(candidates, [*map(spool.photo, item.listed)], models)
+        chosen.append(
+            [CustomerPhoto(one.row, one.index, one.name, thumbnail(spool.photo(one.held))) for one in best]
+        )
     if faults:
         first = faults[0][:300].removesuffix(".")
         cause = f"Left out {plural(len(faults), 'photo')} that could not be read. The first, in {first}"
@@ -46,7 +52,7 @@ def choose_photos(items: Sequence[ItemReviews], models: Models, notes: Notes) ->
     return chosen
 
 
-def _best(candidates: Sequence[Candidate], listed: Sequence[object], models: Models) -> list[CustomerPhoto]:
+def _best(candidates: Sequence[Candidate], listed: Sequence[object], models: Models) -> list[PostedPhoto]:
     """Those most like the ``listed`` photos and other customers', from different reviews where possible.
 
     A photo that the check could not match with any words, such as a receipt, must look like one of those.
@@ -68,5 +74,4 @@ def _best(candidates: Sequence[Candidate], listed: Sequence[object], models: Mod
         best = min(ranked, key=lambda one: sum(one.photo.row == other.photo.row for other in chosen))
         chosen.append(best)
         ranked = [one for one in ranked if one.vector @ best.vector < _SAME_VIEW]
-    photos = [one.photo for one in chosen]
-    return [CustomerPhoto(one.row, one.index, one.name, thumbnail(one.source)) for one in photos]
+    return [one.photo for one in chosen]

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -10,19 +10,25 @@ from mmreview.batch.audit.choices import as_before
 from mmreview.batch.audit.opening import note_results, open_auditor
 from mmreview.batch.audit.typed import save_typed
 from mmreview.batch.engine import check_targets
+from mmreview.checks.interface import valid_text
 from mmreview.checks.models import ModelOptions, Models
 from mmreview.checks.policy_file import PolicySource
 from mmreview.checks.profile import ProfileSource
-from mmreview.data.tables import Source, read_table
+from mmreview.data.tables import Source, output_type, read_table
 from mmreview.data.writing import write_table
 from mmreview.model.errors import InputError
 from mmreview.store.database import StorePath
-from mmreview.summarize.items import by_item
+from mmreview.summarize.items import Sorting
 from mmreview.summarize.page import write_page
+from mmreview.summarize.records import OVERALL
 from mmreview.summarize.showcase import choose_photos
-from mmreview.summarize.statements import statements_of
-from mmreview.summarize.summaries import COLUMNS, ItemSummary, Summaries
+from mmreview.summarize.spool import open_spool
+from mmreview.summarize.statements import summaries_of
+from mmreview.summarize.summaries import Summaries
+from mmreview.summarize.table import COLUMNS, lines_of
+from mmreview.summarize.topics import MAX_TARGETS, OTHER, Topics
 
+_MAX_TOPICS, _MAX_NAME = 50, 60  # of a user's own, and the characters of each
 _log = logging.getLogger(__name__)
 
 _Path = str | os.PathLike[str]
@@ -37,15 +43,16 @@ def summarize_reviews(
     policy: PolicySource = None,
     items: "Source | None" = None,
     only: str | Sequence[str] | None = None,
+    topics: Sequence[str] | None = None,
     report: _Path | None = None,
     scale: Sequence[float] | None = None,
     progress: Callable[[int, int], None] | None = None,
     models: Models | None = None,
     **options: Unpack[ModelOptions],
 ) -> Summaries:
-    """Say what each item's reliable reviews praise and complain of, with counts, quotations and rows.
+    """Say what each item's reliable reviews praise and complain of, with counts, quotations and ids.
 
-    Also where they disagree, which customers' photos best show the item, and its plain and reliable rating.
+    Also where they disagree, what is changing, which customers' photos best show the item, and its ratings.
     The arguments that are not described here are those of ``audit``.
 
     Args:
@@ -56,6 +63,7 @@ def summarize_reviews(
         profile: It moves the findings' scores, in place of the one that they were found with.
         policy: By default that of the store's latest audit. Reviews that had another are audited again.
         only: The ids of the items to summarise. The whole export is still what they are judged against.
+        topics: Names to sort the opinions under, in place of those that would be found in the export.
         report: The page, beside a table.
         progress: Called with the reviews that are done and their number: as they are audited, and again from
             0 as they are summarised.
@@ -68,51 +76,61 @@ def summarize_reviews(
     check_targets(table, output, report)
     if not (table.find("text") or table.find("title")):
         raise table.lacks("text")
-    models = Models.of(models, options)
-    with open_auditor(store, profile, policy, scale, models) as auditor:
-        reviews = auditor.source(table, items)
-        if reviews.items is not None:
-            check_targets(reviews.items, output, None)
-        wanted = None if only is None else [only] if isinstance(only, str) else [*map(str, only)]
-        sorted_out, taken = by_item(reviews, wanted, auditor, progress)
-        reviews.note_unread()
-    photos = choose_photos(list(sorted_out.values()), models, table.notes)
-    _log.info("Reading what the reliable reviews say.")
-    progress = progress or (lambda done, total: None)
-    found, done, total = {}, 0, sum(len(one.voices) for one in sorted_out.values())
-    progress(done, total)
-    for (item, one), shown in zip(sorted_out.items(), photos, strict=True):
-        with models.features.by(one.authors):
-            praise, complaints = statements_of(one.voices, one.title, models)
-        found[item] = ItemSummary(
-            item=item,
-            title=one.title,
-            reviews=len(one.ratings),
-            reliable_reviews=len(one.voices),
-            rating=one.mean_rating(one.ratings),
-            reliable_rating=one.mean_rating(one.voices),
-            praise=praise,
-            complaints=complaints,
-            photos=shown,
-            left_out=one.left_out,
-            warning=one.warning,
-            notes=one.notes,
+    models, given = Models.of(models, options), None if topics is None else _checked(topics)
+    with open_spool() as spool:
+        with open_auditor(store, profile, policy, scale, models) as auditor:
+            reviews = auditor.source(table, items)
+            if reviews.items is not None:
+                check_targets(reviews.items, output, None)
+            wanted = None if only is None else [only] if isinstance(only, str) else [*map(str, only)]
+            sorting = Sorting(reviews, wanted, spool)
+            records = auditor.records(reviews, progress)
+            _log.info("Reading what the reliable reviews say.")
+            sorting.read(records, models, progress or (lambda done, total: None))
+            reviews.note_unread()
+        with models.features.by(sorting.authors):
+            spool.sort(Topics(spool.targets(MAX_TARGETS), given, models).of)
+        photos = choose_photos(list(sorting.items.values()), spool, models, table.notes)
+        export, *found = summaries_of(sorting, spool, photos)
+        summaries = Summaries(
+            items={one.item: one for one in found},
+            export=export,
+            ids=sorting.ids,
+            dated=len(sorting.export.dated),
+            scale=None if export.rating is None else sorting.scale.ends,
+            written=[Path(one) for one in (output, report) if one],
+            scale_note=None if export.rating is None else sorting.scale.note,
+            tables=reviews.summaries(),
         )
-        progress(done := done + len(one.voices), total)
-
-    rated = any(one.rating is not None for one in found.values())
-    ends, note = (taken.ends, taken.note) if rated else (None, None)
-    written = [Path(one) for one in (output, report) if one]
-    summaries = Summaries(found, ends, written, note, reviews.summaries())
-    if output is not None:
-        save_typed(Path(output))
-        write_table(summaries, output, columns=list(COLUMNS), types=COLUMNS)
-    if report is not None:
-        write_page(
-            summaries,
-            Path(report),
-            Path(table.name).name,
-            {item: one.listed for item, one in sorted_out.items()},
-        )
+        if output is not None:
+            save_typed(Path(output))
+            is_xlsx = output_type(Path(output)) == "xlsx"
+            lines = lines_of(summaries.items, export, sorting.ids, xlsx=True) if is_xlsx else summaries
+            write_table(lines, output, columns=list(COLUMNS), types=COLUMNS)
+        if report is not None:
+            listed = {item: one.listed for item, one in sorting.items.items()}
+            write_page(summaries, Path(report), Path(table.name).name, listed, spool)
     note_results(store, [output, report])
     return summaries
+
+
+def _checked(topics: Sequence[str]) -> list[str]:
+    names = [] if isinstance(topics, str) or not isinstance(topics, Iterable) else list(topics)
+    if not names or not all(isinstance(one, str) for one in names) or (len(names) == 1 and "," in names[0]):
+        raise InputError("name each topic apart, as in --topics price size, or topics=['price', 'size']")
+    if len(names) > _MAX_TOPICS:
+        raise InputError(f"{len(names):,} topics are too many; name up to {_MAX_TOPICS}")
+    seen: dict[str, str] = {}
+    for name in (" ".join(valid_text(one).split()) for one in names):
+        if len(name) > _MAX_NAME or not any(map(str.isalnum, name)):
+            raise InputError(
+                f"{name[:_MAX_NAME]!r} can't be a topic; use words, of up to {_MAX_NAME} characters"
+            )
+        if name.casefold() in (OVERALL, OTHER):
+            raise InputError(
+                f"{name!r} can't be a topic, as opinions without one are listed under it; leave it out"
+            )
+        if name.casefold() in seen:
+            raise InputError(f"the topic {name!r} is named twice; name it once")
+        seen[name.casefold()] = name
+    return list(seen.values())

@@ -1,96 +1,87 @@
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from mmreview.summarize.clauses import clauses_of
-from mmreview.summarize.remarks import Voice
+from mmreview.summarize.remarks import About, Remark
+from mmreview.summarize.spool import open_spool
 from mmreview.summarize.statements import statements_of
-from mmreview.summarize.vocabulary import Vocabulary
 
 
-def said(models, *reviews, title=None):
-    """The rows of each topic that is praised, and of each that is complained of."""
-    voices = {row: one if isinstance(one, Voice) else Voice(one) for row, one in enumerate(reviews, 1)}
-    return [{one.topic: one.rows for one in side} for side in statements_of(voices, title, models)]
+@pytest.fixture
+def spool():
+    with open_spool() as spool:
+        yield spool
 
 
-def cut(models, text):
-    return [one.text for one in clauses_of([text], models.once(Vocabulary, lambda: Vocabulary(models)))[0]]
-
-
-@pytest.mark.parametrize(
-    ("text", "clauses"),
-    [
-        ("Great sound but the strap broke", ["Great sound", "the strap broke"]),
-        ("Schönes Zimmer, aber sehr laut", ["Schönes Zimmer", "sehr laut"]),
-        ("屏幕很好但是电池很差", ["屏幕很好", "电池很差"]),
-        ("Bass is good.Mic is poor...Avoid it", ["Bass is good.", "Mic is poor...", "Avoid it"]),
-        ("1. Range is good.2. No faults", ["Range is good.", "No faults"]),
-        ("It is very light, and the lid leaks", ["It is very light", "and the lid leaks"]),
-        ("Small, light and 1,200.50 well spent", ["Small, light and 1,200.50 well spent"]),
-        ("Is it worth the money? 5/5 👍", []),
-        ("Solid.\nSolid.", ["Solid."]),
-    ],
-)
-def test_reviews_are_cut_where_they_may_change_sides(models, text, clauses):
-    assert cut(models, text) == clauses
-
-
-@settings(max_examples=25)
-@given(
-    st.lists(st.sampled_from(["but", "ok", "好", "ดี", ",", ".", "..", " ", "  ", "\n", "(", "*", "1)", "é"]))
-)
-def test_a_clause_is_always_a_piece_of_its_review(models, pieces):
-    text = "".join(pieces)
-    assert all(clause in text for clause in cut(models, text))
-
-
-def test_one_topic_is_counted_across_words_and_languages(models):
-    praise, complaints = said(
-        models,
-        "The battery is terrible.",
-        "Awful batteries. Useless battery. The battery is rubbish.",
-        "Der Akku ist sehr schlecht.",
-        "电池太差了。",
-        "Excellent screen.",
+def say(
+    spool, row, sentence, words, topic, *, praises=True, clarity=0.5, doubted=False, item="h", written=""
+):
+    span = sentence.index(words), sentence.index(words) + len(words)
+    spool.add(
+        item, row, doubted, [Remark(sentence, span, praises, About(topic, words, True), clarity)], written
     )
-    assert praise == {"screen": (5,)}
-    assert list(complaints.values()) == [(1, 2, 3, 4)]
 
 
-@pytest.mark.parametrize(
-    ("review", "praised", "faulted"),
-    [
-        ("The staff were wonderful but the bathroom was filthy.", "staff", "bathroom"),
-        ("La habitación es excelente, pero el desayuno es horrible.", "habitación", "desayuno"),
-        ("Pengiriman sangat bagus tapi baterai sangat buruk.", "pengiriman", "baterai"),
-        ("屏幕非常好，但是电池太差了。", "屏幕", "电池"),
-    ],
-)
-def test_a_mixed_review_gives_a_topic_to_each_side(models, review, praised, faulted):
-    [praise], [complaint] = said(models, review)
-    assert praised in praise and faulted in complaint
+def statements(spool, *items):
+    spool.sort(lambda abouts: [None if one.subject == "overall" else one.subject for one in abouts])
+    ids = {row: f"r{row}" for row in range(20)}
+    return [one for item in items or ["h"] for one in statements_of(item, spool, ids)]
 
 
-def test_bare_verdicts_are_overall_and_plain_facts_are_nothing(models):
-    found = said(models, "Very good product", "I loved it!", "I bought it last week.", "Terrible.", "")
-    assert found == [{None: (1, 2)}, {None: (4,)}]
+def test_a_review_counts_once_and_only_topics_rank(spool):
+    for row, topic in enumerate(["overall"] * 4 + ["other"] * 3 + ["fit", "zip", "zip"], 1):
+        say(spool, row, "It is good.", "good", topic)
+        say(spool, row, "It is fine.", "fine", topic)
+    assert [(one.topic, one.ids) for one in statements(spool)] == [
+        ("zip", ("r9", "r10")),
+        ("fit", ("r8",)),
+        ("other", ("r5", "r6", "r7")),
+        (None, ("r1", "r2", "r3", "r4")),
+    ]
 
 
-def test_five_stars_keep_a_description_from_being_a_complaint(models):
-    assert said(models, Voice("The pizza had a thin crust and plenty of pepperoni.", 1)) == [{}, {}]
+def test_the_exports_statement_has_every_items_reviews(spool):
+    say(spool, 1, "Good zip.", "zip", "zip", item="coat")
+    say(spool, 2, "Fine zip.", "zip", "zip", item="bag")
+    assert spool.targets(5) == {About("zip", "zip", True): 2}
+    assert [one.rows for one in statements(spool, "coat", "bag", None)] == [(1,), (2,), (1, 2)]
 
 
-def test_a_doubted_review_is_counted_and_never_quoted(models):
-    doubted = Voice("The zipper is terrible and useless.", is_doubted=True)
-    assert said(models, doubted) == [{}, {}]
-    _, [complaint] = statements_of({1: doubted, 2: Voice("Awful zipper")}, None, models)
-    assert (complaint.rows, complaint.quote) == ((1, 2), "Awful zipper")
+def test_a_doubted_review_is_counted_beside_others_and_never_quoted(spool):
+    say(spool, 1, "A great zip.", "zip", "zip", clarity=1, doubted=True)
+    say(spool, 1, "A great lid.", "lid", "lid", doubted=True)
+    say(spool, 2, "Good zip.", "zip", "zip")
+    assert [(one.rows, one.quote) for one in statements(spool, "h", None)] == [((1, 2), "Good zip.")] * 2
 
 
-def test_reviewers_disagree_only_with_one_another(models):
-    good, bad = "The sound is excellent.", "The  sound is awful."
-    [praise], [complaint] = statements_of({4: Voice(good), 9: Voice(bad)}, None, models)
-    assert (praise.disagreeing_rows, complaint.disagreeing_rows, complaint.quote) == ((9,), (4,), bad)
-    [praise], [complaint] = statements_of({4: Voice(f"{good} {bad}")}, None, models)
-    assert praise.disagreeing_rows == complaint.disagreeing_rows == ()
+@pytest.mark.parametrize(("clarity", "row"), [(0.8, 2), (0.3, 1)])
+def test_a_sentence_with_the_topics_name_is_quoted_unless_it_is_far_less_clear(spool, clarity, row):
+    say(spool, 1, "It smells good.", "smells good", "Scent", clarity=0.9)
+    say(spool, 2, "A good scent.", "scent", "Scent", clarity=clarity)
+    assert [one.quote_row for one in statements(spool)] == [row]
+
+
+def test_a_sentence_is_quoted_twice_only_for_want_of_another(spool):
+    for topic in ("zip", "hood", "fit"):
+        say(spool, 1, "Good zip, hood and fit.", topic, topic, clarity=0.9)
+    say(spool, 2, "Nice zip.", "zip", "zip")
+    assert {one.topic: one.quote_row for one in statements(spool)} == {"zip": 2, "hood": 1, "fit": 1}
+
+
+def test_a_quotation_has_the_spacing_that_it_was_written_with(spool):
+    say(spool, 1, "The (big) zip is good.", "zip", "zip", written="Hi. The  (big)\xa0zip is good. Bye")
+    [one] = statements(spool)
+    assert (one.quote, one.quote[slice(*one.span)]) == ("The  (big)\xa0zip is good.", "zip")
+
+
+def test_reviewers_disagree_only_with_one_another_and_on_a_topic(spool):
+    for topic, against in (("zip", 9), ("hood", 4), ("other", 9)):
+        say(spool, 4, "It is good.", "good", topic)
+        say(spool, against, "It is bad.", "bad", topic, praises=False)
+    found = {
+        (one.topic, one.praises): one.disagreeing_rows for one in statements(spool) if one.disagreeing_rows
+    }
+    assert found == {("zip", True): (9,), ("zip", False): (4,)}
+
+
+def test_a_photos_bytes_wait_on_disk(spool):
+    held = [spool.put_photo(one) for one in (b"jpeg", "a.jpg")]
+    assert not isinstance(held[0], bytes) and [*map(spool.photo, held)] == [b"jpeg", "a.jpg"]
