@@ -14,7 +14,7 @@ from mmreview.model.pinned import PHOTO_MODEL
 # Each after those whose files it needs.
 PARTS = {
     name: import_module(f"fit.{name}")
-    for name in ("columns", "tagger", "photos", "stars", "content", "listing")
+    for name in ("columns", "tagger", "photos", "stars", "content", "listing", "opinions")
 }
 
 

@@ -1,122 +1,105 @@
-"""The clauses of reviews that praise or complain, each with the words that say what it is about."""
+"""The opinions of reviews: what each is about, and which side it takes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
+from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
-from mmreview.checks.stars.fitted import shipped
-from mmreview.checks.stars.sentiment import classify, familiarity, head_odds
-from mmreview.summarize.clauses import Clause, clauses_of
-from mmreview.summarize.vocabulary import Vocabulary, Word
+from mmreview.model.extraction import fingerprint
+from mmreview.summarize.marks import Mark, marks_of
+from mmreview.summarize.sentences import boxed_sentences, context_of, is_in_name
+from mmreview.summarize.tagger import COMPLAINT, OVERALL, PRAISE, Tagger, own_encoder, read_tokens, shipped
 
-# The log odds from which a clause takes a side. Both models read plain facts as mild praise, and the story
-# of a purchase as a mild complaint. So a complaint needs more, unless its review or a "but" prepares for it.
-_PRAISE, _COMPLAINT, _EXPECTED_COMPLAINT = 2.1, -2.0, -0.8
-_UNHAPPY_REVIEW = 0.5  # the mean log odds of its clauses
-_STARS = 0.8  # the log odds that top stars add, and bottom ones take away; half if the words agree
-_SHORT, _PER_WORD = 10, 0.06  # a longer clause needs more for each word, as it may hold both sides
-_FRAGMENT = 0.4  # and so does the lesser part of a sentence, which may mean little alone
-_CLASSIFIER_SHARE, _UNFAMILIAR_SHARE = 0.6, 0.25  # in the classifier's languages, and in others
-_MIN_SALIENCE, _SHARE_OF_BEST = 0.2, 0.6
-_OWN_NAME = 0.6  # the weight of a word of the listing's title, which is more often the item than a topic
-_SAME_WORD = 0.85  # the cosine of a word with its plural, or with its translation
+_SIDED = 0.5  # the probability that an opinion's side needs
+_MAX_MARKS = 12  # of a sentence
+_BATCH = 64
+_BEST_LENGTH = 50  # of a quotation, in bytes
 
 
-@dataclass(frozen=True)
-class Voice:
-    """A reliable review's words.
+class About(NamedTuple):
+    """One of the tagger's subjects, the opinion's words in lower case, and whether those are its target."""
 
-    Attributes:
-        stars: Its rating, from -1 for the worst to 1 for the best, or 0 if it has none.
-        is_doubted: Whether it may well be about something else. It is then counted, and never quoted.
-    """
-
+    subject: str
     words: str
-    stars: float = 0.0
-    is_doubted: bool = False
+    named: bool
 
 
 @dataclass(frozen=True)
-class Key:
-    """A word that a clause is about. Its salience is how topical it is, times its cosine with the clause."""
-
-    place: int
-    word: Word
-    salience: float
-
-
-@dataclass(frozen=True, eq=False)
 class Remark:
-    """A clause that takes a side.
+    """An opinion, which is called so to tell it from the paper's `Opinion`.
 
     Attributes:
-        row: Its review's number in the export, from 1.
-        margin: How far its log odds are beyond what its side needs, or 0 if its review is doubted.
-        vector: Its unit embedding.
-        keys: There are none in a bare verdict, such as "Very good".
+        span: Where its words are in the sentence.
+        clarity: How well the sentence would show it as a quotation. Higher is better.
     """
 
-    row: int
-    clause: Clause
+    sentence: str
+    span: tuple[int, int]
     praises: bool
-    margin: float
-    vector: np.ndarray
-    keys: tuple[Key, ...]
+    about: About
+    clarity: float
 
 
-def read_remarks(voices: Mapping[int, Voice], title: str, models: Models) -> Iterator[Remark]:
-    """``voices`` are by their rows, and ``title`` is their listing's."""
-    vocabulary = models.once(Vocabulary, lambda: Vocabulary(models))
-    clauses = clauses_of([voice.words for voice in voices.values()], vocabulary)
-    flat = [clause for some in clauses for clause in some]
-    if not flat:
-        return
-    named = vocabulary.look_up(title[start:end] for start, end in vocabulary.spans(title))
-    own_name = [word.vector for word in named.values()]
-    words = vocabulary.look_up(word for clause in flat for word in clause.words)
-    vectors = vocabulary.embed(clause.text for clause in flat)
-    quick = np.array([head_odds(vector, shipped().text, models) for vector in vectors])
-    careful = classify([clause.text for clause in flat], models)
-    if not models.is_default("text"):  # Another encoder has no head.
-        quick = careful
-
-    start = 0
-    for (row, voice), some in zip(voices.items(), clauses, strict=True):
-        own, start = slice(start, start + len(some)), start + len(some)
-        familiar = familiarity(voice.words, models)
-        share = familiar * _CLASSIFIER_SHARE + (1 - familiar) * _UNFAMILIAR_SHARE
-        sides = _sides(some, share * careful[own] + (1 - share) * quick[own], voice.stars)
-        for clause, vector, (praises, margin) in zip(some, vectors[own], sides, strict=True):
-            if margin > 0:
-                keys = _keys(clause, vector, words, own_name)
-                yield Remark(row, clause, praises, 0 if voice.is_doubted else margin, vector, keys)
-
-
-def _sides(clauses: Sequence[Clause], odds: np.ndarray, stars: float) -> Iterator[tuple[bool, float]]:
-    """Whether each clause of a review is nearer to praise, and its margin. After "but", stars say nothing."""
-    for clause, own in zip(clauses, odds.tolist(), strict=True):
-        shift = _STARS * stars * (not clause.contrasts)
-        own += shift / 2 if shift * own > 0 else shift
-        expected = clause.contrasts or odds.mean() + _STARS * stars < _UNHAPPY_REVIEW
-        margin = max(own - _PRAISE, (_EXPECTED_COMPLAINT if expected else _COMPLAINT) - own)
-        margin -= _FRAGMENT * (2 * len(clause.text) < len(clause.sentence) and not clause.contrasts)
-        yield own > 0, margin - _PER_WORD * max(0, len(clause.spans) - _SHORT)
-
-
-def _keys(
-    clause: Clause, vector: np.ndarray, words: Mapping[str, Word], own_name: Sequence[np.ndarray]
-) -> tuple[Key, ...]:
-    """The most salient words. The item's own name may be one, but keeps no other word out."""
-    keys = []
-    for place, spelt in enumerate(clause.words):
-        if (word := words[spelt]).topical > 0.5:
-            is_name = any(word.vector @ other > _SAME_WORD for other in own_name)
-            keys.append(
-                (place, word, word.topical * float(word.vector @ vector), _OWN_NAME if is_name else 1)
+def read_remarks(reviews: Sequence[Review], stars: Sequence[float], models: Models) -> list[list[Remark]]:
+    """For each review. ``stars`` are their ratings from -1 for the worst to 1 for the best, or 0 for none."""
+    boxed = [list(boxed_sentences(review)) for review in reviews]
+    sentences = sorted({sentence for some in boxed for _, sentence in some}, key=len)
+    marks = dict(zip(sentences, _cached_marks(sentences, models), strict=True))
+    return [
+        [
+            remark
+            for box, sentence in some
+            for remark in remarks_of(
+                sentence,
+                marks[sentence],
+                context_of(box, side),
+                f"{review.item_title or ''} {review.item_category or ''}",
+                shipped(),
             )
-    least = max([_MIN_SALIENCE, *(_SHARE_OF_BEST * salience * weight for *_, salience, weight in keys)])
-    return tuple(
-        Key(place, word, salience * weight) for place, word, salience, weight in keys if salience >= least
-    )
+        ]
+        for review, side, some in zip(reviews, stars, boxed, strict=True)
+    ]
+
+
+def remarks_of(
+    sentence: str, marks: Sequence[Mark], context: Sequence[float], listing: str, tagger: Tagger
+) -> Iterator[Remark]:
+    """Those of a sentence's marks that take a side. ``listing`` is the item's title and category."""
+    shift = np.array(context) @ tagger.context.numpy()
+    sides = [softmax(np.array([one.praise, one.complaint, one.neutral]) + shift) for one in marks]
+    for mark, side in zip(marks, sides, strict=True):
+        taken = PRAISE if side[PRAISE] > side[COMPLAINT] else COMPLAINT
+        if side[taken] < _SIDED:
+            continue
+        start, end, named = int(mark.start), int(mark.end), mark.named > 0.5
+        words = sentence[start:end].lower()
+        overall = mark.overall + float(tagger.in_title) * (named and is_in_name(words, listing)) > 0
+        subject = OVERALL if overall else tagger.subjects[int(mark.subject)][0]
+        # Sure of all that it says, of one mind, and neither a word nor a paragraph.
+        sure = (
+            mark.found * side[taken] * (1 if overall else mark.sure) * np.mean([one[taken] for one in sides])
+        )
+        clarity = sure - abs(np.log(len(sentence.encode()) / _BEST_LENGTH)) / 10
+        yield Remark(sentence, (start, end), taken == PRAISE, About(subject, words, named), float(clarity))
+
+
+def _cached_marks(sentences: Sequence[str], models: Models) -> Iterator[list[Mark]]:
+    tagger, models = shipped(), own_encoder(models)
+    shape = _MAX_MARKS, len(Mark._fields)
+
+    def encode(new: list[str]) -> np.ndarray:
+        rows = np.zeros((len(new), *shape), np.float32)
+        for start in range(0, len(new), _BATCH):
+            batch = new[start : start + _BATCH]
+            for row, marks in enumerate(marks_of(batch, list(read_tokens(batch, models)), tagger), start):
+                for place, mark in enumerate(marks[:_MAX_MARKS]):
+                    rows[row, place] = mark
+        return rows.reshape(len(new), -1)
+
+    name = fingerprint(tagger, models.settings("text"))
+    for rows in models.cached(name, sentences, encode, shape[0] * shape[1]):
+        yield [Mark(*row) for row in rows.reshape(shape).tolist() if any(row)]
