@@ -1,6 +1,7 @@
 """The topics that recent reviews praise, or complain of, more or less often than earlier ones."""
 
 import functools
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -48,11 +49,8 @@ class History:
         found = []
         for one in self._tested if self._starts else ():
             says = np.isin(self._rows, one.rows)
-            chance, start, rose = min(
-                (self._chance(says, start, rose), start, rose)
-                for start in self._starts
-                for rose in (True, False)
-            )
+            tests = itertools.product(self._starts, (True, False))
+            chance, start, rose = min((self._chance(says, *test), *test) for test in tests)
             opposite = np.isin(self._rows, self._said.get((one.topic, not one.praises), ()))
             if chance < level and _holds(says, opposite, start, rose):
                 periods = (self._period(says, part, ids) for part in (slice(start, None), slice(start)))
@@ -73,18 +71,15 @@ class History:
         if not (shared := high[0] * low[0] > 0).any():
             return 1.0
         (size, count, length), (other_size, other_count, other_length) = high[:, shared], low[:, shared]
-        longer = (length * other_size / (size + other_size)).sum() / (
-            other_length * size / (size + other_size)
-        ).sum()
+        share = size / (size + other_size)
+        longer = length @ (1 - share) / (other_length @ share)
         size = np.diff((size.cumsum() * max(longer, 1) + 0.5) // 1, prepend=0)
         reviews, saying = size + other_size, count + other_count
         # Mantel and Haenszel's odds ratio, and their statistic.
-        odds = (
-            (count * (other_size - other_count) / reviews).sum(),
-            (other_count * (size - count) / reviews).sum(),
-        )
+        odds = count @ ((other_size - other_count) / reviews)
+        other_odds = other_count @ ((size - count) / reviews)
         variance = size * other_size * saying * (reviews - saying) / (reviews**2 * (reviews - 1))
-        if odds[0] <= _MIN_ODDS * odds[1] or odds[0] - odds[1] < _MIN_Z * np.sqrt(variance.sum()):
+        if odds <= _MIN_ODDS * other_odds or odds - other_odds < _MIN_Z * np.sqrt(variance.sum()):
             return 1.0
         tables = np.array([reviews, saying, size], int).T[saying > 0]
         each = (hypergeom.pmf(np.arange(min(table[1:]) + 1), *table) for table in tables)

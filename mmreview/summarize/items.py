@@ -26,7 +26,7 @@ from mmreview.summarize.spool import Spool
 
 NO_ITEM = "(no item)"
 INCENTIVE = "incentive"  # the content check's code, which is a note or a cause
-_CUT, _NOT_ASKED = "could not be read whole", "of an item that was not asked for"
+_CUT, _REPEAT, _NOT_ASKED = "could not be read whole", "repeats a row", "of an item that was not asked for"
 NO_WORDS, _NO_OPINION, _DOUBTED = "no words", "no opinion found", "perhaps about something else"
 _DOUBT = 0.25  # the listing check's conflict from which a review is not quoted
 _MAX_PHOTOS = 24  # of an item, among which the best are chosen
@@ -114,17 +114,21 @@ class Sorting:
 
     Attributes:
         export: All rows together.
-        ids: By row, the review's id, or its row where that is missing or not the only one.
+        ids: By row, the review's id, or its row where that is missing or another review has it.
         authors: Of the reviews that were read.
         silences: By row, why a reliable review would be in no statement.
     """
 
     def __init__(self, source: AuditInput, only: Collection[str] | None, spool: Spool) -> None:
         self._source, self._spool, self._unnamed = source, spool, _unnamed(source)
-        names, ids = dict[str, None](), []
-        for item in source:
+        names, ids, first, self._repeats = dict[str, None](), [], dict[int, int](), set[int]()
+        for row, item in enumerate(source, 1):
             names |= dict.fromkeys(filter(None, [self._name_of(item)]))
-            ids.append(review_of(item.review).id)
+            one = review_of(item.review)
+            key = hash((one.id, one.user, one.item, one.rating, one.words))
+            if one.id and first.setdefault(key, row) < row:
+                self._repeats.add(row)
+            ids.append(None if row in self._repeats else one.id)
         file, only = source.table.name, [whole_id(name) or name for name in only or ()]
         if not names:
             raise InputError(f"{file} has no rows")
@@ -133,11 +137,8 @@ class Sorting:
         uses, self.authors = Counter(ids), set[str | None]()
         self.ids = {row: one if one and uses[one] == 1 else f"row {row}" for row, one in enumerate(ids, 1)}
         self.items = {name: ItemReviews(number) for number, name in enumerate(only or names)}
-        self.export, self.scale, self.silences = (
-            ItemReviews(),
-            source.scale or Scale.up_to(5),
-            dict[int, str](),
-        )
+        self.export, self.silences = ItemReviews(), dict[int, str]()
+        self.scale = source.scale or Scale.up_to(5)
 
     def read(self, records: Iterable[Record], models: Models, progress: Progress) -> None:
         """The remarks go into the spool."""
@@ -146,10 +147,9 @@ class Sorting:
             # Apart, as `forget` erases for anyone what was cached along with an unknown author's.
             for is_known in {bool(one.review.user) for one in batch}:
                 voices = [one for one in batch if bool(one.review.user) == is_known]
-                with models.features.by(one.review.user for one in voices):
-                    found = read_remarks(
-                        [one.review for one in voices], [one.stars for one in voices], models
-                    )
+                reviews, stars = [one.review for one in voices], [one.stars for one in voices]
+                with models.features.by(one.user for one in reviews):
+                    found = read_remarks(reviews, stars, models)
                 for one, remarks in zip(voices, found, strict=True):
                     self._spool.add(one.item, one.row, one.doubted, remarks, one.written)
                     self.silences[one.row] = _DOUBTED if remarks else _NO_OPINION
@@ -168,7 +168,7 @@ class Sorting:
             if not (own := self.items.get(name)):
                 self.export.add(review, record, None, _CUT if item.fault else _NOT_ASKED, 0)
                 continue
-            cause = _CUT if item.fault else record.cause
+            cause = _CUT if item.fault else _REPEAT if row in self._repeats else record.cause
             own.describe(review, record, self._spool)
             for one in (own, self.export):
                 one.add(review, record, rating, cause, own.number)
@@ -176,27 +176,17 @@ class Sorting:
                 own.add_photos(item, review, record, self._spool)
                 self.silences[row] = NO_WORDS
             if review.words and not cause:
-                stars, doubted = (
-                    0.0 if rating is None else self.scale.side(rating),
-                    record.doubt("listing") > _DOUBT,
-                )
-                yield _Voice(
-                    name,
-                    row,
-                    doubted,
-                    replace(review, image=(), item_image=()),
-                    stars,
-                    review_of(item.review).words,
-                )
+                stars = 0.0 if rating is None else self.scale.side(rating)
+                bare, written = replace(review, image=(), item_image=()), review_of(item.review).words
+                yield _Voice(name, row, record.doubt("listing") > _DOUBT, bare, stars, written)
         if unusable:
             cause = f"Ratings that are not on the scale of {self.scale} count as none: {len(unusable)}"
             self._source.table.notes.add(Note(f"{cause}, the first in row {unusable[0]}"))
 
     def _name_of(self, item: Item) -> str | None:
         """A row that can't be read whole is of no known item."""
-        return (
-            None if item.fault and self._unnamed == NO_ITEM else review_of(item.review).item or self._unnamed
-        )
+        is_unknown = item.fault and self._unnamed == NO_ITEM
+        return None if is_unknown else review_of(item.review).item or self._unnamed
 
 
 def _unnamed(source: AuditInput) -> str:

@@ -67,7 +67,8 @@ class Spool:
 
     def targets(self, most: int) -> dict[About, int]:
         query = "SELECT subject, words, count(*) FROM remarks WHERE named GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"
-        return {About(*about, True): count for *about, count in self._run(f"{query} LIMIT ?", [most])}
+        found = self._run(f"{query} LIMIT ?", [most])
+        return {About(subject, words, True): count for subject, words, count in found}
 
     def sort(self, topics_of: Callable[[Sequence[About]], Sequence[str | None]]) -> None:
         """What only doubted reviews say of an item is dropped, as none of them may be quoted."""

@@ -45,7 +45,7 @@ class Summaries:
     tables: list[TableSummary]
 
     def __iter__(self) -> Iterator[Cells]:
-        return lines_of(self.items, self.export, self.ids)
+        return lines_of(self.items.values(), self.export, self.ids)
 
     def to_pandas(self) -> "pandas.DataFrame":
         import pandas
@@ -56,23 +56,19 @@ class Summaries:
     @property
     def topics(self) -> dict[str, tuple[int, int]]:
         """How many of the export's reviews praise each and complain of it, the most spoken of first."""
-        found: dict[str, list[int]] = {}
+        found: dict[str, tuple[int, int]] = {}
         for one in (*self.export.praise, *self.export.complaints):
             if one.topic and one.has_topic:
-                found.setdefault(one.topic, [0, 0])[not one.praises] = one.count
-        return {
-            name: (found[name][0], found[name][1])
-            for name in sorted(found, key=lambda name: -sum(found[name]))
-        }
+                praise, _ = found.get(one.topic, (0, 0))
+                found[one.topic] = (one.count, 0) if one.praises else (praise, one.count)
+        return dict(sorted(found.items(), key=lambda pair: -sum(pair[1])))
 
     @property
     def changes(self) -> list[tuple[ItemSummary, Change]]:
         """The export's if it has several items, then the items', the surest first."""
-        own = sorted(
-            ((item, one) for item in self.items.values() for one in item.changes),
-            key=lambda pair: pair[1].chance,
-        )
-        return [(self.export, one) for one in self.export.changes if len(self.items) > 1] + own
+        parts = [*self.items.values(), *([self.export] if len(self.items) > 1 else [])]
+        found = ((item, one) for item in parts for one in item.changes)
+        return sorted(found, key=lambda pair: (pair[0] is not self.export, pair[1].chance))
 
     def commonest_complaints(self, most: int) -> list[tuple[ItemSummary, Statement]]:
         """Those with a topic that the most reviews of one item make. One review alone is no pattern."""
@@ -106,24 +102,16 @@ class Summaries:
             for item, one in self.changes
         ]
         rewarded = sorted((one for one in items if one.incentivised), key=lambda one: -len(one.incentivised))
-        noted = sorted(
-            ((item, code, len(rows)) for item in items for code, rows in item.notes.items()),
-            key=lambda one: -one[2],
-        )
-        notes = Counter({code: len(rows) for code, rows in export.notes.items()})
+        ratings = [f"{_name(one)}: {one.incentive_note}" for one in rewarded if len(items) > 1 and self.scale]
+        noted = [(item, code, len(rows)) for item in items for code, rows in item.notes.items()]
+        notes = [
+            f"{_name(item)}: {code}, in {count:,} of {item.reliable_reviews:,}"
+            for item, code, count in sorted(noted, key=lambda one: -one[2])
+        ]
+        codes = counted(Counter({code: len(rows) for code, rows in export.notes.items()}))
         lines += _section("Topics", topics) + _section("Most complained of", complaints)
         lines += _section("Changes", changes or ["None that the counts support."] * bool(self.dated))
-        lines += _section(
-            "Incentives",
-            [f"{_name(one)}: {one.incentive_note}" for one in rewarded if len(items) > 1 and self.scale],
-        )
-        lines += _section(
-            f"Notes on the reliable reviews ({counted(notes)})",
-            [
-                f"{_name(item)}: {code}, in {count:,} of {item.reliable_reviews:,}"
-                for item, code, count in noted
-            ],
-        )
+        lines += _section("Incentives", ratings) + _section(f"Notes on the reliable reviews ({codes})", notes)
         if self.written:
             lines += ["", f"Wrote {' and '.join(map(str, self.written))}."]
         return "\n".join(printable(line) for line in lines)

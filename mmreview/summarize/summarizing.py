@@ -105,7 +105,7 @@ def summarize_reviews(
         if output is not None:
             save_typed(Path(output))
             is_xlsx = output_type(Path(output)) == "xlsx"
-            lines = lines_of(summaries.items, export, sorting.ids, xlsx=True) if is_xlsx else summaries
+            lines = lines_of(found, export, sorting.ids, xlsx=True) if is_xlsx else summaries
             write_table(lines, output, columns=list(COLUMNS), types=COLUMNS)
         if report is not None:
             listed = {item: one.listed for item, one in sorting.items.items()}

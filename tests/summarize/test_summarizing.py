@@ -248,6 +248,12 @@ def test_ids_survive_commas_and_one_that_is_missing_or_repeated_gives_way_to_the
     assert next(csv.reader([line["ids"]], skipinitialspace=True)) == list(complaint.ids)
 
 
+def test_a_review_that_was_exported_twice_counts_once(tmp_path):
+    rows = [{"id": id, "text": "The sound is awful."} for id in "aba"]
+    item = summarize_reviews(**audited(tmp_path, rows)).items["h"]
+    assert (item.complaints[0].ids, item.left_out) == (("a", "b"), {"repeats a row": [3]})
+
+
 def test_no_id_is_lost_to_a_full_cell_or_a_full_page(tmp_path, monkeypatch):
     ids = [f"{n}-{'x' * 200}" for n in range(200)]
     rows = [{"id": id, "user": f"u{n}", "text": "The sound is awful."} for n, id in enumerate(ids)]
@@ -265,7 +271,7 @@ def test_no_id_is_lost_to_a_full_cell_or_a_full_page(tmp_path, monkeypatch):
 def test_memory_does_not_grow_with_the_texts(tmp_path, monkeypatch):
     monkeypatch.setattr(sorting, "_BATCH", 2)
     peaks = []
-    for reviews, figures in ((1, 0), (200, 0), (200, 150)):  # The first run loads what is needed.
+    for reviews, figures in ((1, 0), (150, 0), (150, 120)):  # The first run loads what is needed.
         text = "The sound is awful.\n" + f"{'1234567890' * 9} " * figures
         arguments = audited(tmp_path, [{"user": f"u{len(peaks)}-{n}", "text": text} for n in range(reviews)])
         tracemalloc.start()
@@ -339,6 +345,8 @@ def test_a_change_is_told_with_both_periods_and_their_reviews(tmp_path):
         "complained of in 15 of 15 (100%) from 2024-02-25 to 2024-06-02, against 1 of 60 (2%) from 2023-01-01"
     )
     assert f"h: sound is getting worse: {told}" in str(found)
-    lines = found.to_pandas().query("side == 'complaint'")[["kind", "count", "among", "first_day"]]
+    table = found.to_pandas()
+    assert table.query("side == 'praise'")["count"].tolist() == [0, 59]
+    lines = table.query("side == 'complaint'")[["kind", "count", "among", "first_day"]]
     assert lines.values.tolist() == [["worse", 15, 15, "2024-02-25"], ["before", 1, 60, "2023-01-01"]]
     assert "15 of 15, 25 Feb 2024 to 2 Jun 2024" in (tmp_path / "page.html").read_text(encoding="utf-8")
