@@ -20,7 +20,7 @@ from mmreview.recommend.picking import DISLIKED, mean_liking
 from mmreview.recommend.ranking.ease import Spectrum
 from mmreview.recommend.ranking.holdout import HELD_OUT, Lists, Task, latest
 from mmreview.recommend.ranking.signals import Signals
-from mmreview.recommend.ranking.tuning import fit_ranker, profiles_of, validation_task
+from mmreview.recommend.ranking.tuning import fit_ranker, scorer, validation_task
 from mmreview.store.database import StorePath
 
 Scorer: TypeAlias = Callable[[np.ndarray], np.ndarray]
@@ -150,10 +150,9 @@ def as_tables(report: RankingReport) -> str:
 
 
 def _ours(signals: Signals, described: Descriptions | None, given: Mapping[str, float]) -> Scorer:
-    ranker = fit_ranker(signals, described, given).ranker
-    profiles = profiles_of(signals, ranker.settings)
+    score = scorer(signals, fit_ranker(signals, described, given).ranker)
     unwanted = mean_liking(signals.reviews, signals.belief, signals.preference) < DISLIKED
-    return lambda users: np.where(unwanted, -np.inf, ranker.scores(profiles.of(users)))
+    return lambda users: np.where(unwanted, -np.inf, score(users))
 
 
 def _ease(signals: Signals, k: int) -> Scorer:

@@ -78,7 +78,7 @@ def save(fitted: Fitted, folder: Path) -> None:
     if likeness and fitted.encoding:
         groups["likeness"] = _fields(likeness.ease, "links", "vectors", "corrections")
         groups["space"] = _fields(likeness.space, "rarity", "terms", "vectors", "projection")
-        groups |= {"centres": likeness.space.centres, "described": {"items": likeness.items}}
+        groups |= {"centres": likeness.space.centres, "described": _fields(likeness, "items", "factors")}
         header["likeness"] = _fields(likeness.ease, "divisor", "appended")
         header |= {"unit": ranker.unit, "encoding": asdict(fitted.encoding)}
 
@@ -156,7 +156,9 @@ def _assemble(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Fi
     likeness = encoding = None
     if "likeness" in header:
         space = ItemSpace(settings.photo_weight, centres=group("centres"), **group("space"))
-        likeness = Likeness(space, Ease(**group("likeness"), **header["likeness"]), arrays["described.items"])
+        ease = Ease(**group("likeness"), **header["likeness"])
+        factors = arrays.get("described.factors", np.zeros((0, 0), np.float32))  # new in version 3
+        likeness = Likeness(space, ease, arrays["described.items"], factors, settings.crowd_weight)
         encoding = Encoding(**header["encoding"])
     ease, sequels = Ease(divisor=header["divisor"], **group("ease")), group("sequels")
     ranker = Ranker(

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from mmreview.recommend.ranking.ease import Ease
+from mmreview.recommend.ranking.ease import Ease, Spectrum
 from mmreview.recommend.ranking.sequels import Sequels
 
 
@@ -40,6 +40,21 @@ def test_a_large_catalogue_is_close_to_it_from_a_few_eigenvectors():
     ease, unseen = Ease.fit(links, vectors, 100, rank=20), ~np.eye(300, dtype=bool)
     assert ease.corrections.shape == (300, 20)
     assert np.corrcoef(all_scores(ease)[unseen], dense_ease(links, vectors, 100)[unseen])[0, 1] > 0.99
+
+
+def test_equal_eigenvalues_take_no_more_products_than_distinct_ones():
+    def products(strengths):
+        calls = []
+
+        class Counted(sparse.csr_array):
+            def __matmul__(self, columns):
+                calls.append(columns.size // len(columns))
+                return super().__matmul__(columns)
+
+        Spectrum(Counted(sparse.diags_array(strengths)), np.zeros((len(strengths), 0)), rank=10)
+        return sum(calls)
+
+    assert 0 < products(np.linspace(1, 1.1, 2000)) == products(1 / np.arange(1, 201))
 
 
 def test_the_parts_of_a_score_add_up_to_it():

@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import ndcg_score
 
+from mmreview import fit_recommender
 from mmreview.recommend.ranking.holdout import Task, latest
 from mmreview.recommend.reviews import Reviews
 
@@ -20,3 +21,11 @@ def test_ndcg_is_scikit_learns_among_the_unseen_items():
     task = Task.of(sparse.csr_array(likes * 1.0), sparse.csr_array(seen), np.arange(40), 30)
     found = task.lists(lambda users: scores[users], 5)
     assert found.ndcg.mean() == pytest.approx(ndcg_score(likes[task.users, 5:], scores[task.users, 5:], k=5))
+
+
+def test_with_one_review_an_item_a_trial_scores_no_more_users_as_the_items_grow():
+    def users(items):
+        rows = [{"user": item // 2, "item": item} for item in range(items)]
+        return fit_recommender(rows, penalty=100).counts["validation_users"]
+
+    assert users(1200) == users(3600) > 0

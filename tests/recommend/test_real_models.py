@@ -42,9 +42,12 @@ def test_in_a_small_shop_what_customers_liked_together_outranks_shared_words():
         for user, basket in baskets.items()
         for item, text in basket.items()
     ]
-    lamp, mug = fit_recommender(rows).top("ida", k=2)
-    assert (lamp["item"], lamp["because"], mug["item"]) == ("lamp", ["tent"], "mug")
-    assert fit_recommender(rows, content_weight=12).top("ida")[0]["item"] == "mug"
+    fitted = fit_recommender(rows)
+    lamp, mug = fitted.top("ida", k=2)
+    assert (lamp["item"], lamp["because"], mug["source"]) == ("lamp", ["tent"], "popular")
+    assert [row["similar_item"] for row in fitted.similar("mug")] == ["vase"]
+    lamp, mug = fit_recommender(rows, content_weight=12).top("ida", k=2)
+    assert (lamp["item"], mug["item"], mug["source"]) == ("lamp", "mug", "indirect")
 
 
 def test_an_items_photo_comes_from_the_image_folder_and_a_url_costs_only_itself(tmp_path, examples, capsys):

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy import linalg, sparse
 
 _RANK = 128
+_PASSES, _SPARE_COLUMNS = 4, 32
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,11 @@ class Ease:
 
 
 class Spectrum:
-    """The leading eigenvectors of G, which serve every penalty. With at most twice ``rank`` items, all."""
+    """The leading eigenvectors of G, which serve every penalty. With at most twice ``rank`` items, all.
+
+    They come from a fixed number of passes (Halko et al., 2011). A solver that waits for each to settle
+    takes long where items have few reviews, as the eigenvalues are then nearly equal and any mix will do.
+    """
 
     def __init__(self, links: sparse.csr_array, vectors: np.ndarray, rank: int = _RANK) -> None:
         self._links, self._vectors, items = links, vectors, links.shape[0]
@@ -99,12 +103,12 @@ class Spectrum:
 
         if items <= 2 * rank:
             values, self._basis = np.linalg.eigh(times_gram(np.eye(items)))
-        elif links.nnz or vectors.any():
-            gram = LinearOperator((items, items), times_gram, dtype=np.float32)
-            start = np.random.default_rng(0).random(items, np.float32)
-            values, self._basis = eigsh(gram, rank, v0=start, tol=1e-4)
         else:
-            values, self._basis = np.zeros(1), np.zeros((items, 1))
+            basis = np.random.default_rng(0).standard_normal((items, rank + _SPARE_COLUMNS), np.float32)
+            for _ in range(_PASSES):
+                basis = linalg.qr(times_gram(basis), mode="economic", overwrite_a=True)[0]
+            values, turn = np.linalg.eigh(basis.T @ times_gram(basis))
+            values, self._basis = values[-rank:], basis @ turn[:, -rank:]
         self._values = values.clip(0)
 
     def ease(self, penalty: float) -> Ease:
@@ -112,3 +116,8 @@ class Spectrum:
         divisor = float(values.min() + penalty)
         excess = values * (values - values.min()) / (values + penalty)
         return Ease(self._links, self._vectors, (self._basis * np.sqrt(excess)).astype(np.float32), divisor)
+
+    def factors(self, rank: int) -> np.ndarray:
+        """``[I, rank]``, whose products are H without its other eigenvectors. The penalty is their last."""
+        values = self._values[-rank:]
+        return (self._basis[:, -rank:] * np.sqrt(values / (values + max(values[0], 1)))).astype(np.float32)

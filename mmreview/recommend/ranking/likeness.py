@@ -3,6 +3,9 @@
 It is a kernel ridge regression from the descriptions to each user's likes, which is `Ease` over the
 descriptions. The kernel is the cosine plus its square, so that traits count in combination too. Terms enter
 the cosine exactly, and the rest goes through landmarks (Nystrom's method), so memory follows the items.
+
+One user's likes are few and noisy. So a new item's collaborative factors, which sum up all users, are
+predicted too (Gantner et al., 2010), and a share of its score is how well they match the user's items.
 """
 
 from dataclasses import dataclass, replace
@@ -14,12 +17,13 @@ from sklearn.preprocessing import normalize
 
 from mmreview.checks.wording import unit_rows
 from mmreview.model.errors import InputError
-from mmreview.recommend.descriptions import Descriptions
+from mmreview.recommend.descriptions import Descriptions, padded
 from mmreview.recommend.ranking.ease import Ease, Spectrum
 
 _SHARES = {"words": 1.0, "numbers": 0.5, "categories": 1.0, "title": 0.5, "photo": 1.0}
 _LINEAR, _SQUARED = 2.0, 4.0
 _LANDMARKS, _WIDTH = 1500, 512
+_FACTORS = 64
 _ITEMS_AT_ONCE = 4096
 
 
@@ -91,33 +95,50 @@ class ItemSpace:
 
 @dataclass(frozen=True)
 class Likeness:
-    """``items`` ``[D]`` gives the position of each row of ``ease`` among all I items."""
+    """``items`` ``[D]`` gives the position of each row of ``ease`` among all I items.
+
+    Attributes:
+        factors: ``[*, rank]``, the collaborative ones of the first rows, which have reviews.
+        crowd_weight: The share of the other rows' scores that their predicted factors give.
+    """
 
     space: ItemSpace
     ease: Ease
     items: np.ndarray
+    factors: np.ndarray
+    crowd_weight: float
 
     def with_items(self, described: Descriptions) -> "Likeness":
         if not len(described.items):
             return self
         ease = self.ease.with_rows(*self.space.rows(described))
-        return Likeness(self.space, ease, np.concatenate([self.items, described.items]))
+        return replace(self, ease=ease, items=np.concatenate([self.items, described.items]))
 
     def scores(self, profiles: sparse.csr_array, *, left_out: bool = False) -> np.ndarray:
         """As `Ease.scores`, or `Ease.left_out_scores`. An item without a description gets 0."""
-        scores = np.zeros(profiles.shape, np.float32)
-        score = self.ease.left_out_scores if left_out else self.ease.scores
-        scores[:, self.items] = score(profiles[:, self.items])
+        scores, own = np.zeros(profiles.shape, np.float32), profiles[:, self.items]
+        found = self.ease.left_out_scores(own) if left_out else self.ease.scores(own)
+        if self.crowd_weight:
+            (sources, targets), new = self._crowd, slice(0 if left_out else len(self.factors), None)
+            crowd = own @ sources @ targets[new].T
+            if left_out:
+                crowd -= (own * (sources * targets).sum(1)).toarray()
+            found[:, new] += self.crowd_weight * (crowd - found[:, new])
+        scores[:, self.items] = found
         return scores
 
     def between(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """As `Ease.between`."""
         block = np.zeros((len(sources), len(targets)), np.float32)
-        (rows, own), (columns, other) = self._rows_of(sources), self._rows_of(targets)
-        block[np.ix_(rows, columns)] = self.ease.between(own, other)
+        (rows, own), (columns, other) = self.rows_of(sources), self.rows_of(targets)
+        found = self.ease.between(own, other)
+        if self.crowd_weight:
+            crowd = self._crowd[0][own] @ self._crowd[1][other].T
+            found += self.crowd_weight * (other >= len(self.factors)) * (crowd - found)
+        block[np.ix_(rows, columns)] = found
         return block
 
-    def _rows_of(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def rows_of(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         places = self._order[np.searchsorted(self.items, items, sorter=self._order) % len(self.items)]
         described = self.items[places] == items
         return described, places[described]
@@ -126,18 +147,32 @@ class Likeness:
     def _order(self) -> np.ndarray:
         return np.argsort(self.items)
 
+    @cached_property
+    def _crowd(self) -> tuple[np.ndarray, np.ndarray]:
+        """``[D, rank]`` each: the factors, and those predicted without each item, which new ones take."""
+        factors = padded(self.factors, len(self.items))
+        predicted = self.ease.left_out_scores(sparse.csr_array(factors.T)).T
+        # Without an item, the others' factors would take over what it explains (Sherman and Morrison).
+        leverages = np.square(factors).sum(1, keepdims=True)
+        predicted += factors * (factors * predicted).sum(1, keepdims=True) / (1 - leverages).clip(1e-4)
+        return np.vstack([self.factors, predicted[len(self.factors) :]]), predicted
+
 
 class LikenessFitter:
     """Fits to the described items that are ``known``, of which there must be one, and appends the others."""
 
-    def __init__(self, described: Descriptions, known: np.ndarray, photo_weight: float) -> None:
+    def __init__(
+        self, described: Descriptions, known: np.ndarray, taste: sparse.csr_array, photo_weight: float
+    ) -> None:
         self._space = ItemSpace.fit(described, photo_weight)
         self._fitted, self._others = (
             described.only(np.flatnonzero(known[described.items] == kind)) for kind in (True, False)
         )
-        self._spectrum = Spectrum(*self._space.rows(self._fitted))
+        self._spectrum, users = Spectrum(*self._space.rows(self._fitted)), taste.T.tocsr()[self._fitted.items]
+        self._factors = Spectrum(users, np.zeros((users.shape[0], 0), np.float32), _FACTORS).factors(_FACTORS)
 
-    def __call__(self, penalty: float) -> Likeness:
-        return Likeness(self._space, self._spectrum.ease(penalty), self._fitted.items).with_items(
-            self._others
+    def __call__(self, penalty: float, crowd_weight: float) -> Likeness:
+        fitted = Likeness(
+            self._space, self._spectrum.ease(penalty), self._fitted.items, self._factors, crowd_weight
         )
+        return fitted.with_items(self._others)

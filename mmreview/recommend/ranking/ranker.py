@@ -23,7 +23,7 @@ class Settings:
         dislikes: How far a disliked item steers its reviewer's list, beside a loved one.
         later, following: The weights of the two kinds of `Sequels`.
         item_weight: That of the items' descriptions. At 1 they count about as much as the reviews.
-        item_penalty, photo_weight: Those of `Likeness`.
+        item_penalty, photo_weight, crowd_weight: Those of `Likeness`.
     """
 
     penalty: float = 1000.0
@@ -34,6 +34,7 @@ class Settings:
     item_weight: float = 0.25
     item_penalty: float = 20.0
     photo_weight: float = 1.0
+    crowd_weight: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from mmreview.recommend.reliability.view_heads import liking
 from mmreview.recommend.reviews import Reviews
 
 _VECTOR_SHARE = 0.2  # of the content weight; dense vectors overlap far more than words do
-_LIKE = 0.75  # of the way up the scale: four stars of five
 _DISLIKES_IN_TASTE = 0.2
 _STEPS_AHEAD = 2
 _STARS_ALONE = 0.75  # Not tuned by a fit, in which fake accounts would have a vote.
@@ -45,8 +44,7 @@ class Signals:
 
     @cached_property
     def likes(self) -> np.ndarray:
-        """Whether the stars or, without any, the words make the review a like."""
-        return np.where(np.isnan(self._places), self.preference >= 0.5, self._places >= _LIKE)
+        return self.reviews.likes(self.preference, self.judgement.scale)
 
     @property
     def preference(self) -> np.ndarray:

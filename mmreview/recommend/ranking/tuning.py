@@ -27,14 +27,17 @@ _LADDERS = {
     "content_weight": (0, 3, 6, 12, 24, 48),
     "item_penalty": (2, 5, 10, 20, 40, 80, 160, 400),
     "photo_weight": (0.25, 0.5, 1, 2, 4),
+    "crowd_weight": (0, 0.5, 0.75, 0.9),
 }
-_OF_LIKENESS = ("item_penalty", "photo_weight")
+_OF_LIKENESS = ("item_penalty", "photo_weight", "crowd_weight")
 _DEPTH = 50  # a longer list than anyone shows, since its NDCG is less noisy
 _STANDARD_ERRORS = 0.5
 _LEAST_USERS = 50
-# With fewer, items share words such as "good" by chance, so words count for less than one shared customer.
-_FEW_USERS = {"content_weight": 0.25}
-_SCORES_A_TRIAL, _USERS_A_TRIAL = 30_000_000, (500, 3000)
+# In shops with fewer reviews, words rank no better than popularity does, so they count only if they gain.
+_LEAST_REVIEWS = 500
+_UNTRIED_CONTENT_WEIGHT = 0.25  # of a larger shop with too few users: less than one shared customer
+_SCORES_A_TRIAL, _SCORES_A_REVIEW, _USERS_A_TRIAL = 30_000_000, 200, (500, 3000)
+_FILLER_SCORE = 1e-7
 _USERS_FOR_UNIT, _PLACES_FOR_UNIT = 200, 10
 
 
@@ -56,23 +59,28 @@ def validation_task(signals: Signals) -> tuple[Signals, Task]:
     held = latest(signals.reviews)
     earlier, size = signals.only(~held), len(signals.reviews.known)
     likes = signals.by_user(held & signals.likes & (signals.belief >= 0.5))
-    return earlier, Task.of(likes, signals.by_user(~held), np.arange(size), _most_users(size))
+    return earlier, Task.of(likes, signals.by_user(~held), np.arange(size), _most_users(signals))
 
 
 def fit_ranker(signals: Signals, described: Descriptions | None, given: Mapping[str, float]) -> Tuned:
     """The settings that are ``given`` are kept."""
-    settings, likeness, curves = replace(Settings(), **given), None, {}
+    earlier, task = validation_task(signals)
+    settings, likeness, curves = Settings(), None, {}
+    if len(signals.chosen) < _LEAST_REVIEWS:
+        settings = replace(settings, content_weight=0.0)
+    elif len(task.users) < _LEAST_USERS:
+        settings = replace(settings, content_weight=_UNTRIED_CONTENT_WEIGHT)
+    settings = replace(settings, **given)
     if described is not None and signals.reviews.known[described.items].any():
         likeness, settings, curves["new"] = _fit_likeness(signals, described, settings)
 
-    earlier, task = validation_task(signals)
     if len(task.users) < _LEAST_USERS:
-        ranker, users = _Fitter(signals, likeness)(replace(settings, **{**_FEW_USERS, **given})), 0
+        ranker, users = _Fitter(signals, likeness)(settings), 0
     else:
         settings, found = _validate(earlier, task, likeness, settings, given)
         ranker, users = _Fitter(signals, likeness)(settings), len(task.users)
         before, seen = (found, task.seen.sum(1)[task.users]), signals.by_user(np.ones(len(signals.chosen)))
-        after = _lists(replace(task, seen=seen), signals, ranker), seen.sum(1)[task.users]
+        after = replace(task, seen=seen).lists(scorer(signals, ranker), _DEPTH), seen.sum(1)[task.users]
         curves["known"] = (curve := Confidence.fit(*before)) and curve.moved(before, after)
     return Tuned(ranker, {kind: curve for kind, curve in curves.items() if curve}, users)
 
@@ -108,35 +116,44 @@ def _validate(
     order = (*_LADDERS, "penalty", "dislikes", "later")  # these depend most on the others
     names = [name for name in order if not (name in given or name in _OF_LIKENESS or idle.get(name))]
     fitter = _Fitter(earlier, likeness)
-    return climb(settings, names, lambda settings: _lists(task, earlier, fitter(settings)))
+    return climb(settings, names, lambda settings: task.lists(scorer(earlier, fitter(settings)), _DEPTH))
 
 
-def _lists(task: Task, signals: Signals, ranker: Ranker) -> Lists:
-    profiles = profiles_of(signals, ranker.settings)
-    return task.lists(lambda users: ranker.scores(profiles.of(users)), _DEPTH)
+def scorer(signals: Signals, ranker: Ranker) -> Callable[[np.ndarray], np.ndarray]:
+    """``[B, I]`` for B users. As in their lists, known items without a score follow by popularity."""
+    profiles, weights = profiles_of(signals, ranker.settings), signals.by_user(signals.weights).sum(0)
+    fillers = _FILLER_SCORE * weights / (weights.max() + 1)
+    least = np.where(ranker.known, _FILLER_SCORE, -np.inf).astype(np.float32)
+    return lambda users: np.where((scores := ranker.scores(profiles.of(users))) < least, fillers, scores)
 
 
-def _most_users(items: int) -> int:
-    return int(np.clip(_SCORES_A_TRIAL // items, *_USERS_A_TRIAL))
+def _most_users(signals: Signals) -> int:
+    """Each is scored on every item, so their number must not grow with the items as well."""
+    scores = min(_SCORES_A_TRIAL, _SCORES_A_REVIEW * len(signals.chosen))
+    return int(np.clip(scores // len(signals.reviews.known), *_USERS_A_TRIAL))
 
 
 def _fit_likeness(
     signals: Signals, described: Descriptions, settings: Settings
 ) -> tuple[Likeness, Settings, Confidence | None]:
-    fitter = lru_cache(2)(lambda photo_weight: LikenessFitter(described, signals.reviews.known, photo_weight))
-    taste, known = signals.by_user(signals.taste), described.items[signals.reviews.known[described.items]]
+    taste, known = signals.by_user(signals.taste), signals.reviews.known
+    fitter = lru_cache(2)(lambda photo_weight: LikenessFitter(described, known, taste, photo_weight))
     likes = signals.by_user(signals.likes & (signals.belief >= 0.5))
-    task = Task.of(likes, likes * 0, known, _most_users(len(signals.reviews.known)))
+    task = Task.of(likes, likes * 0, described.items[known[described.items]], _most_users(signals))
+
+    def fit(settings: Settings) -> Likeness:
+        return fitter(settings.photo_weight)(settings.item_penalty, settings.crowd_weight)
 
     def lists(settings: Settings) -> Lists:
-        likeness = fitter(settings.photo_weight)(settings.item_penalty)
+        likeness = fit(settings)
         return task.lists(lambda users: likeness.scores(taste[users], left_out=True), _DEPTH)
 
     confidence = None
     if len(task.users) >= _LEAST_USERS:
-        settings, found = climb(settings, _OF_LIKENESS[: 1 + ("photo" in described.vectors)], lists)
+        names = [name for name in _OF_LIKENESS if name != "photo_weight" or "photo" in described.vectors]
+        settings, found = climb(settings, names, lists)
         confidence = Confidence.fit(found, np.diff(taste.indptr)[task.users])
-    return fitter(settings.photo_weight)(settings.item_penalty), settings, confidence
+    return fit(settings), settings, confidence
 
 
 class _Fitter:

@@ -8,6 +8,7 @@ from mmreview.checks.wording import unit_rows
 from mmreview.recommend.reliability.features import View
 
 _ROWS_AT_ONCE = 50_000
+_LEAST_LENGTH = 30.0  # that of some fifty words; chosen on small samples of a shop
 
 
 def membership(groups: np.ndarray, weights: np.ndarray, size: int) -> sparse.csc_array:
@@ -31,13 +32,15 @@ def pool_vectors(view: View, members: sparse.csc_array) -> np.ndarray:
 
 
 def pool_words(words: sparse.csr_array, members: sparse.csc_array) -> sparse.csr_array:
-    """``[I, *]``: TF-IDF, scaled like `pool_vectors`, of the words that at least two items share."""
+    """``[I, *]``: TF-IDF, scaled like `pool_vectors`, of the words that at least two items share.
+
+    A few words are not stretched to a length of 1, or two items that are both "nice" would be the same.
+    """
     counts = members.tocsr() @ words
     counts = counts[:, np.flatnonzero(np.bincount(counts.indices, minlength=counts.shape[1]) > 1)]
     if not counts.nnz:
         return counts
     counts.data = np.minimum(counts.data, 1 + np.log(counts.data.clip(1)))
     support = members @ (np.diff(words.indptr) > 0).astype(np.float32)
-    return sparse.csr_array(
-        sparse.diags_array(support.clip(max=1)) @ TfidfTransformer().fit_transform(counts)
-    )
+    rows = sparse.csr_array(TfidfTransformer(norm=None).fit_transform(counts))
+    return sparse.diags_array(support.clip(max=1) / np.sqrt(rows.power(2).sum(1)).clip(_LEAST_LENGTH)) @ rows
