@@ -42,7 +42,15 @@ def read(file):
 def ranked(*lists):
     """Without the reasons, which are chosen when a list is asked for."""
     return [
-        [row | {"because": None, "source": row["source"].replace("indirect", "personal")} for row in rows]
+        [
+            row
+            | {
+                "because": None,
+                "because_titles": None,
+                "source": row["source"].replace("indirect", "personal"),
+            }
+            for row in rows
+        ]
         for rows in lists
     ]
 
@@ -101,8 +109,14 @@ def test_an_earlier_recommender_names_the_rows_that_it_only_counted(tmp_path):
     assert loaded.ratings("0-0")[0]["item_title"] == "Tent"
 
 
-def test_a_saved_recommender_still_takes_new_items(tmp_path, assert_kept):
-    folder = shutil.copytree(FORMATS / "2/recommender", tmp_path / "shop")
+def test_a_saved_recommender_keeps_the_rows_that_it_left_out(assert_kept):
+    folder = FORMATS / "3/recommender"
+    assert_kept(mmreview.Recommender.load(folder).left_out(), read(folder / "expected-left-out.json"))
+
+
+@pytest.mark.parametrize("version", "23")
+def test_a_saved_recommender_still_takes_new_items(version, tmp_path, assert_kept):
+    folder = shutil.copytree(FORMATS / version / "recommender", tmp_path / "shop")
     item = {"item": "late", "item_category": "Goods|Shelf 1", "item_image": [0, 3, 0, 1, 0, 0, 0, 0]}
     top = mmreview.add_items(folder, [item]).top(basket=["0-1", "1-99"], k=20)
     assert_kept(*ranked(top, read(folder / "expected-basket.json")), 1e-3)
