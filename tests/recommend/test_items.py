@@ -61,6 +61,30 @@ def test_an_item_without_a_photo_is_not_penalised():
     assert 5 < np.mean([row["rank"] for row in rows if row["item"] == "bare"]) < 15
 
 
+def test_a_new_item_reaches_users_who_shop_like_those_who_bought_its_kind(tmp_path):
+    """Each shelf has many kinds, and nothing in the listings says which kinds go together."""
+    random = np.random.default_rng(0)
+    rows = [
+        {"user": user, "item": SHELVES * place + user % SHELVES, "rating": 5}
+        for user in range(400)
+        for place in random.choice(100, 10, replace=False)
+    ]
+    items = [{"item": item, "item_category": f"Kind {item % 200}"} for item in range(500)]
+    fit_recommender(rows, tmp_path, items=items[:450], penalty=100, **OPTIONS)
+    add_items(tmp_path, items[450:])
+    loaded, users = Recommender.load(tmp_path), np.arange(20)
+    top = loaded.top(users, k=20, among=range(400, 500))
+    assert np.mean([int(row["item"]) % SHELVES == int(row["user"]) % SHELVES for row in top]) > 0.8
+
+    ranker, own, targets = loaded._fitted.ranker, np.array([3, 7, 460]), np.array([11, 411, 499])
+    basket = {
+        row["item"]: row["score"]
+        for row in loaded.top(basket=np.take(loaded.items, own), among=np.take(loaded.items, targets))
+    }
+    shares = ranker.shares(own, np.ones(3), np.ones(3), targets).sum(0)
+    assert shares == pytest.approx([basket[loaded.items[item]] for item in targets], rel=1e-3)
+
+
 def test_a_visitor_gets_items_of_the_baskets_shelf(fitted):
     for basket in (["1-3", "1-4"], ["1-99"]):
         top = fitted.top(basket=basket, k=4)

@@ -1,8 +1,11 @@
 import json
 
+import numpy as np
 import pytest
+from scipy import sparse
 
 from mmreview import fit_recommender
+from mmreview.recommend.reliability.pooling import membership, pool_words
 
 PRAISE = (
     "This is by far the best thing that I have ever bought, it arrived quickly and my whole family loves it."
@@ -36,3 +39,25 @@ def test_the_scale_is_told_from_the_ratings(ratings, scale, tmp_path):
         [{"user": n, "item": "x", "rating": rating} for n, rating in enumerate(ratings)], tmp_path
     )
     assert json.loads((tmp_path / "recommender.json").read_bytes())["scale"] == scale
+
+
+def test_one_shared_word_makes_items_far_less_alike_than_many_do():
+    words = sparse.block_diag([np.ones((2, 1)), np.ones((2, 600))], "csr")
+    pooled = pool_words(sparse.csr_array(words), membership(np.arange(4), np.ones(4), 4))
+    alike = (pooled @ pooled.T).toarray()
+    assert 0 < alike[0, 1] < 0.01 and alike[2, 3] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("users", [28, 70])
+def test_in_a_small_shop_no_stock_phrase_outranks_what_was_liked_together(users):
+    """Each aisle's first item draws the same phrase, and so on."""
+    random, aisles = np.random.default_rng(0), users // 7
+    rows = [
+        {"user": user, "item": f"{user % aisles}-{place}", "rating": 4, "text": np.eye(6)[place].tolist()}
+        for user in range(users)
+        for place in random.choice(6, 3, replace=False)
+    ]
+    for weight, in_order in ((None, True), (12, False)):
+        fitted = fit_recommender(rows, text_encoder="features", scale=(1, 5), content_weight=weight)
+        tied = np.reshape([bool(row["because"]) for row in fitted.top(k=8)], (users, 8))
+        assert (tied[:, :-1] >= tied[:, 1:]).all() == in_order
