@@ -176,9 +176,8 @@ def test_photos_of_dishes_bring_like_items_together_and_swapped_ones_are_dropped
             {"user": row["id"], "item": row["id"], "rating": 5, "text": row["text"], "image": row["image"]}
             for row in rows
         ]
-        return fit_recommender(
-            mmreview.read_table(table, image_folder=data_folder / "dishes"), photo_model=default_pipeline
-        )
+        source = mmreview.read_table(table, image_folder=data_folder / "dishes")
+        return fit_recommender(source, photo_model=default_pipeline, content_weight=1)
 
     assert fit(honest + swapped).counts["photos_wrong"] in (3, 4, 5)
     dish = {row["id"]: row["dish"] for row in honest}
@@ -214,6 +213,5 @@ def test_when_no_photo_can_be_read_the_fit_says_why(tiny_pipeline):
 def test_ready_photo_vectors_are_pooled():
     vectors = {"x": [1, 0, 0], "y": [0.9, 0.1, 0], "z": [0, 0, 1]}
     rows = [{"user": item, "item": item, "image": vector} for item, vector in vectors.items()]
-    assert [row["similar_item"] for row in fit_recommender(rows, photo_model="features").similar("x")] == [
-        "y"
-    ]
+    fitted = fit_recommender(rows, photo_model="features", content_weight=1)
+    assert [row["similar_item"] for row in fitted.similar("x")] == ["y"]
