@@ -1,25 +1,31 @@
-"""Known and new items on MovieLens with posters, beside popularity, EASE and cornac's VBPR.
+"""Known and new items on MovieLens with posters, beside popularity, EASE, a ridge and cornac's VBPR.
 
     python recipes/films.py DATA --holdout validation
     python recipes/films.py DATA
 
 Known items: each user's last fifth is held out, and for validation the fifth before it. New items: the films
-whose id divides by 5 lose all their ratings, and for validation those with remainder 1 too.
+whose id leaves some remainder by 5 lose all their ratings: each remainder in turn, and for validation 1.
 """
 
 import argparse
 import json
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import cornac
 import numpy as np
 import pandas as pd
 from instruments import K, ease, interval, lists_from
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import normalize
 
 import mmreview
 
 EASE_PENALTY = 300
+RIDGE_PENALTIES, POSTER_WEIGHTS = (3, 10, 30, 100), (1, 2)
+SHARED = {}  # the options of every fit
 VBPR = {
     "k": 32,
     "k2": 32,
@@ -52,6 +58,10 @@ def likes_of(held: pd.DataFrame, train: pd.DataFrame) -> pd.Series:
     return held[(held.rating >= 4) & held.user.isin(train.user)].groupby("user")["item"].agg(list)
 
 
+def like_matrix(train: pd.DataFrame) -> pd.DataFrame:
+    return pd.crosstab(train.user, train["item"], train.rating >= 4, aggfunc="sum").fillna(0).astype(float)
+
+
 def lists_of(top: pd.DataFrame) -> pd.Series:
     return top.groupby("user")["item"].agg(list)
 
@@ -71,13 +81,35 @@ def sureness(top: pd.DataFrame, liked: pd.Series) -> list[dict]:
     return top.groupby(pd.qcut(top.confidence, 3))[["confidence", "liked"]].mean().round(3).to_dict("records")
 
 
-def vbpr(train: pd.DataFrame, recommender: mmreview.Recommender) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Users' scores for the liked films, and from the posters alone for all. The features are mmreview's."""
+def posters_of(recommender: mmreview.Recommender) -> pd.DataFrame:
+    """The baselines get mmreview's features, centred."""
     with tempfile.TemporaryDirectory() as folder:
         recommender.export(folder)
         export = json.loads(Path(folder, "export.json").read_bytes())
         posters = np.load(Path(folder, "item_vectors.npy"))[:, -export["vector_widths"]["item_photo"] :]
-    posters = pd.DataFrame(posters - posters.mean(0), export["items"])
+    return pd.DataFrame(posters - posters.mean(0), export["items"])
+
+
+def ridge(train: pd.DataFrame, items: pd.DataFrame, posters: pd.DataFrame, liked: pd.Series) -> pd.Series:
+    """From title, genres and poster to each user's likes. It gets the best of 16 settings on ``liked``."""
+    likes, items = like_matrix(train), items.set_index("item")
+    titles, genres = items.item_title, items.item_category.str.get_dummies("|").to_numpy()
+    decades = pd.get_dummies(titles.str.extract(r"\((\d{3})\d\)")[0]).to_numpy()
+    texts = (
+        np.hstack([CountVectorizer(binary=True).fit_transform(titles).toarray(), genres]),
+        np.hstack([TfidfVectorizer().fit_transform(titles).toarray(), genres, decades]),
+    )
+    shown, new, trials = normalize(posters.loc[items.index]), items.index.difference(likes.columns), []
+    for text, weight, penalty in product(texts, POSTER_WEIGHTS, RIDGE_PENALTIES):
+        features = pd.DataFrame(np.hstack([text, shown * weight**0.5]), items.index, dtype="float32")
+        model = Ridge(penalty).fit(features.loc[likes.columns].to_numpy(), likes.T)
+        scores = pd.DataFrame(model.predict(features.loc[new].to_numpy()).T, likes.index, new)
+        trials.append(lists_from(scores, scores * 0))
+    return max(trials, key=lambda lists: ndcg(lists, liked).mean())
+
+
+def vbpr(train: pd.DataFrame, posters: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Users' scores for the liked films, and from the posters alone for all."""
     likes = train[train.rating >= 4][["user", "item", "rating"]]
     rows = cornac.data.Dataset.from_uir(list(likes.itertuples(index=False)), seed=0)
     users, items = list(rows.uid_map), list(rows.iid_map)
@@ -91,12 +123,12 @@ def vbpr(train: pd.DataFrame, recommender: mmreview.Recommender) -> tuple[pd.Dat
 def known_items(ratings: pd.DataFrame, items: pd.DataFrame, testing: bool) -> dict:
     train, held = last_fifth(ratings if testing else last_fifth(ratings)[0])
     liked, seen = likes_of(held, train), pd.crosstab(train.user, train["item"])
-    likes = pd.crosstab(train.user, train["item"], train.rating >= 4, aggfunc="sum").fillna(0).astype(float)
-    recommender = mmreview.fit_recommender(train, items=items)
+    likes = like_matrix(train)
+    recommender = mmreview.fit_recommender(train, items=items, **SHARED)
     top = pd.DataFrame(recommender.top())
     lists = {
         "popularity": lists_from(seen * 0 + likes.sum(), seen),
-        "cornac VBPR": lists_from(vbpr(train, recommender)[0], seen),
+        "cornac VBPR": lists_from(vbpr(train, posters_of(recommender))[0], seen),
         "EASE": ease(seen, EASE_PENALTY, likes),
         "mmreview without --items": lists_of(pd.DataFrame(mmreview.fit_recommender(train).top())),
         "mmreview": lists_of(top),
@@ -104,32 +136,44 @@ def known_items(ratings: pd.DataFrame, items: pd.DataFrame, testing: bool) -> di
     return compare(lists, liked) | {"confidence": sureness(top, liked), "settings": recommender.settings}
 
 
-def new_items(ratings: pd.DataFrame, items: pd.DataFrame, testing: bool) -> dict:
-    remainders, hidden = items.set_index("item").index.astype(int) % 5, int(not testing)
-    new = items["item"][remainders == hidden]
-    train = ratings[ratings["item"].isin(items["item"][remainders > hidden])]
+def new_split(ratings: pd.DataFrame, items: pd.DataFrame, remainder: int) -> tuple[dict, pd.DataFrame]:
+    """The results, and each user's NDCG. Remainder 0 gets the further comparisons."""
+    new = items["item"][items["item"].astype(int) % 5 == remainder]
+    train = ratings[~ratings["item"].isin(new)]
     liked = likes_of(ratings[ratings["item"].isin(new)], train)
-    bare = new.sample(frac=0.5, random_state=0)
 
     def rank(items: pd.DataFrame) -> tuple[mmreview.Recommender, pd.DataFrame]:
-        recommender = mmreview.fit_recommender(train, items=items)
+        recommender = mmreview.fit_recommender(train, items=items, **SHARED)
         return recommender, pd.DataFrame(recommender.top(among=new))
 
     recommender, top = rank(items)
-    halved = rank(items.assign(item_image=items.item_image.mask(items["item"].isin(bare))))[1]
-    visual = vbpr(train, recommender)[1][new]
-    lists = {
-        "cornac VBPR": lists_from(visual, visual * 0),
-        "mmreview without posters": lists_of(rank(items.drop(columns="item_image"))[1]),
-        "mmreview with half of the new posters": lists_of(halved),
-        "mmreview": lists_of(top),
-    }
-    return compare(lists, liked) | {
-        "share of places of that half, with and without": [
-            one["item"].isin(bare).mean() for one in (top, halved)
-        ],
-        "confidence": sureness(top, liked),
-        "settings": recommender.settings,
+    posters = posters_of(recommender)
+    lists = {"ridge": ridge(train, items, posters, liked), "mmreview": lists_of(top)}
+    gains = pd.DataFrame({name: ndcg(found, liked) for name, found in lists.items()}, liked.index)
+    results = {"confidence": sureness(top, liked), "settings": recommender.settings}
+    if remainder == 0:
+        bare = new.sample(frac=0.5, random_state=0)
+        halved = rank(items.assign(item_image=items.item_image.mask(items["item"].isin(bare))))[1]
+        visual = vbpr(train, posters)[1][new]
+        lists |= {
+            "cornac VBPR": lists_from(visual, visual * 0),
+            "mmreview without posters": lists_of(rank(items.drop(columns="item_image"))[1]),
+            "mmreview with half of the new posters": lists_of(halved),
+        }
+        shares = [one["item"].isin(bare).mean() for one in (top, halved)]
+        results["share of places of that half, with and without"] = shares
+    return compare(lists, liked) | results, gains
+
+
+def new_items(ratings: pd.DataFrame, items: pd.DataFrame, testing: bool) -> dict:
+    splits = {remainder: new_split(ratings, items, remainder) for remainder in (range(5) if testing else [1])}
+    ours, theirs = (
+        pd.DataFrame({remainder: gains[name] for remainder, (_, gains) in splits.items()})
+        for name in ("mmreview", "ridge")
+    )
+    means = {"mmreview": ours, "ridge": theirs, "ridge behind by": ours - theirs}
+    return {f"remainder {remainder}": results for remainder, (results, _) in splits.items()} | {
+        "mean": {name: interval(lambda some: np.nanmean(some, 0).mean(), one) for name, one in means.items()}
     }
 
 
@@ -138,8 +182,10 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds films/")
     parser.add_argument("--holdout", choices=["validation", "test"], default="test")
     parser.add_argument("--only", choices=["known", "new"])
+    parser.add_argument("--dtype", help="the encoders' precision")
     parser.add_argument("--output", type=Path, default=Path("results"))
     arguments = parser.parse_args()
+    SHARED.update(models=mmreview.Models(dtype=arguments.dtype))
     folder = arguments.data / "films"
     ratings = pd.read_csv(folder / "ratings.csv.gz", dtype={"user": str, "item": str})
     items = pd.read_csv(folder / "items.csv", dtype=str)
