@@ -3,7 +3,6 @@
 It is a kernel ridge regression from the descriptions to each user's likes, which is `Ease` over the
 descriptions. The kernel is the cosine plus its square, so that traits count in combination too. Terms enter
 the cosine exactly, and the rest goes through landmarks (Nystrom's method), so memory follows the items.
-
 One user's likes are few and noisy. So a new item's collaborative factors, which sum up all users, are
 predicted too (Gantner et al., 2010), and a share of its score is how well they match the user's items.
 """
@@ -172,7 +171,6 @@ class LikenessFitter:
         self._factors = Spectrum(users, np.zeros((users.shape[0], 0), np.float32), _FACTORS).factors(_FACTORS)
 
     def __call__(self, penalty: float, crowd_weight: float) -> Likeness:
-        fitted = Likeness(
-            self._space, self._spectrum.ease(penalty), self._fitted.items, self._factors, crowd_weight
-        )
+        ease = self._spectrum.ease(penalty)
+        fitted = Likeness(self._space, ease, self._fitted.items, self._factors, crowd_weight)
         return fitted.with_items(self._others)

@@ -8,7 +8,7 @@ from mmreview.checks.wording import unit_rows
 from mmreview.recommend.reliability.features import View
 
 _ROWS_AT_ONCE = 50_000
-_LEAST_LENGTH = 30.0  # that of some fifty words; chosen on small samples of a shop
+_LEAST_LENGTH = 30.0  # Shorter rows stay below 1, or two items that are both "nice" would be the same.
 
 
 def membership(groups: np.ndarray, weights: np.ndarray, size: int) -> sparse.csc_array:
@@ -32,10 +32,7 @@ def pool_vectors(view: View, members: sparse.csc_array) -> np.ndarray:
 
 
 def pool_words(words: sparse.csr_array, members: sparse.csc_array) -> sparse.csr_array:
-    """``[I, *]``: TF-IDF, scaled like `pool_vectors`, of the words that at least two items share.
-
-    A few words are not stretched to a length of 1, or two items that are both "nice" would be the same.
-    """
+    """``[I, *]``: TF-IDF, scaled like `pool_vectors`, of the words that at least two items share."""
     counts = members.tocsr() @ words
     counts = counts[:, np.flatnonzero(np.bincount(counts.indices, minlength=counts.shape[1]) > 1)]
     if not counts.nnz:
