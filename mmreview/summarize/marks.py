@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from mmreview.model.scripts import UNSPACED
 from mmreview.summarize.tagger import IN_TARGET, IN_WORDS, OUTSIDE, TARGET, WORDS, Tagger, Tokens
 
-_FOUND = 0.4  # the probability from which a word is part of an opinion
+_FOUND = 0.2  # the probability from which a word may be part of an opinion
 _LETTER = rf"[^\W{UNSPACED}]"
 _WORD = regex.compile(rf"{_LETTER}+(?:['’-]{_LETTER}+)*|\w")
 
@@ -50,9 +50,10 @@ def marks_of(sentences: Sequence[str], tokens: Sequence[Tokens], tagger: Tagger)
             own = np.flatnonzero((offsets[:, 0] < end) & (offsets[:, 1] > start))
             tag, subject = tags[own].mean(0), subjects[own].mean(0)
             found, others = 1 - tag[OUTSIDE], softmax(subject[1:])
-            kind = found, (tag[TARGET] + tag[IN_TARGET]) / found
-            about = subject[0] - logsumexp(subject[1:]), 1 + others.argmax(), others.max()
-            marks.append(Mark(start, end, *kind, *sides[own].mean(0), *about))
+            named, overall = (tag[TARGET] + tag[IN_TARGET]) / found, subject[0] - logsumexp(subject[1:])
+            praise, complaint, neutral = sides[own].mean(0)
+            best, sure = 1 + others.argmax(), others.max()
+            marks.append(Mark(start, end, found, named, praise, complaint, neutral, overall, best, sure))
         yield marks
 
 

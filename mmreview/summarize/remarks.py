@@ -1,23 +1,38 @@
 """The opinions of reviews: what each is about, and which side it takes."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
 from mmreview.model.extraction import fingerprint
 from mmreview.summarize.marks import Mark, marks_of
-from mmreview.summarize.sentences import boxed_sentences, context_of, is_in_name
-from mmreview.summarize.tagger import COMPLAINT, OVERALL, PRAISE, Tagger, own_encoder, read_tokens, shipped
+from mmreview.summarize.sentences import boxed_sentences, context_of, share_of_name
+from mmreview.summarize.tagger import (
+    COMPLAINT,
+    ITSELF,
+    OVERALL,
+    PRAISE,
+    Tagger,
+    own_encoder,
+    read_tokens,
+    shipped,
+)
 
-_SIDED = 0.5  # the probability that an opinion's side needs
+# The probabilities that an opinion needs: of its side, of its subject, and of all but its side with and
+# without a target. They were chosen on tuning sentences.
+_SIDED, _KNOWN, _SURE_TARGET, _SURE = 0.5, 0.4, 0.1, 0.3
+_OWN_NAME = 0.25  # the share of the item's name from which a target is taken for the item
 _MAX_MARKS = 12  # of a sentence
 _BATCH = 64
 _BEST_LENGTH = 50  # of a quotation, in bytes
+
+_Names = Sequence[str | None]
 
 
 class About(NamedTuple):
@@ -49,42 +64,42 @@ def read_remarks(reviews: Sequence[Review], stars: Sequence[float], models: Mode
     boxed = [list(boxed_sentences(review)) for review in reviews]
     sentences = sorted({sentence for some in boxed for _, sentence in some}, key=len)
     marks = dict(zip(sentences, _cached_marks(sentences, models), strict=True))
-    return [
-        [
-            remark
-            for box, sentence in some
-            for remark in remarks_of(
-                sentence,
-                marks[sentence],
-                context_of(box, side),
-                f"{review.item_title or ''} {review.item_category or ''}",
-                shipped(),
-            )
-        ]
-        for review, side, some in zip(reviews, stars, boxed, strict=True)
-    ]
+    found = []
+    for review, side, some in zip(reviews, stars, boxed, strict=True):
+        names = review.item_title, review.item_category
+        read = (remarks_of(one, marks[one], context_of(box, side), names, shipped()) for box, one in some)
+        found.append(list(itertools.chain(*read)))
+    return found
 
 
 def remarks_of(
-    sentence: str, marks: Sequence[Mark], context: Sequence[float], listing: str, tagger: Tagger
+    sentence: str, marks: Sequence[Mark], context: Sequence[float], names: _Names, tagger: Tagger
 ) -> Iterator[Remark]:
-    """Those of a sentence's marks that take a side. ``listing`` is the item's title and category."""
+    """Those of a sentence's marks that are clear enough. ``names`` are the item's title and category."""
     shift = np.array(context) @ tagger.context.numpy()
     sides = [softmax(np.array([one.praise, one.complaint, one.neutral]) + shift) for one in marks]
     for mark, side in zip(marks, sides, strict=True):
+        start, end = int(mark.start), int(mark.end)
         taken = PRAISE if side[PRAISE] > side[COMPLAINT] else COMPLAINT
-        if side[taken] < _SIDED:
-            continue
-        start, end, named = int(mark.start), int(mark.end), mark.named > 0.5
-        words = sentence[start:end].lower()
-        overall = mark.overall + float(tagger.in_title) * (named and is_in_name(words, listing)) > 0
-        subject = OVERALL if overall else tagger.subjects[int(mark.subject)][0]
-        # Sure of all that it says, of one mind, and neither a word nor a paragraph.
-        sure = (
-            mark.found * side[taken] * (1 if overall else mark.sure) * np.mean([one[taken] for one in sides])
-        )
-        clarity = sure - abs(np.log(len(sentence.encode()) / _BEST_LENGTH)) / 10
-        yield Remark(sentence, (start, end), taken == PRAISE, About(subject, words, named), float(clarity))
+        about, sure = _about(sentence[start:end].lower(), mark, names, tagger)
+        if side[taken] >= _SIDED and sure >= (_SURE_TARGET if about.named else _SURE):
+            # Sure of all that it says, of one mind, and neither a word nor a paragraph.
+            clarity = sure * side[taken] * np.mean([one[taken] for one in sides])
+            clarity -= abs(np.log(len(sentence.encode()) / _BEST_LENGTH)) / 10
+            yield Remark(sentence, (start, end), taken == PRAISE, about, float(clarity))
+
+
+def _about(words: str, mark: Mark, names: _Names, tagger: Tagger) -> tuple[About, float]:
+    """With the probability that it is an opinion on that. A target of no clear subject is its own."""
+    named, subject, sure = mark.named > 0.5, tagger.subjects[int(mark.subject)][0], mark.sure
+    share = share_of_name(words, names) if named else 0
+    overall = float(expit(mark.overall + float(tagger.in_name) * share**0.5))
+    if named and sure < _KNOWN:
+        subject, sure = ITSELF, _KNOWN
+    is_own_name = share >= _OWN_NAME if subject == ITSELF else share_of_name(subject, names) == 1
+    if is_own_name or overall > 0.5:
+        return About(OVERALL, words, named), mark.found * overall
+    return About(subject, words, named), mark.found * (1 - overall) * sure
 
 
 def _cached_marks(sentences: Sequence[str], models: Models) -> Iterator[list[Mark]]:

@@ -1,6 +1,7 @@
-"""The sentences of a review, each with the box of the form that it was written in."""
+"""The sentences of a review, and what is known of them besides their words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from os.path import commonprefix
 
 from mmreview.checks.cleaning.pieces import sentences, words
 from mmreview.checks.interface import WORDS, Review
@@ -15,16 +16,19 @@ def boxed_sentences(review: Review) -> Iterator[tuple[str, str]]:
 
 
 def context_of(box: str, stars: float) -> list[float]:
-    """What says something of a sentence's side besides its words."""
+    """What tells of a sentence's side: the box of the form that it is in, and its review's stars."""
     return [float(box == "pros"), float(box == "cons"), stars]
 
 
-def is_in_name(target: str, listing: str) -> bool:
-    """Whether each of its words is one of the listing's, but for an ending as short as a plural's."""
-    known = words(listing)
-    return all(any(_is_form(word, other) for other in known) for word in words(target) or [""])
+def share_of_name(phrase: str, names: Iterable[str | None]) -> float:
+    """The most that the phrase makes up of one of the names, by words, whose endings may differ."""
+    own, shares = words(phrase), [0.0]
+    for name in map(words, filter(None, names)):
+        if own and all(any(_is_form(word, other) for other in name) for word in own):
+            shares.append(min(1, len(own) / len(name)))
+    return max(shares)
 
 
 def _is_form(word: str, other: str) -> bool:
-    short, long = sorted((word, other), key=len)
-    return long.startswith(short) and len(long) - len(short) <= min(2, len(short) // 3)
+    short, long = sorted((len(word), len(other)))
+    return word == other or len(commonprefix([word, other])) >= max(3, short - 1, long - 3)

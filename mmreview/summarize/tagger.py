@@ -47,9 +47,9 @@ class Tagger(nn.Module):
         self.around = nn.LSTM(size, size // 2, batch_first=True, bidirectional=True)
         self.out = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * size, len(TAGS) + len(SIDES) + len(subjects)))
         # What the sentence alone can't tell: the logits that a box and the stars add to each side, and
-        # that a target's being in the listing's title adds to `OVERALL`.
+        # that the root of a target's share of the listing's name adds to `OVERALL`.
         self.context = nn.Parameter(torch.zeros(3, len(SIDES)))
-        self.in_title = nn.Parameter(torch.zeros(()))
+        self.in_name = nn.Parameter(torch.zeros(()))
 
     def forward(self, states: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
         """From ``[N, L, width]``, each token's logits of its tag, its side and its subject."""

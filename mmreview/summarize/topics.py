@@ -9,7 +9,7 @@ import numpy as np
 from mmreview.checks.models import Models
 from mmreview.checks.wording import unit_rows
 from mmreview.summarize.remarks import About
-from mmreview.summarize.sentences import is_in_name
+from mmreview.summarize.sentences import share_of_name
 from mmreview.summarize.tagger import ITSELF, OVERALL, WIDTH, own_encoder, shipped
 
 OTHER = "other"
@@ -75,7 +75,7 @@ class Topics:
     def _own_words(
         self, targets: Mapping[About, int], subjects: Mapping[str, Sequence[str]]
     ) -> dict[str, str]:
-        """Each subject's commonest name in the export. If those are English, or of many languages, they are ours."""
+        """Each subject's commonest name in the export; one of ours if the export uses most of those."""
         named = [one for one in targets if one.subject in subjects and self._joined.get(one.words) != OVERALL]
         used: dict[str, Counter[str]] = defaultdict(Counter)
         for one, vector in zip(named, self._embed(one.words for one in named), strict=True):
@@ -101,11 +101,12 @@ class Topics:
     def _spelt_out(self, words: str, likeness: np.ndarray) -> str | None:
         """The user's topic that an opinion's own words name."""
         given = self._given or ()
-        named = [topic for topic in given if is_in_name(topic, words)]
-        return max(named, key=len) if named else given[likeness.argmax()] if likeness.max() >= _SAME else None
+        if named := [topic for topic in given if share_of_name(topic, [words])]:
+            return max(named, key=len)
+        return given[int(likeness.argmax())] if likeness.max() >= _SAME else None
 
     def _embed(self, words: Iterable[str]) -> np.ndarray:
         """The encoder knows a German noun only with its capital, and most other words better without."""
         spellings = [spelling for word in words for spelling in (word.lower(), word.capitalize())]
-        vectors = np.reshape(self._models.texts(spellings), (-1, 2, WIDTH))
+        vectors = np.array(self._models.texts(spellings)).reshape(-1, 2, WIDTH)
         return unit_rows(unit_rows(vectors).sum(1))

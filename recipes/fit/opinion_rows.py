@@ -119,7 +119,7 @@ def written() -> Iterator[Sentence]:
                 end = found.start() + len(words)
                 opinions.append(Labelled(found.start(), end, kind != "w", _SIDES[side], (subject,)))
                 line = line[: found.start()] + words + line[found.end() :]
-            yield Sentence(line, tuple(opinions), file.stem, trade)
+            yield Sentence(line, tuple(opinions), file.stem, trade, listing=trade)
 
 
 def key_of(sentence: str) -> int:

@@ -16,7 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 import mmreview
 from fit.opinion_rows import SUBJECTS, Sentence, by_model, by_people, written
 from mmreview.summarize import tagger as tags
-from mmreview.summarize.sentences import context_of, is_in_name
+from mmreview.summarize.sentences import context_of, share_of_name
 from mmreview.summarize.tagger import Tagger, Tokens, read_tokens
 
 OUTPUT = tags.WEIGHTS
@@ -38,10 +38,10 @@ def encode(sentences: Sequence[Sentence], models: mmreview.Models) -> dict[str, 
 
 
 def targets(sentence: Sentence, tokens: Tokens) -> tuple[Tensor, ...]:
-    """For each token: the tags, sides and subjects that it may have, its weight, and if it is in the title."""
+    """By token: the tags, sides and subjects that it may have, its weight, and what `in_name` scales."""
     starts, ends = torch.from_numpy(tokens.offsets).T
     tag, side, subject = (torch.zeros(len(ends), len(some)) for some in (tags.TAGS, tags.SIDES, SUBJECTS))
-    weight, in_title = torch.zeros(2, len(ends))
+    weight, in_name = torch.zeros(2, len(ends))
     tag[:, [tags.OUTSIDE, tags.WORDS, tags.IN_WORDS] if sentence.by_people else tags.OUTSIDE] = 1
     for one in sentence.opinions:
         if not len(own := ((starts < one.end) & (ends > one.start)).nonzero()[:, 0]):
@@ -51,8 +51,10 @@ def targets(sentence: Sentence, tokens: Tokens) -> tuple[Tensor, ...]:
         tag[own[0], first] = tag[own[1:], other] = side[own, one.side] = 1
         subject[own[:, None], [_PLACES[name] for name in one.subjects]] = 1
         weight[own] = len(own) ** -0.5
-        in_title[own] = float(one.named and is_in_name(sentence.text[one.start : one.end], sentence.listing))
-    return tag, side, subject, weight, in_title
+        in_name[own] = (
+            one.named * share_of_name(sentence.text[one.start : one.end], [sentence.listing]) ** 0.5
+        )
+    return tag, side, subject, weight, in_name
 
 
 def surprise(logits: Tensor, allowed: Tensor) -> Tensor:
@@ -60,12 +62,27 @@ def surprise(logits: Tensor, allowed: Tensor) -> Tensor:
     return logits.logsumexp(-1) - logits.masked_fill(allowed == 0, -1e4).logsumexp(-1)
 
 
+def loss_of(tagger: Tagger, rows: Sequence[tuple[Sentence, Tensor, tuple[Tensor, ...]]]) -> Tensor:
+    sentences, states, wanted = zip(*rows, strict=True)
+    tag, side, subject, weight, in_name = (pad_sequence(part, True) for part in zip(*wanted, strict=True))
+    with torch.autocast("cpu", torch.bfloat16):
+        logits = tagger(pad_sequence(states, True), torch.tensor([len(one) for one in states]))
+    tag_logits, side_logits, subject_logits = (one.float() for one in logits)
+    # An export may lack the stars or the items' names, so each is known half the time.
+    context = torch.tensor([context_of(one.box, one.stars) for one in sentences])
+    context[:, -1] *= torch.randint(2, [len(rows)])
+    side_logits += (context @ tagger.context)[:, None]
+    subject_logits[..., _PLACES[tags.OVERALL]] += tagger.in_name * in_name * torch.randint(2, [len(rows), 1])
+    of_opinions = weight * (surprise(side_logits, side) + surprise(subject_logits, subject))
+    return (surprise(tag_logits, tag) * tag.any(-1) + of_opinions).sum() / BATCH
+
+
 def learn(sentences: Sequence[Sentence], tokens: Mapping[str, Tokens]) -> Tagger:
     torch.manual_seed(0)
     rng, tagger = random.Random(0), Tagger(SUBJECTS)
     rows = [(one, tokens[one.text].states, targets(one, tokens[one.text])) for one in sentences]
     steps = EPOCHS * -(-len(rows) // BATCH)
-    direct = [tagger.context, tagger.in_title]
+    direct = [tagger.context, tagger.in_name]
     groups = [
         {"params": [one for part in tagger.children() for one in part.parameters()]},
         {"params": direct},
@@ -76,23 +93,8 @@ def learn(sentences: Sequence[Sentence], tokens: Mapping[str, Tokens]) -> Tagger
         rows.sort(key=lambda row: len(row[1]) + 4 * rng.random())
         starts = range(0, len(rows), BATCH)
         for start in rng.sample(starts, len(starts)):
-            batch, states, wanted = zip(*rows[start : start + BATCH], strict=True)
-            tag, side, subject, weight, in_title = (
-                pad_sequence(part, True) for part in zip(*wanted, strict=True)
-            )
-            with torch.autocast("cpu", torch.bfloat16):
-                logits = tagger(pad_sequence(states, True), torch.tensor([len(one) for one in states]))
-            tag_logits, side_logits, subject_logits = (one.float() for one in logits)
-            # Half the time without the stars, which an export may lack.
-            context = torch.tensor([context_of(one.box, one.stars * rng.randrange(2)) for one in batch])
-            side_logits = side_logits + (context @ tagger.context)[:, None]
-            subject_logits = subject_logits + (tagger.in_title * in_title)[..., None] * (
-                torch.arange(len(SUBJECTS)) == 0
-            )
-            loss = (surprise(tag_logits, tag) * tag.any(-1)).sum()
-            loss += (weight * (surprise(side_logits, side) + surprise(subject_logits, subject))).sum()
             optimizer.zero_grad()
-            (loss / BATCH).backward()
+            loss_of(tagger, rows[start : start + BATCH]).backward()
             torch.nn.utils.clip_grad_norm_(tagger.parameters(), 5)
             optimizer.step()
             schedule.step()

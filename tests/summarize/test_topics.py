@@ -1,0 +1,56 @@
+from collections import Counter
+
+import pytest
+
+from mmreview.checks.interface import Review
+from mmreview.summarize.remarks import About, read_remarks
+from mmreview.summarize.topics import Topics
+
+
+def topics_of(models, *texts, given=None):
+    """The topics of each text, in an export of them all."""
+    found = read_remarks([Review(text=text) for text in texts], [0.0] * len(texts), models)
+    topics = Topics(Counter(one.about for some in found for one in some if one.about.named), given, models)
+    return [set(topics.of([one.about for one in some])) for some in found]
+
+
+@pytest.mark.parametrize(
+    ("topic", "texts"),
+    [
+        ("fit", ["The fit is awful.", "Great fit.", "Runs small.", "Too tight.", "The sizing is off."]),
+        ("battery", ["The battery is terrible.", "Der Akku ist sehr schlecht.", "电池太差了。"]),
+        ("longevity", ["The longevity is poor.", "It doesn't last.", "It fades within an hour."]),
+        ("price", ["Overpriced.", "Worth every penny."]),
+        ("prix", ["Le prix est trop élevé.", "Beaucoup trop cher."]),
+    ],
+)
+def test_one_subject_is_one_topic_under_the_exports_own_word(models, topic, texts):
+    assert topics_of(models, *texts) == [{topic}] * len(texts)
+
+
+def test_a_target_of_no_known_subject_is_a_topic_with_its_other_forms(models):
+    texts = "The zipper is awful.", "Terrible zipper.", "The zippers are awful.", "The hood is great."
+    assert topics_of(models, *texts) == [{"zipper"}] * 3 + [{"hood"}]
+
+
+@pytest.mark.parametrize(("as_the_item", "topic"), [(0, "poncho"), (1, "poncho"), (5, None)])
+def test_a_word_that_the_export_often_uses_for_the_item_is_no_topic(models, as_the_item, topic):
+    part, whole = About("*", "poncho", True), About("overall", "poncho", True)
+    assert Topics({part: 5, whole: as_the_item}, None, models).of([part, whole]) == [topic, None]
+
+
+def test_a_users_topics_take_what_they_mean_and_what_spells_them_out(models):
+    wanted = {
+        "Runs small.": "Sizing",
+        "It arrived two weeks late.": "delivery time",
+        "The zippers are awful.": "zipper",
+        "Way too expensive.": "Preis",
+        "The waiter was rude.": "other",
+        "I love it.": None,
+    }
+    given = ["Sizing", "delivery time", "zipper", "Preis"]
+    assert topics_of(models, *wanted, given=given) == [{topic} for topic in wanted.values()]
+
+
+def test_an_export_without_opinions_has_no_topics(models):
+    assert topics_of(models, "I bought it last week.") == topics_of(models, "2", given=["price"]) == [set()]
