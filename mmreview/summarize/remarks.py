@@ -12,7 +12,7 @@ from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
 from mmreview.model.extraction import fingerprint
 from mmreview.summarize.marks import Mark, marks_of
-from mmreview.summarize.sentences import boxed_sentences, context_of, share_of_name
+from mmreview.summarize.sentences import boxed_sentences, context_of, ends_name, share_of_name
 from mmreview.summarize.tagger import (
     COMPLAINT,
     ITSELF,
@@ -27,7 +27,8 @@ from mmreview.summarize.tagger import (
 # The probabilities that an opinion needs: of its side, of its subject, and of all but its side with and
 # without a target. They were chosen on tuning sentences.
 _SIDED, _KNOWN, _SURE_TARGET, _SURE = 0.5, 0.4, 0.1, 0.3
-_OWN_NAME = 0.25  # the share of the item's name from which a target is taken for the item
+_PART = -4  # the log odds of being the item below which a word is a part, even if the item's name has it
+_GOODS = {"battery", "bed", "camera", "screen"}  # subjects that are also sold by themselves
 _MAX_MARKS = 12  # of a sentence
 _BATCH = 64
 _BEST_LENGTH = 50  # of a quotation, in bytes
@@ -91,15 +92,23 @@ def remarks_of(
 
 def _about(words: str, mark: Mark, names: _Names, tagger: Tagger) -> tuple[About, float]:
     """With the probability that it is an opinion on that. A target of no clear subject is its own."""
-    named, subject, sure = mark.named > 0.5, tagger.subjects[int(mark.subject)][0], mark.sure
+    named, subject, sure = mark.named > 0.5, tagger.subjects[int(mark.subject)], mark.sure
+    if named and sure < _KNOWN:
+        subject, sure = [ITSELF], _KNOWN
     share = share_of_name(words, names) if named else 0
     overall = float(expit(mark.overall + float(tagger.in_name) * share**0.5))
-    if named and sure < _KNOWN:
-        subject, sure = ITSELF, _KNOWN
-    is_own_name = share >= _OWN_NAME if subject == ITSELF else share_of_name(subject, names) == 1
-    if is_own_name or overall > 0.5:
+    if share and _is_item(words, mark, subject, names):
+        overall = 1
+    if overall > 0.5:
         return About(OVERALL, words, named), mark.found * overall
-    return About(subject, words, named), mark.found * (1 - overall) * sure
+    return About(subject[0], words, named), mark.found * (1 - overall) * sure
+
+
+def _is_item(words: str, mark: Mark, subject: Sequence[str], names: _Names) -> bool:
+    """Of a target in the item's name. A "Leather wallet" is no price, but "Jeans slim fit" have a fit."""
+    if subject[0] == ITSELF:
+        return mark.overall > _PART
+    return ends_name(words, names) and (subject[0] in _GOODS or words not in subject)
 
 
 def _cached_marks(sentences: Sequence[str], models: Models) -> Iterator[list[Mark]]:

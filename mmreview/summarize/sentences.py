@@ -1,11 +1,14 @@
 """The sentences of a review, and what is known of them besides their words."""
 
+import re
 from collections.abc import Iterable, Iterator
 from os.path import commonprefix
 
 from mmreview.checks.cleaning.pieces import sentences, words
 from mmreview.checks.interface import WORDS, Review
 from mmreview.model.matching.sentences import split_sentences
+
+_DETAILS = re.compile(r"[,(:]|\s[-–|]\s")  # what follows the kind of item in a title
 
 
 def boxed_sentences(review: Review) -> Iterator[tuple[str, str]]:
@@ -27,6 +30,12 @@ def share_of_name(phrase: str, names: Iterable[str | None]) -> float:
         if own and all(any(_is_form(word, other) for other in name) for word in own):
             shares.append(min(1, len(own) / len(name)))
     return max(shares)
+
+
+def ends_name(phrase: str, names: Iterable[str | None]) -> bool:
+    """Whether it says what kind of item one of the names is, as "camera" does in "Action camera, black"."""
+    kinds = (words(_DETAILS.split(name)[0]) for name in filter(None, names))
+    return any(_is_form(one, other) for kind in kinds for one in kind[-1:] for other in words(phrase)[-1:])
 
 
 def _is_form(word: str, other: str) -> bool:

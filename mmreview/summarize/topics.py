@@ -14,7 +14,8 @@ from mmreview.summarize.tagger import ITSELF, OVERALL, WIDTH, own_encoder, shipp
 
 OTHER = "other"
 MAX_TARGETS = 5000  # the commonest, from which topics are found
-_SAME = 0.8  # the cosine of two words for one thing, such as "zip" and "zipper", or "price" and "prix"
+_SAME = 0.8  # the cosine of two words for one thing, such as "zip" and "zipper"
+_NAME = 0.75  # from which a target that has a subject is a name for it, as "prix" is for "price"
 _NEAR, _AS_NEAR = 0.5, 0.1  # of a user's topic with its nearest subject, and how much less another may have
 _OWN_NAME = 0.3  # the share of a word's mentions that were read as the item itself, from which it is that
 _IN_USE = 0.1  # the share of a subject's mentions by name, from which its English name is in use
@@ -79,13 +80,18 @@ class Topics:
         named = [one for one in targets if one.subject in subjects and self._joined.get(one.words) != OVERALL]
         used: dict[str, Counter[str]] = defaultdict(Counter)
         for one, vector in zip(named, self._embed(one.words for one in named), strict=True):
-            if (self._names[one.subject] @ vector).max() >= _SAME:
+            if (self._names[one.subject] @ vector).max() >= _NAME:
                 used[one.subject][one.words] = targets[one]
-        ours = {subject: max(subjects[subject], key=some.__getitem__) for subject, some in used.items()}
-        in_use = [some[ours[subject]] >= _IN_USE * some.total() for subject, some in used.items()]
+        ours = {
+            subject: max(names, key=lambda name: (self._joined.get(name) != OVERALL, used[subject][name]))
+            for subject, names in subjects.items()
+        }
+        in_use = [some[ours[subject]] >= _IN_USE * some.total() for subject, some in used.items() if some]
         if not in_use or fmean(in_use) >= 0.5:
             return ours
-        return {subject: max(sorted(some), key=some.__getitem__) for subject, some in used.items()}
+        return ours | {
+            subject: max(sorted(some), key=some.__getitem__) for subject, some in used.items() if some
+        }
 
     def _nearest_given(self, given: Sequence[str]) -> dict[str, str]:
         """For the subjects that one of the user's topics means."""

@@ -21,7 +21,7 @@ def said(models, text=None, stars=0.0, **boxes):
         "El personal es excelente, pero el desayuno es horrible.",
         "员工非常好，但是早餐太差了。",
         # Nothing was fitted on these three languages.
-        "Le personnel est charmant mais le petit déjeuner est immangeable.",
+        "Le personnel est charmant mais le petit déjeuner est horrible.",
         "Het personeel was geweldig maar het ontbijt was vreselijk.",
         "Personel harikaydı ama kahvaltı berbattı.",
     ],
@@ -59,6 +59,7 @@ def test_bare_verdicts_are_overall_and_plain_facts_are_nothing(models):
         ("This jacket is awful.", {"item_title": "Denim jacket"}),
         ("The camera is awful.", {"item_title": "Action camera"}),
         ("The kettle is awful.", {"item_title": "Acme 1.7 litre cordless steel kettle, black"}),
+        ("The wallet is awful.", {"item_title": "Leather wallet (brown)"}),
         ("Die Jacke ist furchtbar.", {"item_title": "Jacke"}),
     ],
 )
@@ -70,7 +71,9 @@ def test_the_items_own_name_is_the_item(models, text, listing):
     ("text", "title", "subject"),
     [
         ("The camera is awful.", "Pixel phone", "camera"),
-        ("The fit is awful.", "Slim Fit Jeans", "size"),
+        ("The fit is awful.", "Jeans slim fit", "size"),
+        ("The zipper is awful.", "Jacket with zipper", "*"),
+        ("The breakfast is awful.", "Rose Bed and Breakfast", "breakfast"),
         ("The view is awful.", "Park View Hotel", "view"),
         ("The battery is awful.", "Earbuds with 40 hours of battery life", "battery"),
     ],

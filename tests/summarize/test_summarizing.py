@@ -271,7 +271,7 @@ def test_no_id_is_lost_to_a_full_cell_or_a_full_page(tmp_path, monkeypatch):
 def test_memory_does_not_grow_with_the_texts(tmp_path, monkeypatch):
     monkeypatch.setattr(sorting, "_BATCH", 2)
     peaks = []
-    for reviews, figures in ((1, 0), (150, 0), (150, 120)):  # The first run loads what is needed.
+    for reviews, figures in ((1, 0), (400, 0), (400, 120)):  # The first run loads what is needed.
         text = "The sound is awful.\n" + f"{'1234567890' * 9} " * figures
         arguments = audited(tmp_path, [{"user": f"u{len(peaks)}-{n}", "text": text} for n in range(reviews)])
         tracemalloc.start()

@@ -39,6 +39,12 @@ def test_a_word_that_the_export_often_uses_for_the_item_is_no_topic(models, as_t
     assert Topics({part: 5, whole: as_the_item}, None, models).of([part, whole]) == [topic, None]
 
 
+def test_a_subject_is_never_called_as_the_item_is(models):
+    zoom, itself = About("camera", "zoom", True), About("overall", "camera", True)
+    assert Topics({zoom: 5}, None, models).of([zoom]) == ["camera"]
+    assert Topics({zoom: 5, itself: 5}, None, models).of([zoom, itself]) == ["picture quality", None]
+
+
 def test_a_users_topics_take_what_they_mean_and_what_spells_them_out(models):
     wanted = {
         "Runs small.": "Sizing",
