@@ -10,6 +10,7 @@ from mmreview.data.writing import batched
 from mmreview.summarize.remarks import About, Remark
 
 _NAME_BONUS = 0.2  # to the clarity of a remark whose words are its topic's name
+_AS_GOOD = 0.1  # how much less clear than the best a quotation may be
 _AT_ONCE = 1000
 _TABLES = """
     PRAGMA journal_mode = OFF;
@@ -88,11 +89,11 @@ class Spool:
         return found
 
     def quotable(self, item: str | None, topic: str | None, praises: bool, most: int) -> list[Said]:
-        """Different sentences, the best first."""
+        """The best sentence, then others that are nearly as good."""
         chosen = f"{_of(item)} AND topic IS ? AND praises = ? AND NOT doubted"
         query = f"SELECT row, sentence, start, stop, max(merit) FROM said WHERE {chosen} GROUP BY sentence"
-        found = self._run(f"{query} ORDER BY 5 DESC, row LIMIT ?", [item, topic, praises, most])
-        return [Said(*one[:4]) for one in found]
+        found = self._run(f"{query} ORDER BY 5 DESC, row LIMIT ?", [item, topic, praises, most]).fetchall()
+        return [Said(*one[:4]) for one in found if one[4] >= found[0][4] - _AS_GOOD]
 
     def best(self, row: int, topic: str | None, praises: bool) -> Said:
         query = "SELECT row, sentence, start, stop FROM said WHERE row = ? AND topic IS ? AND praises = ?"

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from statistics import fmean
 
 import numpy as np
 
@@ -18,7 +17,7 @@ _SAME = 0.8  # the cosine of two words for one thing, such as "zip" and "zipper"
 _NAME = 0.75  # from which a target that has a subject is a name for it, as "prix" is for "price"
 _NEAR, _AS_NEAR = 0.5, 0.1  # of a user's topic with its nearest subject, and how much less another may have
 _OWN_NAME = 0.3  # the share of a word's mentions that were read as the item itself, from which it is that
-_IN_USE = 0.1  # the share of a subject's mentions by name, from which its English name is in use
+_FOREIGN = 0.4  # how much more of the mentions the commonest names have than ours, in another language
 
 
 class Topics:
@@ -76,7 +75,7 @@ class Topics:
     def _own_words(
         self, targets: Mapping[About, int], subjects: Mapping[str, Sequence[str]]
     ) -> dict[str, str]:
-        """Each subject's commonest name in the export; one of ours if the export uses most of those."""
+        """Each subject's commonest name in the export: of ours, unless it is mostly in one other language."""
         named = [one for one in targets if one.subject in subjects and self._joined.get(one.words) != OVERALL]
         used: dict[str, Counter[str]] = defaultdict(Counter)
         for one, vector in zip(named, self._embed(one.words for one in named), strict=True):
@@ -86,12 +85,9 @@ class Topics:
             subject: max(names, key=lambda name: (self._joined.get(name) != OVERALL, used[subject][name]))
             for subject, names in subjects.items()
         }
-        in_use = [some[ours[subject]] >= _IN_USE * some.total() for subject, some in used.items() if some]
-        if not in_use or fmean(in_use) >= 0.5:
-            return ours
-        return ours | {
-            subject: max(sorted(some), key=some.__getitem__) for subject, some in used.items() if some
-        }
+        theirs = {subject: max(sorted(some), key=some.__getitem__) for subject, some in used.items() if some}
+        lead = sum(used[subject][name] - used[subject][ours[subject]] for subject, name in theirs.items())
+        return ours | theirs if lead >= _FOREIGN * sum(some.total() for some in used.values()) else ours
 
     def _nearest_given(self, given: Sequence[str]) -> dict[str, str]:
         """For the subjects that one of the user's topics means."""

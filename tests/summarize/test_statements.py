@@ -59,11 +59,12 @@ def test_a_sentence_with_the_topics_name_is_quoted_unless_it_is_far_less_clear(s
     assert [one.quote_row for one in statements(spool)] == [row]
 
 
-def test_a_sentence_is_quoted_twice_only_for_want_of_another(spool):
+@pytest.mark.parametrize(("clarity", "row"), [(0.85, 2), (0.5, 1)])
+def test_a_sentence_is_quoted_twice_only_for_want_of_another_as_clear(spool, clarity, row):
     for topic in ("zip", "hood", "fit"):
         say(spool, 1, "Good zip, hood and fit.", topic, topic, clarity=0.9)
-    say(spool, 2, "Nice zip.", "zip", "zip")
-    assert {one.topic: one.quote_row for one in statements(spool)} == {"zip": 2, "hood": 1, "fit": 1}
+    say(spool, 2, "Nice zip.", "zip", "zip", clarity=clarity)
+    assert {one.topic: one.quote_row for one in statements(spool)} == {"zip": row, "hood": 1, "fit": 1}
 
 
 def test_a_quotation_has_the_spacing_that_it_was_written_with(spool):

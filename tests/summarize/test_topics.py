@@ -28,6 +28,19 @@ def test_one_subject_is_one_topic_under_the_exports_own_word(models, topic, text
     assert topics_of(models, *texts) == [{topic}] * len(texts)
 
 
+@pytest.mark.parametrize(
+    ("counts", "topics"), [((9, 1, 1), ["zimmer", "preis"]), ((4, 3, 3), ["room", "price"])]
+)
+def test_topics_are_named_in_one_language(models, counts, topics):
+    words = {"room": ("zimmer", "комната", "room"), "price": ("preis", "цена", "price")}
+    targets = {
+        About(subject, word, True): count
+        for subject, some in words.items()
+        for word, count in zip(some, counts, strict=True)
+    }
+    assert Topics(targets, None, models).of([About(subject, "bad", False) for subject in words]) == topics
+
+
 def test_a_target_of_no_known_subject_is_a_topic_with_its_other_forms(models):
     texts = "The zipper is awful.", "Terrible zipper.", "The zippers are awful.", "The hood is great."
     assert topics_of(models, *texts) == [{"zipper"}] * 3 + [{"hood"}]
