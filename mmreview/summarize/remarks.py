@@ -24,9 +24,9 @@ from mmreview.summarize.tagger import (
     shipped,
 )
 
-# The probabilities that an opinion needs: of its side, of its subject, and of all but its side with and
-# without a target. They were chosen on tuning sentences.
-_SIDED, _KNOWN, _SURE_TARGET, _SURE = 0.5, 0.4, 0.1, 0.3
+# The probabilities that an opinion needs: of its side, of its subject, and of all but its side. Less will do
+# for a target of a known subject. They were chosen on tuning sentences.
+_SIDED, _KNOWN, _SURE, _SURE_PLAIN = 0.5, 0.4, 0.3, 0.1
 _PART = -4  # the log odds of being the item below which a word is a part, even if the item's name has it
 _GOODS = {"battery", "bed", "camera", "screen"}  # subjects that are also sold by themselves
 _MAX_MARKS = 12  # of a sentence
@@ -83,7 +83,8 @@ def remarks_of(
         start, end = int(mark.start), int(mark.end)
         taken = PRAISE if side[PRAISE] > side[COMPLAINT] else COMPLAINT
         about, sure = _about(sentence[start:end].lower(), mark, names, tagger)
-        if side[taken] >= _SIDED and sure >= (_SURE_TARGET if about.named else _SURE):
+        is_plain = about.named and about.subject != ITSELF
+        if side[taken] >= _SIDED and sure >= (_SURE_PLAIN if is_plain else _SURE):
             # Sure of all that it says, of one mind, and neither a word nor a paragraph.
             clarity = sure * side[taken] * np.mean([one[taken] for one in sides])
             clarity -= abs(np.log(len(sentence.encode()) / _BEST_LENGTH)) / 10

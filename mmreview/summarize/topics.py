@@ -51,7 +51,6 @@ class Topics:
         for about, count in targets.items():
             counts[about.words][about.subject] += count
         words = sorted(counts, key=lambda word: (-counts[word].total(), word))
-        words = [word for word in words if counts[word][ITSELF] or counts[word][OVERALL]]
         heads = [subject for subject, vectors in self._names.items() for _ in vectors]
         known = len(heads)
         vectors = np.vstack([*self._names.values(), self._embed(words)])
@@ -66,6 +65,8 @@ class Topics:
             elif likeness.max() >= _SAME:
                 joined[word] = heads[likeness.argmax()]
                 continue
+            elif (last := joined.get(word.split()[-1], OVERALL)) != OVERALL:  # a "gold cap" is a cap
+                joined[word] = last
             else:
                 joined[word] = word
             vectors[len(heads)] = vector

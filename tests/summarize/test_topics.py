@@ -46,6 +46,13 @@ def test_a_target_of_no_known_subject_is_a_topic_with_its_other_forms(models):
     assert topics_of(models, *texts) == [{"zipper"}] * 3 + [{"hood"}]
 
 
+def test_a_rare_target_joins_the_commoner_one_that_it_is_a_kind_of(models):
+    targets = {About("packaging", "bottle", True): 5, About("overall", "laptop", True): 5}
+    rare = [About("*", words, True) for words in ("bottles", "trianglular bottle", "hinge of the laptop")]
+    found = Topics(targets | dict.fromkeys(rare, 1), None, models).of([*targets, *rare])
+    assert found[2:] == [found[0], found[0], "hinge of the laptop"]
+
+
 @pytest.mark.parametrize(("as_the_item", "topic"), [(0, "poncho"), (1, "poncho"), (5, None)])
 def test_a_word_that_the_export_often_uses_for_the_item_is_no_topic(models, as_the_item, topic):
     part, whole = About("*", "poncho", True), About("overall", "poncho", True)
