@@ -32,7 +32,7 @@ _WORDING = Wording(
     example="Try the example reviews",
     welcome=(
         "Upload who rated what",
-        "It needs users and items. Reviews that are in doubt count for less; photos are not read here.",
+        "It needs users and items. Reviews that are in doubt are left out; photos are not read here.",
     ),
     running="Reading",
 )

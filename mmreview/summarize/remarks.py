@@ -24,11 +24,14 @@ from mmreview.summarize.tagger import (
     shipped,
 )
 
+LISTED = "listed"  # in place of a subject: the item as a whole, by a word of its own listing
 # The probabilities that an opinion needs: of its side, of its subject, and of all but its side. Less will do
 # for a target of a known subject. They were chosen on tuning sentences.
 _SIDED, _KNOWN, _SURE, _SURE_PLAIN = 0.5, 0.4, 0.3, 0.1
 _PART = -4  # the log odds of being the item below which a word is a part, even if the item's name has it
-_GOODS = {"battery", "bed", "camera", "screen"}  # subjects that are also sold by themselves
+_KIND = 1 / 6  # the share of its name from which a word is the item, wherever it stands
+_GOODS = {"battery", "bed", "camera", "food", "screen"}  # subjects that are also sold by themselves
+_SERVED = {"food", "drinks"}
 _MAX_MARKS = 12  # of a sentence
 _BATCH = 64
 _BEST_LENGTH = 50  # of a quotation, in bytes
@@ -98,18 +101,23 @@ def _about(words: str, mark: Mark, names: _Names, tagger: Tagger) -> tuple[About
         subject, sure = [ITSELF], _KNOWN
     share = share_of_name(words, names) if named else 0
     overall = float(expit(mark.overall + float(tagger.in_name) * share**0.5))
-    if share and _is_item(words, mark, subject, names):
-        overall = 1
+    if share and (overall > 0.5 or _is_item(words, mark, subject, share, names)):
+        return About(LISTED, words, named), mark.found
     if overall > 0.5:
         return About(OVERALL, words, named), mark.found * overall
     return About(subject[0], words, named), mark.found * (1 - overall) * sure
 
 
-def _is_item(words: str, mark: Mark, subject: Sequence[str], names: _Names) -> bool:
-    """Of a target in the item's name. A "Leather wallet" is no price, but "Jeans slim fit" have a fit."""
+def _is_item(words: str, mark: Mark, subject: Sequence[str], share: float, names: _Names) -> bool:
+    """Of a target in the item's name.
+
+    A "Leather wallet" is no price, but "Jeans slim fit" have a fit, and the pizza of "Joe's Pizza" is food.
+    """
     if subject[0] == ITSELF:
         return mark.overall > _PART
-    return ends_name(words, names) and (subject[0] in _GOODS or words not in subject)
+    if words in subject:
+        return subject[0] in _GOODS and ends_name(words, names)
+    return subject[0] not in _SERVED and (share >= _KIND or ends_name(words, names))
 
 
 def _cached_marks(sentences: Sequence[str], models: Models) -> Iterator[list[Mark]]:

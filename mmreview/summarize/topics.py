@@ -7,7 +7,7 @@ import numpy as np
 
 from mmreview.checks.models import Models
 from mmreview.checks.wording import unit_rows
-from mmreview.summarize.remarks import About
+from mmreview.summarize.remarks import LISTED, About
 from mmreview.summarize.sentences import share_of_name
 from mmreview.summarize.tagger import ITSELF, OVERALL, WIDTH, own_encoder, shipped
 
@@ -15,9 +15,10 @@ OTHER = "other"
 MAX_TARGETS = 5000  # the commonest, from which topics are found
 _SAME = 0.8  # the cosine of two words for one thing, such as "zip" and "zipper"
 _NAME = 0.75  # from which a target that has a subject is a name for it, as "prix" is for "price"
-_NEAR, _AS_NEAR = 0.5, 0.1  # of a user's topic with its nearest subject, and how much less another may have
+_AS_NEAR = 0.1  # how much less than its nearest subject another may be like a user's topic
 _OWN_NAME = 0.3  # the share of a word's mentions that were read as the item itself, from which it is that
 _FOREIGN = 0.4  # how much more of the mentions the commonest names have than ours, in another language
+_MANY = 200  # mentions of targets, among which every subject of the export's trade is named at least once
 
 
 class Topics:
@@ -27,30 +28,48 @@ class Topics:
         self._models, self._given = own_encoder(models), given
         subjects = {names[0]: names for names in shipped().subjects if names[0] not in (OVERALL, ITSELF)}
         self._names = {subject: self._embed(names) for subject, names in subjects.items()}
+        used = self._names_in_use(targets)
+        self._absent = subjects.keys() - used.keys() if sum(targets.values()) >= _MANY else set()
         self._joined = self._join(targets)
-        self._called = self._nearest_given(given) if given else self._own_words(targets, subjects)
+        kinds = {
+            one.words for one in targets if self._joined.get(one.words) == OVERALL or one.subject == LISTED
+        }
+        self._called = _own_words(subjects, used, kinds)
+        if given:
+            self._called = self._nearest_given(given)
 
     def of(self, opinions: Sequence[About]) -> list[str | None]:
         """Each one's topic: None for the item as a whole, or `OTHER` if none of the given ones fits."""
         found = [
-            self._joined.get(one.words, one.words) if one.subject == ITSELF else one.subject
-            for one in opinions
+            self._joined.get(one.words, one.words) if subject == ITSELF else subject
+            for one, subject in zip(opinions, map(self._subject_of, opinions), strict=True)
         ]
-        if not self._given:
-            return [None if one == OVERALL else self._called.get(one, one) for one in found]
-        likeness = self._embed(one.words for one in opinions) @ self._embed(self._given).T
-        return [
-            self._spelt_out(one.words, row)
-            or (None if subject == OVERALL else self._called.get(subject, OTHER))
-            for one, subject, row in zip(opinions, found, likeness, strict=True)
-        ]
+        topics = [self._called.get(one, OTHER if self._given else one) for one in found]
+        if self._given:
+            likeness = self._embed(one.words for one in opinions) @ self._embed(self._given).T
+            spelt = (self._spelt_out(one.words, row) for one, row in zip(opinions, likeness, strict=True))
+            topics = [own or topic for own, topic in zip(spelt, topics, strict=True)]
+        return [None if one in (OVERALL, LISTED) else topic for one, topic in zip(found, topics, strict=True)]
+
+    def _subject_of(self, opinion: About) -> str:
+        """Where nobody speaks of food, "picks" are none."""
+        return ITSELF if opinion.named and opinion.subject in self._absent else opinion.subject
+
+    def _names_in_use(self, targets: Mapping[About, int]) -> dict[str, Counter[str]]:
+        named = [one for one in targets if one.subject in self._names]
+        used: dict[str, Counter[str]] = {}
+        for one, vector in zip(named, self._embed(one.words for one in named), strict=True):
+            if (self._names[one.subject] @ vector).max() >= _NAME:
+                used.setdefault(one.subject, Counter())[one.words] = targets[one]
+        return used
 
     def _join(self, targets: Mapping[About, int]) -> dict[str, str]:
         """What each target that is its own subject joins: the item, a known subject, or a commoner target."""
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         for about, count in targets.items():
-            counts[about.words][about.subject] += count
-        words = sorted(counts, key=lambda word: (-counts[word].total(), word))
+            if about.subject != LISTED:  # One item's name may be a part of another.
+                counts[about.words][self._subject_of(about)] += count
+        words = sorted(counts, key=lambda word: (-counts[word].total(), len(word), word))
         heads = [subject for subject, vectors in self._names.items() for _ in vectors]
         known = len(heads)
         vectors = np.vstack([*self._names.values(), self._embed(words)])
@@ -73,28 +92,13 @@ class Topics:
             heads.append(joined[word])
         return joined
 
-    def _own_words(
-        self, targets: Mapping[About, int], subjects: Mapping[str, Sequence[str]]
-    ) -> dict[str, str]:
-        """Each subject's commonest name in the export: of ours, unless it is mostly in one other language."""
-        named = [one for one in targets if one.subject in subjects and self._joined.get(one.words) != OVERALL]
-        used: dict[str, Counter[str]] = defaultdict(Counter)
-        for one, vector in zip(named, self._embed(one.words for one in named), strict=True):
-            if (self._names[one.subject] @ vector).max() >= _NAME:
-                used[one.subject][one.words] = targets[one]
-        ours = {
-            subject: max(names, key=lambda name: (self._joined.get(name) != OVERALL, used[subject][name]))
-            for subject, names in subjects.items()
-        }
-        theirs = {subject: max(sorted(some), key=some.__getitem__) for subject, some in used.items() if some}
-        lead = sum(used[subject][name] - used[subject][ours[subject]] for subject, name in theirs.items())
-        return ours | theirs if lead >= _FOREIGN * sum(some.total() for some in used.values()) else ours
-
     def _nearest_given(self, given: Sequence[str]) -> dict[str, str]:
-        """For the subjects that one of the user's topics means."""
-        vectors = self._embed(given)
-        likeness = np.array([(names @ vectors.T).max(0) for names in self._names.values()])
-        likeness *= likeness >= np.maximum(_NEAR, likeness.max(0) - _AS_NEAR)
+        """For the subjects that one of the user's topics is a name for. "Pool" is none for the facilities."""
+        vectors, called = self._embed(given), self._embed(map(self._called.__getitem__, self._names))
+        likeness = np.maximum(
+            [(names @ vectors.T).max(0) for names in self._names.values()], called @ vectors.T
+        )
+        likeness *= likeness >= np.maximum(_SAME, likeness.max(0) - _AS_NEAR)
         return {
             subject: given[row.argmax()]
             for subject, row in zip(self._names, likeness, strict=True)
@@ -113,3 +117,20 @@ class Topics:
         spellings = [spelling for word in words for spelling in (word.lower(), word.capitalize())]
         vectors = np.array(self._models.texts(spellings)).reshape(-1, 2, WIDTH)
         return unit_rows(unit_rows(vectors).sum(1))
+
+
+def _own_words(
+    subjects: Mapping[str, Sequence[str]], used: Mapping[str, Counter[str]], kinds: set[str]
+) -> dict[str, str]:
+    """Each subject's commonest name in the export: of ours, unless it is mostly in one other language.
+
+    None is called as one of the ``kinds`` of item is.
+    """
+
+    def best(names: Iterable[str], counts: Counter[str]) -> str:
+        return max(names, key=lambda name: (name not in kinds, counts[name]))
+
+    ours = {subject: best(names, used.get(subject, Counter())) for subject, names in subjects.items()}
+    theirs = {subject: best([ours[subject], *sorted(some, key=len)], some) for subject, some in used.items()}
+    lead = sum(some[theirs[subject]] - some[ours[subject]] for subject, some in used.items())
+    return ours | theirs if lead >= _FOREIGN * sum(some.total() for some in used.values()) else ours

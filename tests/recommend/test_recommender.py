@@ -146,13 +146,14 @@ def test_a_recent_review_steers_more_than_an_old_one():
     assert [row["item"] for row in fitted.top("c")] == ["y2", "x2"]
 
 
-def test_a_recommendation_that_rests_on_a_conflictive_review_says_so(shop):
+def test_no_recommendation_rests_on_a_review_that_is_left_out(shop):
     rows = [
         {"user": user, "item": "0-0", "rating": 5, "text": shop.text(0, 0, stars)}
         for user, stars in (("honest", 5), ("doubtful", 1))
     ]
-    honest, doubtful = shop.fit(*rows).top(["honest", "doubtful"], k=1)
-    assert doubtful["reliability"] < 0.5 < honest["reliability"]
+    fitted = shop.fit(*rows)
+    assert [row["source"] for row in fitted.top(["honest", "doubtful"], k=1)] == ["personal", "popular"]
+    assert [row["weight"] for row in fitted.reviews("doubtful")] == [0]
 
 
 def test_ratings_come_with_and_without_the_unreliable_reviews(shop):

@@ -60,11 +60,15 @@ def test_bare_verdicts_are_overall_and_plain_facts_are_nothing(models):
         ("The camera is awful.", {"item_title": "Action camera"}),
         ("The kettle is awful.", {"item_title": "Acme 1.7 litre cordless steel kettle, black"}),
         ("The wallet is awful.", {"item_title": "Leather wallet (brown)"}),
+        ("The food is awful.", {"item_title": "Purina dog food 10kg"}),
+        ("The batteries are awful.", {"item_title": "Duracell AA batteries 8 pack"}),
+        ("The bottle is awful.", {"item_title": "Steel water bottle 1L"}),
+        ("The towels are awful.", {"item_title": "Cotton bath towels set of 4"}),
         ("Die Jacke ist furchtbar.", {"item_title": "Jacke"}),
     ],
 )
 def test_the_items_own_name_is_the_item(models, text, listing):
-    assert said(models, text, **listing) == {("overall", False)}
+    assert said(models, text, **listing) == {(remarks.LISTED, False)}
 
 
 @pytest.mark.parametrize(
@@ -72,6 +76,7 @@ def test_the_items_own_name_is_the_item(models, text, listing):
     [
         ("The camera is awful.", "Pixel phone", "camera"),
         ("The fit is awful.", "Jeans slim fit", "size"),
+        ("The pizza is awful.", "Joe's Pizza", "food"),
         ("The zipper is awful.", "Jacket with zipper", "*"),
         ("The breakfast is awful.", "Rose Bed and Breakfast", "breakfast"),
         ("The view is awful.", "Park View Hotel", "view"),
@@ -111,6 +116,14 @@ def test_a_sentence_is_read_once(models, monkeypatch):
     first = said(models, "The hinge is flimsy.")
     monkeypatch.setattr(remarks, "read_tokens", lambda *given: pytest.fail("it was read again"))
     assert said(models, "The hinge is flimsy.") == first != set()
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [("Шумно ночью, т.к. рядом бар.", 1), ("Es sind ca. 5 Minuten.", 1), ("love it. great fit.", 2)],
+)
+def test_an_abbreviation_ends_no_sentence(text, count):
+    assert len(list(boxed_sentences(Review(text=text)))) == count
 
 
 def test_a_repeated_sentence_is_one_and_figures_are_none():

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from mmreview.checks.interface import Review
-from mmreview.summarize.remarks import About, read_remarks
+from mmreview.summarize.remarks import LISTED, About, read_remarks
 from mmreview.summarize.topics import Topics
 
 
@@ -48,9 +48,11 @@ def test_a_target_of_no_known_subject_is_a_topic_with_its_other_forms(models):
 
 def test_a_rare_target_joins_the_commoner_one_that_it_is_a_kind_of(models):
     targets = {About("packaging", "bottle", True): 5, About("overall", "laptop", True): 5}
-    rare = [About("*", words, True) for words in ("bottles", "trianglular bottle", "hinge of the laptop")]
+    rare = [
+        About("*", words, True) for words in ("bottles", "trianglular bottle", "dented cheap lid of laptop")
+    ]
     found = Topics(targets | dict.fromkeys(rare, 1), None, models).of([*targets, *rare])
-    assert found[2:] == [found[0], found[0], "hinge of the laptop"]
+    assert found[2:] == [found[0], found[0], "dented cheap lid of laptop"]
 
 
 @pytest.mark.parametrize(("as_the_item", "topic"), [(0, "poncho"), (1, "poncho"), (5, None)])
@@ -59,8 +61,30 @@ def test_a_word_that_the_export_often_uses_for_the_item_is_no_topic(models, as_t
     assert Topics({part: 5, whole: as_the_item}, None, models).of([part, whole]) == [topic, None]
 
 
+def test_one_items_name_stays_a_part_of_another(models):
+    part, whole = About("*", "strap", True), About(LISTED, "strap", True)
+    assert Topics({part: 4, whole: 9}, None, models).of([part, whole]) == ["strap", None]
+
+
+@pytest.mark.parametrize(("other", "topic"), [(("sound", "sound"), "picks"), (("food", "food"), "food")])
+def test_a_subject_that_a_large_export_never_names_takes_no_target(models, other, topic):
+    picks = About("food", "picks", True)
+    assert Topics({picks: 3, About(*other, True): 300}, None, models).of([picks]) == [topic]
+
+
+def test_a_users_narrow_topic_does_not_take_its_whole_subject(models):
+    texts = (
+        "The pool was dirty.",
+        "The length is perfect.",
+        "The gym was tiny.",
+        "Great fit.",
+        "Way too tight.",
+    )
+    assert topics_of(models, *texts, given=["pool", "length"]) == [{"pool"}, {"length"}] + [{"other"}] * 3
+
+
 def test_a_subject_is_never_called_as_the_item_is(models):
-    zoom, itself = About("camera", "zoom", True), About("overall", "camera", True)
+    zoom, itself = About("camera", "zoom", True), About(LISTED, "camera", True)
     assert Topics({zoom: 5}, None, models).of([zoom]) == ["camera"]
     assert Topics({zoom: 5, itself: 5}, None, models).of([zoom, itself]) == ["picture quality", None]
 

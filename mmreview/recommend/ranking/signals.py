@@ -52,10 +52,14 @@ class Signals:
 
     @cached_property
     def belief(self) -> np.ndarray:
-        """The reliability, and less for bare stars in an export with words, as no check can doubt them."""
+        """The reliability, or 0 for a review that is left out.
+
+        It is less for bare stars in an export with words, as no check can doubt them.
+        """
         if not self.weighted:
             return np.ones(len(self.chosen), "f")
-        belief, views = self.judgement.reliability[self.chosen], self.judgement.views
+        judgement, views = self.judgement, self.judgement.views
+        belief = (judgement.reliability * judgement.judged["reliable"])[self.chosen]
         if not views.keys() & {"title", "text"}:
             return belief
         shown = np.any([view.weights[self.chosen] > 0 for view in views.values()], 0)
