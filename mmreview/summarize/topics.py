@@ -40,16 +40,19 @@ class Topics:
 
     def of(self, opinions: Sequence[About]) -> list[str | None]:
         """Each one's topic: None for the item as a whole, or `OTHER` if none of the given ones fits."""
-        found = [
-            self._joined.get(one.words, one.words) if subject == ITSELF else subject
-            for one, subject in zip(opinions, map(self._subject_of, opinions), strict=True)
-        ]
+        found = [self._joined_by(one) for one in opinions]
         topics = [self._called.get(one, OTHER if self._given else one) for one in found]
         if self._given:
             likeness = self._embed(one.words for one in opinions) @ self._embed(self._given).T
             spelt = (self._spelt_out(one.words, row) for one, row in zip(opinions, likeness, strict=True))
             topics = [own or topic for own, topic in zip(spelt, topics, strict=True)]
         return [None if one in (OVERALL, LISTED) else topic for one, topic in zip(found, topics, strict=True)]
+
+    def _joined_by(self, opinion: About) -> str:
+        """One word has one subject, so that "sound" is not noise in some reviews."""
+        subject, usual = self._subject_of(opinion), self._joined.get(opinion.words, opinion.words)
+        is_known = opinion.named and subject in self._names and self._joined.get(opinion.words) in self._names
+        return usual if is_known or subject == ITSELF else subject
 
     def _subject_of(self, opinion: About) -> str:
         """Where nobody speaks of food, "picks" are none."""
@@ -64,7 +67,7 @@ class Topics:
         return used
 
     def _join(self, targets: Mapping[About, int]) -> dict[str, str]:
-        """What each target that is its own subject joins: the item, a known subject, or a commoner target."""
+        """What each target joins: the item, a known subject, or a commoner target."""
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         for about, count in targets.items():
             if about.subject != LISTED:  # One item's name may be a part of another.

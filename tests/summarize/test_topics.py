@@ -20,6 +20,7 @@ def topics_of(models, *texts, given=None):
         ("fit", ["The fit is awful.", "Great fit.", "Runs small.", "Too tight.", "The sizing is off."]),
         ("battery", ["The battery is terrible.", "Der Akku ist sehr schlecht.", "电池太差了。"]),
         ("longevity", ["The longevity is poor.", "It doesn't last.", "It fades within an hour."]),
+        ("sound", ["The sound is excellent.", "The sound is awful.", "Terrible sound."]),
         ("price", ["Overpriced.", "Worth every penny."]),
         ("prix", ["Le prix est trop élevé.", "Beaucoup trop cher."]),
     ],
