@@ -10,10 +10,9 @@ from mmreview.checks.interface import WORDS, Review
 from mmreview.model.matching.sentences import split_sentences
 
 _DETAILS = regex.compile(r"[,(:]|\s[-–|]\s")  # what follows the first part of a title
-_LAST_WORD = regex.compile(r"\w+(?=\W*$|\s+\d)")  # of that part, or before a size or a count
-_GOES_ON = regex.compile(
-    r"\p{Lu}.{0,200}\b(?:\p{L}\.\n\p{Ll}|\p{L}{2,3}\.\n\d)"
-)  # of two pieces, a line each
+_LAST_WORD = regex.compile(r"\b\w++(?=\W*$|\s+\d)")  # of that part, or before a size or a count
+# Two pieces, a line each, that were cut at an abbreviation.
+_GOES_ON = regex.compile(r"\p{Lu}.{0,200}\b(?:\p{L}\.\n\p{Ll}|\p{L}{2,3}\.\n\d)")
 
 
 def boxed_sentences(review: Review) -> Iterator[tuple[str, str]]:
