@@ -12,6 +12,7 @@ import torch
 import transformers
 from hypothesis import settings
 from safetensors import safe_open
+from threadpoolctl import threadpool_limits
 
 import mmreview
 from mmreview.checks.catalog import CHECKS
@@ -23,6 +24,7 @@ from tests.shouting import Shouting
 if "PYTEST_XDIST_WORKER" in os.environ:  # a core each, for the workers and for the programs that they start
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     torch.set_num_threads(1)
+    threadpool_limits(1)  # NumPy is loaded already
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("repeatable")

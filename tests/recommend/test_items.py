@@ -73,6 +73,7 @@ def test_a_new_item_reaches_users_who_shop_like_those_who_bought_its_kind(tmp_pa
     fit_recommender(rows, tmp_path, items=items[:450], penalty=100, **OPTIONS)
     add_items(tmp_path, items[450:])
     loaded, users = Recommender.load(tmp_path), np.arange(20)
+    assert loaded.settings["item_penalty"] == 20  # Every penalty gives the same order here, so none gains.
     top = loaded.top(users, k=20, among=range(400, 500))
     assert np.mean([int(row["item"]) % SHELVES == int(row["user"]) % SHELVES for row in top]) > 0.8
 

@@ -146,7 +146,8 @@ def _fit_likeness(
 
     def lists(settings: Settings) -> Lists:
         likeness = fit(settings)
-        return task.lists(lambda users: likeness.scores(taste[users], left_out=True), _DEPTH)
+        # Taking an item out leaves a rounding error, which among equal scores would give the likes away.
+        return task.lists(lambda users: likeness.scores(taste[users], left_out=True).round(5), _DEPTH)
 
     confidence = None
     if len(task.users) >= _LEAST_USERS:
