@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mmreview.batch.audit.input import AuditInput
+from mmreview.batch.summary import plural
 from mmreview.checks.cleaning.stock import Stock
 from mmreview.checks.interface import whole_id
 from mmreview.checks.stars.scales import Scale
@@ -109,7 +110,7 @@ class Ledger:
 
 
 def _counted(cause: str, rows: Sequence[int]) -> str:
-    return f"{len(rows):,} row{'s' * (len(rows) > 1)} ({cause})"
+    return f"{plural(len(rows), 'row')} ({cause})"
 
 
 def read_views(

@@ -6,8 +6,6 @@ from datetime import date
 from mmreview.batch.summary import plural
 from mmreview.summarize.topics import OTHER
 
-OVERALL = "overall"
-
 
 @dataclass(frozen=True)
 class Statement:

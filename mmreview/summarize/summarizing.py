@@ -20,12 +20,12 @@ from mmreview.model.errors import InputError
 from mmreview.store.database import StorePath
 from mmreview.summarize.items import Sorting
 from mmreview.summarize.page import write_page
-from mmreview.summarize.records import OVERALL
 from mmreview.summarize.showcase import choose_photos
 from mmreview.summarize.spool import open_spool
 from mmreview.summarize.statements import summaries_of
 from mmreview.summarize.summaries import Summaries
 from mmreview.summarize.table import COLUMNS, lines_of
+from mmreview.summarize.tagger import OVERALL
 from mmreview.summarize.topics import MAX_TARGETS, OTHER, Topics
 
 _MAX_TOPICS, _MAX_NAME = 50, 60  # of a user's own, and the characters of each

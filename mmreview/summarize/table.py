@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from mmreview.batch.batches import Cells
 from mmreview.data.writing import XLSX_CELL_CHARACTERS
-from mmreview.summarize.records import OVERALL, ItemSummary
+from mmreview.summarize.records import ItemSummary
+from mmreview.summarize.tagger import OVERALL
 
 # With their Arrow types.
 COLUMNS = {
