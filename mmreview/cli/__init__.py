@@ -5,30 +5,19 @@ import gc
 import importlib
 import os
 import sys
-from collections.abc import Sequence
-from typing import NoReturn
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
 
 from mmreview import __version__
 from mmreview.cli.terminal import terminal
 from mmreview.model.errors import InputError, printable
 
-COMMANDS: tuple[str, ...] = (
-    "audit",
-    "moderate",
-    "learn",
-    "serve",
-    "forget",
-    "scan",
-    "train",
-    "calibrate",
-    "evaluate",
-    "fetch_photos",
-    "recommend",
-    "summarize",
-    "demo",
-    "push",
-    "export",
-)
+# The commands' modules, under the heading that each has in the help.
+COMMANDS: dict[str, tuple[str, ...]] = {
+    "for a shop and its moderators": ("audit", "moderate", "learn", "fetch_photos", "forget", "demo"),
+    "for engineers who build on reviews": ("serve", "summarize", "recommend", "scan", "export"),
+    "for researchers": ("train", "calibrate", "evaluate", "push"),
+}
 
 _QUIET_LIBRARIES = {
     "TRANSFORMERS_VERBOSITY": "error",
@@ -42,12 +31,35 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"mmreview: {printable(message)} (see `{self.prog} --help`)\n")
 
 
+class _Group:
+    """Adds commands, and keeps their one-line help under a heading, which argparse cannot do."""
+
+    def __init__(self, heading: str, add_parser: Callable[..., argparse.ArgumentParser]) -> None:
+        self.listing = f"{heading}:"
+        self._add_parser = add_parser
+
+    def add_parser(self, name: str, *, help: str, **options: Any) -> argparse.ArgumentParser:
+        self.listing += f"\n  {name:14}{help}"
+        return self._add_parser(name, **options)
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="mmreview", description="Find reviews whose text, photos and stars disagree.")
+    parser = _Parser(
+        prog="mmreview",
+        description="Find reviews whose text, photos and stars disagree.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("--version", action="version", version=f"mmreview {__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name in COMMANDS:
-        importlib.import_module(f"mmreview.cli.{name}").add_parser(commands)
+    commands = parser.add_subparsers(
+        metavar="COMMAND", required=True, help="one of those below; add --help for its options"
+    )
+    listings = []
+    for heading, modules in COMMANDS.items():
+        group = _Group(heading, commands.add_parser)
+        for name in modules:
+            importlib.import_module(f"mmreview.cli.{name}").add_parser(group)
+        listings.append(group.listing)
+    parser.epilog = "\n\n".join(listings)
     return parser
 
 
