@@ -45,7 +45,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder with test.csv")
     parser.add_argument("--split", default="test", choices=["test", "tune"])
-    parser.add_argument("--fast", action="store_true", help="score with fast mode")
+    parser.add_argument("--exact", dest="fast", action="store_false", help="read every review in full")
     parser.add_argument("--dtype", help="the encoders' precision, such as bfloat16")
     parser.add_argument("--cosine-dtype", default="float32", help="the baseline's precision")
     parser.add_argument("-o", "--output", type=Path, default=Path("results/customer-photos"))

@@ -14,7 +14,7 @@ from mmreview.model.pinned import PHOTO_MODEL
 # Each after those whose files it needs.
 PARTS = {
     name: import_module(f"fit.{name}")
-    for name in ("columns", "tagger", "photos", "stars", "content", "listing", "opinions")
+    for name in ("columns", "tagger", "photos", "stars", "content", "distilled", "listing", "opinions")
 }
 
 
@@ -36,14 +36,14 @@ def main() -> None:
 
     if arguments.model not in (None, PHOTO_MODEL):
         PARTS["photos"].fit(
-            arguments.data, mmreview.Models(arguments.model, device="cpu", dtype=arguments.dtype)
+            arguments.data, mmreview.Models(arguments.model, fast=False, device="cpu", dtype=arguments.dtype)
         )
         print(f"Wrote {PARTS['photos'].RESULTS / 'model'}", file=sys.stderr)
         return
     for name, part in PARTS.items():
         if name in arguments.only:
             # New models for each, which load what the parts before it wrote.
-            part.fit(arguments.data, mmreview.Models(device="cpu", dtype=arguments.dtype))
+            part.fit(arguments.data, mmreview.Models(fast=False, device="cpu", dtype=arguments.dtype))
             print(f"Wrote {part.OUTPUT}", file=sys.stderr)
 
 

@@ -1,6 +1,6 @@
 """How `mmreview serve` holds up, on loopback.
 
-    python recipes/serving.py speed    # latency, and throughput against `audit`; the default models, --fast
+    python recipes/serving.py speed    # latency, and throughput against `audit`; the default models
     python recipes/serving.py soak     # 10,000 requests to tiny random encoders: losses and memory
 
 Every review has a new text and a new photo, stars and a listing, so all the checks run and no cache helps.
@@ -64,7 +64,7 @@ def post(url: str, one: dict) -> float:
 
 def speed() -> dict:
     """`audit` is timed from the end of its first batch, so neither side pays for loading."""
-    pipeline = mmreview.load_pipeline(fast=True)
+    pipeline = mmreview.load_pipeline()
     reviews = [review(number, (1024, 768)) for number in range(WARMING + TIMED)]
     marks = {}
 

@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds real/ and stars/")
     parser.add_argument("--split", choices=["tune", "test"], default="test")
     parser.add_argument("--dtype", help="the models' precision")
-    parser.add_argument("--fast", action="store_true", help="audit in fast mode")
+    parser.add_argument("--exact", dest="fast", action="store_false", help="read every review in full")
     parser.add_argument("--output", type=Path, default=Path("results"))
     arguments = parser.parse_args()
     data, split, folder = arguments.data, arguments.split, arguments.output / f"stars_{arguments.split}"

@@ -27,7 +27,7 @@ from mmreview.model.errors import InputError
 
 ENGINES = ("local", "ray")
 BATCH_SIZE = 32
-_FAST_BATCHES = 4  # at a time, so that the few rows of a later stage still fill the threads
+_BATCHES = 4  # at a time, so that the few rows of a later stage still fill the threads
 _OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Progress = Callable[[int, int], object]
@@ -75,11 +75,11 @@ def scoring(
             yield Scoring(cluster.facts, cluster.score_all)
     else:
         scorer = make_scorer(models)
-        yield Scoring(scorer.facts, partial(_score_together, scorer, _FAST_BATCHES if models.fast else 1))
+        yield Scoring(scorer.facts, partial(_score_together, scorer))
 
 
-def _score_together(scorer: Scorer, count: int, batches: Iterable[list[Item]]) -> Iterator[list[Cells]]:
-    for group in batched(batches, count):
+def _score_together(scorer: Scorer, batches: Iterable[list[Item]]) -> Iterator[list[Cells]]:
+    for group in batched(batches, _BATCHES):
         cells = iter(scorer.score([item for batch in group for item in batch]))
         for batch in group:
             yield list(islice(cells, len(batch)))

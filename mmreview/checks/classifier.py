@@ -11,7 +11,7 @@ from mmreview.model.devices import checked_device, checked_dtype
 from mmreview.model.encoders.padding import like_lengths
 from mmreview.model.errors import InputError
 from mmreview.model.extraction import fingerprint
-from mmreview.model.fast.stand_ins import with_reduced_layers
+from mmreview.model.fast.onednn import WideLinears
 from mmreview.model.fast.threads import side_by_side
 from mmreview.model.pinned import REVISIONS
 from mmreview.model.quiet import no_progress_bars
@@ -30,7 +30,7 @@ class StarClassifier:
         fingerprint: What tells its results from any other model's.
     """
 
-    def __init__(self, name: str, device: str | None, dtype: str | None, fast: bool = False) -> None:
+    def __init__(self, name: str, device: str | None, dtype: str | None) -> None:
         self._device, precision = checked_device(device), checked_dtype(dtype)
         try:
             with no_progress_bars():
@@ -48,8 +48,7 @@ class StarClassifier:
         self._order = np.argsort([_NAMED_LABELS.get(label, 0) for label in labels], kind="stable")
         self._window = min(_WINDOW, getattr(network.config, "max_position_embeddings", _WINDOW) - 2)
         self.weights = weights_of(network)
-        network = network.to(self._device).eval()
-        self._network = network = with_reduced_layers(network) if fast else network
+        self._network = network.to(self._device).eval()
         self.fingerprint = fingerprint(network, [labels, self._window])
         keep_tables_on_disk(network)
 
@@ -76,4 +75,5 @@ class StarClassifier:
 
     @torch.no_grad()
     def _run(self, inputs: BatchEncoding) -> np.ndarray:
-        return self._network(**inputs.to(self._device)).logits.float().cpu().numpy()
+        with WideLinears():
+            return self._network(**inputs.to(self._device)).logits.float().cpu().numpy()

@@ -4,6 +4,9 @@ A check works in two steps. `Check.read` looks at each review alone and does all
 results can be computed on many machines and kept. `Check.judge` then sees the readings of the whole export,
 with those that `Check.recall` has picked from the store, and uses no model. A single review is an
 export of one.
+
+In an audit, a check that has `Check.doubts` reads in stages: every review cheaply, and then in full those
+that it doubts once it has seen the export.
 """
 
 import copy
@@ -303,6 +306,17 @@ class Check(ABC, Generic[R]):
         A finding on a recalled review counts only if it is a new flag with one of the export's among its
         ``others``, or ends a flag that rested on those alone: it is seen without its own surroundings.
         """
+
+    def doubts(self, readings: "Readings[R]", threshold: float) -> Iterable[int]:
+        """The rows that a full reading might put above ``threshold``, or that such a flag would rest on.
+
+        Only a check that has this method may cut corners in `read`, and only where ``models.fast``.
+        """
+        return ()
+
+    @property
+    def skims(self) -> bool:
+        return type(self).doubts is not Check.doubts
 
     def recall(self, readings: "Readings[R]", history: "History") -> Iterable[int]:
         """The stored reviews that `judge` should see too: by default, the same users' and items' latest."""

@@ -59,8 +59,9 @@ class Models:
     A function that takes ``models`` also takes these fields as keywords, and then makes one for that call.
 
     Attributes:
-        model: The photo model: a ready pipeline, or a model for ``load_pipeline``, which takes the next
-            four too.
+        model: The photo model: a ready pipeline, or a model for ``load_pipeline``, which takes
+            ``labels``, ``device`` and ``dtype`` too.
+        fast: Whether reviews are read in stages. Without it, every review is read in full.
         text_model: The Hub id or folder of a sentence encoder, in place of the default.
         stars_model: The same, of the model that reads stars from words.
         cache: Whether features are looked up in, and added to, the cache under ``MMREVIEW_CACHE``.
@@ -68,7 +69,7 @@ class Models:
 
     model: Model = None
     labels: str | Sequence[str] | None = None
-    fast: bool = False
+    fast: bool = True
     device: str | None = None
     dtype: str | None = None
     text_model: _Path | None = None
@@ -76,7 +77,7 @@ class Models:
     cache: bool = True
 
     def __post_init__(self) -> None:
-        for name in ("labels", "fast", "device", "dtype"):
+        for name in ("labels", "device", "dtype"):
             if self.is_ready and getattr(self, name):
                 raise InputError(f"{name} can't be changed on a ready pipeline; pass it to load_pipeline")
         self.lock = threading.RLock()  # for threads that share it
@@ -100,6 +101,10 @@ class Models:
         vars(other).update(vars(self) | changes)
         return other
 
+    def exactly(self) -> "Models":
+        """The same loaded models, for a reading in full."""
+        return self.varied(fast=False)
+
     def uncached(self) -> "Models":
         """The same choice, for timing: it loads its own models, and neither reads nor fills the cache."""
         return dataclasses.replace(self, cache=False)
@@ -122,10 +127,12 @@ class Models:
     @property
     def pipeline(self) -> "ConflictivePipeline":
         """The photo model."""
-        if not isinstance(self.model, str | os.PathLike | None):
-            return self.model
-        name = None if self.model is None else os.fspath(self.model)
-        return self.once(("photo", name, ascii(self.labels), self.fast), lambda: self._load_pipeline(name))
+        if isinstance(self.model, str | os.PathLike | None):
+            name = None if self.model is None else os.fspath(self.model)
+            staged = self.once(("photo", name, ascii(self.labels)), lambda: self._load_pipeline(name))
+        else:
+            staged = self.model
+        return staged if self.fast else staged.exactly()
 
     @property
     def fingerprint(self) -> str:
@@ -146,9 +153,7 @@ class Models:
         from mmreview.checks.classifier import StarClassifier
 
         name = os.fspath(self.stars_model or STARS_MODEL)
-        return self.once(
-            ("stars", name, self.fast), lambda: StarClassifier(name, self.device, self.dtype, self.fast)
-        )
+        return self.once(("stars", name), lambda: StarClassifier(name, self.device, self.dtype))
 
     def weights(self, role: Role) -> str:
         """A short name that is equal for a model's copies, wherever they lie and in whatever precision."""
@@ -168,7 +173,8 @@ class Models:
             return DEFAULT_WEIGHTS[role], self.fast, self.dtype or "float32"
         if role == "photo":
             return self.fingerprint
-        return self.sentence_encoder.fingerprints if role == "text" else self.stars_classifier.fingerprint
+        own = self.sentence_encoder.fingerprints if role == "text" else self.stars_classifier.fingerprint
+        return own, self.fast
 
     def score(
         self, reviews: Sequence["Review"], threshold: float | None = None, *, remember: bool = True
@@ -180,17 +186,28 @@ class Models:
                 reviews, store=store, candidate_labels=self._other_labels, threshold=threshold
             )
 
-    def photos(self, photos: Sequence[object]) -> list[np.ndarray | InputError]:
-        """Each photo's features in the photo model, not normalised, or why it can't be read."""
+    def photos(self, photos: Sequence[object], *, skim: bool = False) -> list[np.ndarray | InputError]:
+        """Each photo's features in the photo model, not normalised, or why it can't be read.
+
+        With ``skim`` they are those of a first look, if reviews are read in stages.
+        """
         if not any_opened(photos):
             return [photo for photo in photos if isinstance(photo, InputError)]
-        return self._encode(self.pipeline.extractor, "image", [[one] for one in photos])
+        extractor = self.pipeline.first_look if skim else self.pipeline.extractor
+        return self._encode(extractor, "image", [[one] for one in photos])
 
-    def texts(self, texts: Sequence[str], encoder: str | None = None) -> list[np.ndarray | InputError]:
-        """Each whole text's embedding by ``text_model``, or by another ``encoder``. It is not normalised."""
-        return (
-            self._encode(self._encoder(encoder or self.text_model).extractor, "text", texts) if texts else []
-        )
+    def texts(
+        self, texts: Sequence[str], encoder: str | None = None, *, skim: bool = False
+    ) -> list[np.ndarray | InputError]:
+        """Each whole text's embedding by ``text_model``, or by another ``encoder``. It is not normalised.
+
+        With ``skim`` it is worked out in reduced precision, if reviews are read in stages.
+        """
+        if not texts:
+            return []
+        full = self._encoder(encoder or self.text_model).extractor
+        extractor = self.once(full, lambda: _reduced(full)) if skim and self.fast else full
+        return self._encode(extractor, "text", texts)
 
     def once(self, key: Hashable, load: Callable[[], T]) -> T:
         """A check's own model, which is loaded at the first call with this key."""
@@ -224,30 +241,24 @@ class Models:
     def _load_pipeline(self, name: str | None) -> "ConflictivePipeline":
         from mmreview.model.loading import load_pipeline
 
-        pipeline = load_pipeline(
-            name, labels=self.labels, fast=self.fast, device=self.device, dtype=self.dtype
-        )
+        pipeline = load_pipeline(name, labels=self.labels, device=self.device, dtype=self.dtype)
         _spare_memory(pipeline.extractor)
         return pipeline
 
     def _encoder(self, given: _Path | None) -> _SentenceEncoder:
         name = os.fspath(given or TEXT_MODEL)
-        return self.once(("text", name, self.fast), lambda: self._load_encoder(name))
+        return self.once(("text", name), lambda: self._load_encoder(name))
 
     def _load_encoder(self, name: str) -> _SentenceEncoder:
         from mmreview.model.devices import checked_device
         from mmreview.model.encoders.pretrained import load_encoder
         from mmreview.model.extraction import Extractor
-        from mmreview.model.fast.stand_ins import with_reduced_layers
         from mmreview.model.processing import ConflictiveProcessor
 
         device = checked_device(self.device)
         encoder, preparer = load_encoder(name, modality="text", dtype=self.dtype)
         weights = weights_of(encoder)
-        encoder.to(device)
-        if self.fast:
-            encoder.network = with_reduced_layers(encoder.network)
-        extractor = Extractor(ConflictiveProcessor({"text": preparer}), [encoder], device)
+        extractor = Extractor(ConflictiveProcessor({"text": preparer}), [encoder.to(device)], device)
         _spare_memory(extractor)
         return _SentenceEncoder(extractor, weights)
 
@@ -267,6 +278,12 @@ class Models:
 def any_opened(photos: Sequence[object]) -> bool:
     """Whether one of them was not refused, and so is worth loading a model for."""
     return not all(isinstance(photo, InputError) for photo in photos)
+
+
+def _reduced(full: "Extractor") -> "Extractor":
+    from mmreview.model.fast.stand_ins import with_reduced_network
+
+    return with_reduced_network(full)
 
 
 def _spare_memory(extractor: "Extractor") -> None:

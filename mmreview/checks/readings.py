@@ -132,7 +132,7 @@ class Readings(Generic[R]):
         recalled: int | None = None,
     ) -> None:
         self._kind, self._postings, self._rows, self._fetch = kind, postings, rows, fetch
-        self._last_own = len(postings) - (recalled or 0)
+        self.last_row, self.last_own = len(postings), len(postings) - (recalled or 0)
         self.is_alone = recalled is None and len(rows) < 2  # There is nothing to compare a review with.
 
     def __len__(self) -> int:
@@ -146,7 +146,7 @@ class Readings(Generic[R]):
 
     def own(self) -> Iterator[Entry[R]]:
         """Without those that were recalled."""
-        return self._entries([row for row in self._rows if row <= self._last_own])
+        return self._entries([row for row in self._rows if row <= self.last_own])
 
     def posting(self, row: int) -> Posting:
         return self._postings[row - 1]
@@ -161,7 +161,7 @@ class Readings(Generic[R]):
 
     def items_with(self, concerns: Callable[[int], object]) -> set[str | None]:
         """The listings that have one of the export's own rows, or another that ``concerns``."""
-        return {self.posting(row).item for row in self._rows if row <= self._last_own or concerns(row)}
+        return {self.posting(row).item for row in self._rows if row <= self.last_own or concerns(row)}
 
     def items(self) -> list[tuple[str, int]]:
         """Each listing, with its number of entries."""
@@ -185,4 +185,4 @@ class Readings(Generic[R]):
     def _entries(self, rows: Sequence[int]) -> Iterator[Entry[R]]:
         for some in batched(rows, _ROWS_AT_ONCE):
             for row, text in zip(some, self._fetch(some), strict=True):
-                yield Entry(row, from_json(text, self._kind), row > self._last_own, *self._postings[row - 1])
+                yield Entry(row, from_json(text, self._kind), row > self.last_own, *self._postings[row - 1])

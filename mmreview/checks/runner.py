@@ -5,7 +5,7 @@ import logging
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -78,28 +78,23 @@ class Runner:
                 methods[check.name] = "".join(f"{part} " for part in (kind, check.version, *used))
         return Versions(weights, recipes, methods)
 
-    def read(self, reviews: Sequence[Review]) -> list[dict[str, Read]]:
-        """For each review, by check."""
+    def read(self, reviews: Sequence[Review], *, skim: bool = False) -> list[dict[str, Read]]:
+        """For each review, by check. With ``skim``, the caller must read again what the checks doubt."""
         reviews = list(map(self.stock.clean, reviews))
         with self.models.lock:
-            each = {check.name: _read(check, reviews, self.models) for check in self.checks}
+            each = {check.name: _read(check, reviews, self.models, skim) for check in self.checks}
         return [{name: read[place] for name, read in each.items()} for place in range(len(reviews))]
 
     @staticmethod
     def judge(
-        check: Check,
-        postings: Sequence[Posting],
-        rows: Sequence[int],
-        errors: Mapping[int, tuple[str, ...]],
-        fetch: Callable[[Sequence[int]], Sequence[str]],
-        recalled: int | None = None,
+        check: Check, readings: Readings, errors: Mapping[int, tuple[str, ...]]
     ) -> Iterator[Finding | ListingFinding]:
-        """At least one finding for each own row. ``errors`` is by row, and the rest is as for `Readings`."""
+        """At least one finding for each own row. ``errors`` is by row."""
         told: dict[int, tuple[str, ...]] = {}  # by row, its findings' codes
         noticed = time.monotonic()
-        for found in check.judge(Readings(check.reading, postings, rows, fetch, recalled)):
+        for found in check.judge(readings):
             if isinstance(found, Finding):
-                if not 0 < found.row <= len(postings) or found.code in told.get(found.row, ()):
+                if not 0 < found.row <= readings.last_row or found.code in told.get(found.row, ()):
                     raise InputError(
                         f"the check {check.name} may give one finding for each entry's row and code"
                     )
@@ -110,9 +105,9 @@ class Runner:
                 raise InputError(f"the check {check.name} gave a conflict of {found.conflict}; use 0 to 1")
             yield check.wording.code(found.code).applied(found) if isinstance(found, Finding) else found
             if time.monotonic() > noticed + _SECONDS_A_NOTICE:
-                _log.info("%s: %d of %d reviews compared.", check.name, len(told), len(rows))
+                _log.info("%s: %d of %d reviews compared.", check.name, len(told), len(readings))
                 noticed = time.monotonic()
-        own = range(1, len(postings) - (recalled or 0) + 1)
+        own = range(1, readings.last_own + 1)
         yield from (Finding(row, errors=errors.get(row, ())) for row in own if row not in told)
 
     def results(
@@ -130,7 +125,7 @@ class Runner:
             def fetch(rows: Sequence[int], readings: Mapping[int, str] = readings) -> list[str]:
                 return [readings[row] for row in rows]
 
-            for found in self.judge(check, postings, list(readings), errors, fetch):
+            for found in self.judge(check, Readings(check.reading, postings, list(readings), fetch), errors):
                 if isinstance(found, Finding):
                     findings[found.row - 1][check.name].append(found)
                 else:
@@ -158,7 +153,8 @@ class Runner:
         return [self.results([review], [one], profile)[0] for review, one in zip(reviews, read, strict=True)]
 
 
-def _read(check: Check, reviews: Sequence[Review], models: Models) -> list[Read]:
+def _read(check: Check, reviews: Sequence[Review], models: Models, skim: bool = False) -> list[Read]:
+    models = models.exactly() if check.skims and not skim else models
     # The cache must know whose vectors it holds, to erase them. A check without models needs none.
     with models.features.by(one.user for one in reviews) if check.uses else contextlib.nullcontext():
         readings = check.read(reviews, models) if reviews else []

@@ -1,22 +1,18 @@
 """What the checks that read a review's words have in common."""
 
 import textwrap
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Mapping
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import softmax
-
-from mmreview.checks.interface import Review
-from mmreview.checks.models import Models
-from mmreview.model.errors import InputError
 
 if TYPE_CHECKING:
     from py3langid.langid import LanguageIdentifier
 
 _QUOTED_CHARACTERS = 100
 _ENDS = 300
+_LANGUAGES_KEPT = 512  # texts: a batch, which several checks ask about
 # How much likelier than a rare language each is, to the order of its share of the web's pages. The identifier
 # takes its 140 for equally likely, and a word or two can't overcome that.
 _LIKELIER = {
@@ -31,34 +27,12 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-6)
 
 
-def embed_words(
-    reviews: Sequence[Review], models: Models, encoder: str | None = None
-) -> list[np.ndarray | InputError | None]:
-    """For each review, one unit vector of its words, or None if it has none.
-
-    Its boxes are encoded apart, since titles repeat, and each counts by the square root of its length.
-    """
-    boxes = ((review.title, review.text, review.pros, review.cons) for review in reviews)
-    parts = [[part for part in some if part and part.strip()] for some in boxes]
-    features = iter(models.texts([part for some in parts for part in some], encoder))
-    embedded: list[np.ndarray | InputError | None] = []
-    for some in parts:
-        found = [next(features) for _ in some]
-        errors = [error for error in found if isinstance(error, InputError)]
-        if errors or not some:
-            embedded.append(errors[0] if errors else None)
-        else:
-            weights = np.sqrt([len(part) for part in some], dtype=np.float32)
-            embedded.append(unit_rows(weights @ unit_rows(np.array(found))))
-    return embedded
-
-
-def languages(text: str) -> dict[str, float]:
+@lru_cache(_LANGUAGES_KEPT)
+def languages(text: str) -> Mapping[str, float]:
     """The probability of each language, by its code."""
     codes, scores = zip(*_identifier().rank(text.lower()), strict=True)
-    likelihoods = np.subtract(scores, max(scores))
-    shares = softmax(likelihoods + np.log([_PRIORS.get(code, 1) for code in codes]))
-    return dict(zip(codes, shares.tolist(), strict=True))
+    likelihoods = np.exp(np.subtract(scores, max(scores))) * [_PRIORS.get(code, 1) for code in codes]
+    return dict(zip(codes, (likelihoods / likelihoods.sum()).tolist(), strict=True))
 
 
 @cache

@@ -66,8 +66,20 @@ def add_device_options(parser: argparse._ActionsContainer) -> None:
     )
 
 
+def add_exact_option(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--exact",
+        dest="fast",
+        action="store_false",
+        help="read every review in full precision, which is slower",
+    )
+    parser.add_argument(
+        "--fast", action="store_true", default=True, help="the default: read in full only what is in doubt"
+    )
+
+
 def add_model_options(parser: argparse.ArgumentParser, *, model: bool = True) -> None:
-    """Add ``--labels``, ``--fast``, ``--device``, ``--dtype`` and, unless it is positional, ``--model``."""
+    """Add ``--labels``, ``--exact``, ``--device``, ``--dtype`` and, unless it is positional, ``--model``."""
     group = parser.add_argument_group("the model")
     if model:
         group.add_argument(
@@ -78,7 +90,7 @@ def add_model_options(parser: argparse.ArgumentParser, *, model: bool = True) ->
         metavar="L",
         help="any (the default), food, products, a comma-separated list, or a file with one label a line",
     )
-    group.add_argument("--fast", action="store_true", help="encode faster, and look closely only in doubt")
+    add_exact_option(group)
     add_device_options(group)
 
 
@@ -126,7 +138,7 @@ def add_reliability_options(parser: argparse.ArgumentParser) -> argparse._Argume
     add_shop_options(audit)
     models = parser.add_argument_group("the models")
     add_text_model_options(models)
-    models.add_argument("--fast", action="store_true", help="as in audit: faster, at some cost in accuracy")
+    add_exact_option(models)
     add_device_options(models)
     add_cache_option(models)
     return models

@@ -120,18 +120,10 @@ class Extractor:
             for name, encoder in self.encoders.items()
         }
 
-    @property
-    def settings(self) -> object:
-        """JSON that changes with anything that the features depend on."""
-        return self.fingerprints
-
-    def __call__(self, reviews: Sequence[Review], store: Store | None = None) -> Extraction:
-        return self.extract(reviews, store)
-
-    def extract(
+    def __call__(
         self,
         reviews: Sequence[Review],
-        store: Store | None,
+        store: Store | None = None,
         views: Iterable[str] | None = None,
         choose: Callable[[Pieces], Pieces] = list,
     ) -> Extraction:

@@ -45,7 +45,7 @@ def load_pipeline(
     model: str | Path | None = None,
     *,
     labels: Labels | None = None,
-    fast: bool = False,
+    fast: bool = True,
     device: str | None = None,
     dtype: str | None = None,
 ) -> ConflictivePipeline:
@@ -54,7 +54,7 @@ def load_pipeline(
     Args:
         model: A saved folder, a Hub id, or the default SigLIP 2. ``default`` is the same as none.
         labels: For a zero-shot model: a preset's name, a comma-separated list, a file or a list.
-        fast: Trade a little accuracy for speed.
+        fast: Whether a zero-shot model reads in stages, and looks closely only at reviews in doubt.
         device: Such as ``cpu``, ``cuda`` or ``mps``. By default, the first accelerator.
         dtype: The encoders' precision, such as ``bfloat16``. By default, float32.
     """

@@ -3,10 +3,10 @@
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from transformers import Pipeline
@@ -15,12 +15,12 @@ from .configuration import ConflictiveConfig
 from .devices import checked_device
 from .errors import InputError, checked_threshold
 from .extraction import Extraction, Extractor, Store, fingerprint
-from .fast.cascade import Cascade, Staged
-from .fast.stand_ins import glancing, speed_up
+from .fast.cascade import Staged, read_in_stages
+from .fast.stand_ins import first_look
 from .matching.labelling import with_labels
 from .matching.presets import Labels, resolve_labels
 from .matching.zero_shot import wrap_siglip
-from .modeling import ConflictiveOutput
+from .modeling import ConflictiveModel, ConflictiveOutput
 from .processing import Part, Review
 from .results import Result, build_results
 
@@ -42,7 +42,8 @@ class ConflictivePipeline(Pipeline):
     other iterable, such as a generator or a ``datasets.Dataset``, gives an iterator.
 
     The options ``candidate_labels``, ``threshold`` and ``batch_size`` can be given to ``pipeline()``
-    or to a call. ``fast=True`` goes to ``pipeline()``.
+    or to a call. ``fast=False`` goes to ``pipeline()``, and has the zero-shot model read every review in
+    full, where it otherwise reads in stages.
     """
 
     _load_processor = True
@@ -58,7 +59,7 @@ class ConflictivePipeline(Pipeline):
         *,
         candidate_labels: Labels | None = None,
         threshold: float | None = None,
-        fast: bool = False,
+        fast: bool = True,
         local_files_only: bool = False,
         **kwargs: Any,
     ) -> None:
@@ -75,26 +76,30 @@ class ConflictivePipeline(Pipeline):
             model.config.threshold = checked_threshold(threshold)
         super().__init__(model=model.eval(), processor=processor, **kwargs)
         self.model.processor = processor  # so that the model alone can be saved and pushed whole
-        self.extractor = self._extractor(fast)
+        self.extractor = Extractor(self.processor, self.model.encoders, self.device)
+        self.fast = fast and isinstance(self.model.detector, Staged)
         self._relabelled = lru_cache(_KEPT_LABEL_LISTS)(partial(with_labels, model, processor))
 
-    def _extractor(self, fast: bool) -> Extractor:
-        model, first_look = self.model, None
-        processor, encoders = (
-            speed_up(self.processor, model.encoders) if fast else (self.processor, model.encoders)
-        )
-        if not isinstance(model.detector, Staged):
-            return Extractor(processor, encoders, self.device)
-        if fast and (settings := model.config.detector.get("glance")):
-            first_look, encoders = [encoders[0], glancing(encoders[1], **settings)], model.encoders
-        return Cascade(processor, encoders, self.device, model.detector, first_look)
+    @cached_property
+    def first_look(self) -> Extractor:
+        """What reads a review first: a cheaper stand-in for ``extractor``, or that itself."""
+        if not self.fast:
+            return self.extractor
+        return first_look(self.extractor, self.model.encoders, self.model.config.detector.get("glance"))
+
+    def exactly(self) -> "ConflictivePipeline":
+        """A twin with ``fast=False``, which shares all that is loaded."""
+        twin = copy.copy(self)
+        twin.fast, twin.first_look = False, self.extractor
+        return twin
 
     @property
     def fingerprint(self) -> str:
         """A hash that changes with the weights, the labels and the settings."""
         config = self.model.config
         settings = [
-            self.extractor.settings,
+            self.extractor.fingerprints,
+            self.first_look.fingerprints,
             config.labels,
             config.fusion,
             config.detector,
@@ -146,34 +151,46 @@ class ConflictivePipeline(Pipeline):
             For each review its result, from the parts that could be read, and a message about each
             part that could not.
         """
-        extraction = self.preprocess(reviews, store=store)
-        judged = self.forward(extraction, candidate_labels=candidate_labels)
-        return self.postprocess(judged, threshold=threshold), extraction.errors
+        model = self._labelled(candidate_labels)
+        threshold = model.config.threshold if threshold is None else checked_threshold(threshold)
+        extraction = self.preprocess(reviews, store, model, threshold)
+        return self.postprocess(self.forward(extraction, model=model), threshold), extraction.errors
+
+    def _labelled(self, labels: Labels | None) -> ConflictiveModel:
+        if labels is None:
+            return self.model
+        with self.extractor.lock:
+            return self._relabelled(tuple(resolve_labels(labels, self.model.config.detector.get("presets"))))
 
     def _sanitize_parameters(self) -> tuple[dict[str, Any], ...]:
         """Takes nothing, so that an option which the constructor doesn't know is an error."""
         return {}, {}, {}
 
-    def preprocess(self, reviews: Sequence[Review], store: Store | None = None) -> Extraction:
-        return self.extractor(reviews, store)
+    def preprocess(
+        self,
+        reviews: Sequence[Review],
+        store: Store | None = None,
+        model: ConflictiveModel | None = None,
+        threshold: float | None = None,
+    ) -> Extraction:
+        """The stages are for the labels of ``model`` and for ``threshold``: by default, its own."""
+        if not self.fast:
+            return self.extractor(reviews, store)
+        detector = cast(Staged, (model or self.model).detector)
+        threshold = self.model.config.threshold if threshold is None else threshold
+        return read_in_stages(reviews, self.first_look, self.extractor, detector, threshold, store)
 
-    def _forward(self, extraction: Extraction, candidate_labels: Labels | None = None) -> _Judged:
-        model = self.model
-        if candidate_labels is not None:
-            with self.extractor.lock:
-                model = self._relabelled(
-                    tuple(resolve_labels(candidate_labels, model.config.detector.get("presets")))
-                )
+    def _forward(self, extraction: Extraction, model: ConflictiveModel) -> _Judged:
         views = self._ensure_tensor_on_device(extraction.views, self.device)
         return _Judged(model(views, len(extraction.errors)), extraction.parts, model.config)
 
-    def postprocess(self, judged: _Judged, threshold: float | None = None) -> list[Result]:
+    def postprocess(self, judged: _Judged, threshold: float) -> list[Result]:
         return build_results(
             self._ensure_tensor_on_device(judged.output, torch.device("cpu")),
             judged.parts,
             quoted=[name for name, preparer in self.processor.preparers.items() if preparer.quoted],
             config=judged.config,
-            threshold=self.model.config.threshold if threshold is None else checked_threshold(threshold),
+            threshold=threshold,
         )
 
     def save_pretrained(self, save_directory: str | Path, **kwargs: Any) -> None:

@@ -102,7 +102,7 @@ _ZERO_SHOT_RESULTS = f"""\
 mmreview's default model, with the threshold {_MEASURED_THRESHOLD}, was measured on 330 English reviews of
 musical instruments with their authors' photos (`own`), with one photo exchanged for another trade's
 (`foreign`), and with another review's (`same-shop`). The sources and method are in mmreview's
-`docs/use/results.md`.
+`docs/results.md`.
 
 | Measure | Value |
 | --- | --- |

@@ -32,7 +32,7 @@ def push_space(
     *,
     model: str | Path | None = None,
     labels: str | Sequence[str] | None = None,
-    fast: bool = False,
+    fast: bool = True,
     private: bool | None = True,
     token: str | None = None,
 ) -> str:

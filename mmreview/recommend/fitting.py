@@ -70,7 +70,7 @@ class Reading:
     @property
     def for_items(self) -> Models:
         """The default ones, which `add_items` will use too."""
-        return self.models.varied(model=None, labels=None, fast=False)
+        return self.models.varied(model=None, labels=None)
 
 
 def fit_recommender(

@@ -1,6 +1,6 @@
 """What the checks have read in the stored reviews, and the keys that those are filed under."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,10 @@ from mmreview.store.schema import filings, places, readings, reviews
 _SLOTS = 16  # of a key. With more, the copies of one text cost more to look up, and tell nothing new.
 _FILED_AT_ONCE = 5000
 _MIX = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing
+# What follows the recipe of a reading from a first pass: that its check has yet to sift it, or that it
+# doubts it. One that is cleared has `cleared`. A full reading has nothing.
+SKIMMED, DOUBTED = " skimmed", " doubted"
+RECIPE_SIZE = 24
 
 
 class Outcomes(NamedTuple):
@@ -32,9 +36,30 @@ class UnreadRow(NamedTuple):
 
 
 def origins(store: Store, numbers: Sequence[int]) -> dict[tuple[int, str], tuple[str, str]]:
-    """By review and check, its reading's method and recipe."""
+    """By review and check, its reading's method, and its recipe with any stage."""
     query = select(*readings.c["review", "check_name", "method", "recipe"])
     return {row[:2]: row[2:] for row in store.select_among(query, readings.c.review, numbers)}
+
+
+def cleared(threshold: float) -> str:
+    return f" below {threshold}"
+
+
+def stages(store: Store, check: str, numbers: Sequence[int]) -> dict[int, str]:
+    """Of those reviews whose reading is from a first pass."""
+    query = select(readings.c.review, readings.c.recipe).where(readings.c.check_name == check)
+    rows = store.select_among(query, readings.c.review, numbers)
+    return {review: stage for review, recipe in rows if (stage := recipe[RECIPE_SIZE:])}
+
+
+def set_stages(store: Store, check: str, reviews_by_stage: Mapping[str, Iterable[int]]) -> None:
+    """All at once, so that a resumed audit reads again what an unbroken one does."""
+    bare = func.substr(readings.c.recipe, 1, RECIPE_SIZE, type_=Text)
+    with store.writing() as database:
+        for stage, numbers in reviews_by_stage.items():
+            for some in batched(numbers, AT_ONCE):
+                own = (readings.c.check_name == check) & readings.c.review.in_(some)
+                database.execute(update(readings).where(own).values(recipe=bare + stage))
 
 
 def keep_readings(store: Store, check: str, method: str, read: Iterable[tuple[int, str, Read]]) -> None:

@@ -82,7 +82,7 @@ readings = Table(
     Column("review", ForeignKey("reviews.id"), primary_key=True),
     Column("check_name", Text, primary_key=True),
     Column("method", Text, nullable=False),  # what two readings must share to be compared
-    Column("recipe", Text, nullable=False),  # a hash of all that the reading depends on
+    Column("recipe", Text, nullable=False),  # a hash of all that the reading depends on, and its stage
     Column("filed", Boolean, nullable=False),  # whether its keys are in the next table
     Column("errors", JSON(none_as_null=True)),
     Column("reading", Text),

@@ -133,6 +133,6 @@ def _cached_marks(sentences: Sequence[str], models: Models) -> Iterator[list[Mar
                     rows[row, place] = mark
         return rows.reshape(len(new), -1)
 
-    name = fingerprint(tagger, models.settings("text"))
+    name = fingerprint(tagger, models.exactly().settings("text"))
     for rows in models.cached(name, sentences, encode, shape[0] * shape[1]):
         yield [Mark(*row) for row in rows.reshape(shape).tolist() if any(row)]

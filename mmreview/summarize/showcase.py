@@ -34,7 +34,7 @@ def choose_photos(
     chosen, faults = [], []
     for item in items:
         with models.features.by(one.user for one in item.photos):
-            vectors = models.photos([spool.photo(one.held) for one in item.photos])
+            vectors = models.photos([spool.photo(one.held) for one in item.photos], skim=True)
         read = list(zip(item.photos, vectors, strict=True))
         faults += [f"row {one.row}: {found}" for one, found in read if isinstance(found, InputError)]
         candidates = [
@@ -59,7 +59,7 @@ def _best(candidates: Sequence[Candidate], listed: Sequence[object], models: Mod
     """
     if not candidates:
         return []
-    listings = [unit_rows(one) for one in models.photos(listed) if isinstance(one, np.ndarray)]
+    listings = [unit_rows(one) for one in models.photos(listed, skim=True) if isinstance(one, np.ndarray)]
     scored = []
     for one in candidates:
         others = [other.vector for other in candidates if other.photo.row != one.photo.row]

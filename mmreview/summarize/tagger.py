@@ -20,6 +20,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from mmreview.checks.models import Models
 from mmreview.model.encoders.networks import TextEncoder
 from mmreview.model.encoders.preparers import TextPreparer
+from mmreview.model.fast.onednn import WideLinears
 
 WEIGHTS = Path(__file__).with_name("tagger.safetensors")
 OUTSIDE, TARGET, IN_TARGET, WORDS, IN_WORDS = TAGS = range(5)
@@ -78,7 +79,7 @@ def read_tokens(sentences: Sequence[str], models: Models) -> Iterator[Tokens]:
     tokenizer = cast(TextPreparer, extractor.processor.preparers["text"]).tokenizer
     network = cast(TextEncoder, extractor.encoders["text"]).network
     for start in range(0, len(sentences), _BATCH):
-        with extractor.lock, torch.no_grad():
+        with extractor.lock, torch.no_grad(), WideLinears():
             batch = tokenizer(
                 list(sentences[start : start + _BATCH]),
                 padding=True,

@@ -44,7 +44,7 @@ def calibrate(
     split: str | None = None,
     subset: str | None = None,
     labels: Labels | None = None,
-    fast: bool = False,
+    fast: bool = True,
     device: str | None = None,
     dtype: str | None = None,
     progress: Progress | None = None,
@@ -80,7 +80,7 @@ def calibrate(
     _check_unpicked(flagged_before(table, rows))
     _check_enough(len(rows), false_flag_rate)
 
-    judged = judge(pipeline, extract(pipeline.extractor, rows, progress).views, len(rows))
+    judged = judge(pipeline, extract(pipeline.preprocess, rows, progress).views, len(rows))
     conflicts = judged.conflict[judged.comparable]
     _check_enough(len(conflicts), false_flag_rate)
     flagged = conflicts > pipeline.model.config.threshold

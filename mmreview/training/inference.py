@@ -50,13 +50,13 @@ class Judged:
         return (1 - self.fused(rule).uncertainty) * (1 - self.conflict)
 
 
-def as_pipeline(model: Model, **options: Any) -> ConflictivePipeline:
+def as_pipeline(model: Model, *, fast: bool = True, **options: Any) -> ConflictivePipeline:
     """A pipeline as it is, or a model by name."""
     if model is None or isinstance(model, str | os.PathLike):
-        return load_pipeline(None if model is None else str(model), **options)
+        return load_pipeline(None if model is None else str(model), fast=fast, **options)
     if given := [name for name, value in options.items() if value]:
         raise InputError(f"{given[0]} applies to loading a model by name; give it to the pipeline instead.")
-    return model
+    return model if fast else model.exactly()
 
 
 @torch.no_grad()

@@ -17,11 +17,12 @@ from mmreview.model.configuration import ConflictiveConfig
 from mmreview.model.context import context_of
 from mmreview.model.encoders.store import FeatureStore
 from mmreview.model.errors import InputError, is_missing
-from mmreview.model.extraction import Extraction, Extractor
+from mmreview.model.extraction import Extraction, Store
 from mmreview.model.processing import ConflictiveProcessor, Review, placement
 from mmreview.training.sources import LabelledSource, Split, open_source
 
 Progress = Callable[[int, int], None]
+Read = Callable[[Sequence[Review], Store | None], Extraction]  # an extractor, or a pipeline's `preprocess`
 
 _CHUNK = 256
 _MAX_UNREADABLE_SHARE = 0.2
@@ -118,32 +119,28 @@ def check_rows(rows: Sequence[Row], processor: ConflictiveProcessor, source: str
                 raise InputError(f"{source}, row {row.number}: {name}: {error}") from error
 
 
-def extract(
-    extractor: Extractor, rows: Sequence[Row], progress: Progress | None, *, cached: bool = True
-) -> Extraction:
+def extract(read: Read, rows: Sequence[Row], progress: Progress | None, *, cached: bool = True) -> Extraction:
     """The rows' features. A photo that can't be read counts as missing, unless there are many such."""
-    extraction = features_of(extractor, [row.review for row in rows], progress, cached=cached)
+    extraction = features_of(read, [row.review for row in rows], progress, cached=cached)
     _report_unreadable(rows, extraction)
     return extraction
 
 
 def features_of(
-    extractor: Extractor, reviews: Sequence[Review], progress: Progress | None = None, *, cached: bool = True
+    read: Read, reviews: Sequence[Review], progress: Progress | None = None, *, cached: bool = True
 ) -> Extraction:
     """`extract`, which says nothing of the parts that can't be read."""
-    store = (
-        FeatureStore() if cached and any(p.cached for p in extractor.processor.preparers.values()) else None
-    )
-    whole = Extraction([], parts={name: [] for name in extractor.encoders})
-    features: dict[str, list[Tensor]] = {name: [] for name in extractor.encoders}
+    store, whole = FeatureStore() if cached else None, Extraction([])
+    features: dict[str, list[Tensor]] = {}
     for start in range(0, len(reviews), _CHUNK):
         if progress:
             progress(start, len(reviews))
-        chunk = extractor(reviews[start : start + _CHUNK], store)
+        chunk = read(reviews[start : start + _CHUNK], store)
         whole.errors += chunk.errors
         for name, view in chunk.views.items():
-            whole.parts[name] += [replace(part, row=part.row + start) for part in chunk.parts[name]]
-            features[name].append(view["features"])
+            features.setdefault(name, []).append(view["features"])
+        for name, parts in chunk.parts.items():
+            whole.parts.setdefault(name, []).extend(replace(part, row=part.row + start) for part in parts)
     if progress:
         progress(len(reviews), len(reviews))
     for name, parts in whole.parts.items():

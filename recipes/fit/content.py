@@ -20,7 +20,7 @@ from fit.content_rows import FOLDS, targets, tuning_rows
 from fit.mash import counts, fit_mash
 from mmreview.checks.content.head import FITTED_FILE, TERMS, Fitted, terms
 from mmreview.checks.content.signs import SIGNS, Signs, read_signs
-from mmreview.checks.wording import embed_words
+from mmreview.checks.embedding import embed_words
 from mmreview.data.writing import batched
 
 OUTPUT = FITTED_FILE

@@ -35,7 +35,7 @@ OTHER_KIND = 0.3  # a cosine of two titles, below which they name different thin
 WRONG_SHARE = 0.05  # in the loss, so that the line is right where flags are decided
 
 
-def read_set(data: Path, name: str, subjects: Subjects) -> list[Listing]:
+def read_set(data: Path, name: str, models: mmreview.Models) -> list[Listing]:
     if name == "goods":
         rows = pd.read_csv(data / "listings" / "tune.csv", keep_default_na=False).query("kind == 'own'")
     else:
@@ -44,7 +44,8 @@ def read_set(data: Path, name: str, subjects: Subjects) -> list[Listing]:
     rows = rows.groupby(key).head(SETS[name][0])
     fields = rows.filter(["title", "text", "pros", "cons", "item_title", "item_category"])
     reviews = [Review(**one) for one in fields.to_dict("records")]
-    words, described = subjects.words(reviews), subjects.descriptions(reviews)
+    subjects = models.once(Subjects, lambda: Subjects(models))
+    words, described = subjects.words(reviews, models), subjects.descriptions(reviews)
     return [
         Listing(f"{name} {item}", described[places[0]], said)
         for item, places in rows.groupby(key).indices.items()
@@ -91,8 +92,7 @@ def line(cases: pd.DataFrame) -> list[float]:
 
 
 def fit(data: Path, models: mmreview.Models) -> None:
-    subjects = Subjects(models)
-    sets = {name: read_set(data, name, subjects) for name in SETS}
+    sets = {name: read_set(data, name, models) for name in SETS}
     cases = pd.DataFrame(draw_cases(sets), columns=["name", "of", "evidence", "wrong"])
     OUTPUT.write_text(
         json.dumps({of: line(some) for of, some in cases.groupby("of")}) + "\n", encoding="utf-8"

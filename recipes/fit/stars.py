@@ -19,6 +19,7 @@ from sklearn.linear_model import LogisticRegression
 import mmreview
 from mmreview import Review
 from mmreview.checks.cleaning.examples import listed
+from mmreview.checks.embedding import embed_words
 from mmreview.checks.rates import CAUTION, HIGHEST_RATE, LOWEST_RATE
 from mmreview.checks.stars.adaptation import CLEAR_SIDE, Adaptation, Example
 from mmreview.checks.stars.fitted import FITTED_FILE, Fitted
@@ -33,7 +34,6 @@ from mmreview.checks.stars.sentiment import (
     joined,
     read_tones,
 )
-from mmreview.checks.wording import embed_words
 from mmreview.recommend.reliability.anchors import NEGATIVE, POSITIVE
 
 OUTPUT = FITTED_FILE

@@ -65,9 +65,12 @@ def test_the_photo_check_flags_what_scan_flags_at_any_threshold(export, tiny_pip
     scanned = list(read_table(scan_file(export, export.with_name("s.jsonl"), model=tiny_pipeline).output))
     conflicts = sorted({row["conflict"] for row in scanned})
     middle = sum(conflicts[len(conflicts) // 2 :][:2]) / 2
-    assert tiny_pipeline.model.config.threshold == 0.5
-    found = audit(export, model=tiny_pipeline, checks="photo", thresholds={"photo": middle})
-    assert [bool(row["flags"]) for row in found] == [row["conflict"] > middle for row in scanned]
+    flagged = [row["conflict"] > middle for row in scanned]
+    assert flagged != [row["conflict"] > 0.5 for row in scanned]
+    calibrated = type(tiny_pipeline)(tiny_pipeline.model, tiny_pipeline.processor, threshold=middle)
+    for options in ({"model": tiny_pipeline, "thresholds": {"photo": middle}}, {"model": calibrated}):
+        found = list(audit(export, checks="photo", **options))
+        assert [bool(row["flags"]) for row in found] == flagged == [row["conflict"] > 0.5 for row in found]
 
 
 def test_skipped_checks_are_named_with_the_columns_that_they_need():

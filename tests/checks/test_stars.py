@@ -199,7 +199,7 @@ def slang():
     guesses = np.where(liked, 0.3, -0.3) + random.normal(size=400)
     sides = np.where(liked != (random.random(400) < 0.1), 1, -1)
     return list(
-        map(Example, [Tone(guess, words=text) for text, guess in zip(texts, guesses, strict=True)], sides)
+        map(Example, [Tone(guess, first=guess, words=text) for text, guess in zip(texts, guesses, strict=True)], sides)
     ), liked
 
 

@@ -150,7 +150,7 @@ def results_of(config):
 
 
 def test_the_default_models_card_has_the_manuals_figures(default_pipeline):
-    manual = (Path(__file__).parents[2] / "docs" / "use" / "results.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "results.md").read_text(encoding="utf-8")
     results = results_of(default_pipeline.model.config)
     rows = re.findall(r"^\| .* \| [\d.]+%? \|$", results, re.MULTILINE)
     assert len(rows) == 4 and all(row in manual for row in rows)

@@ -1,7 +1,10 @@
+import pytest
+
 from mmreview import cli, read_table, write_table
 
 
-def test_fast_mode_reads_an_export_with_titles_and_texts(tmp_path, monkeypatch):
+@pytest.mark.parametrize("mode", ["--fast", "--exact"])
+def test_either_mode_reads_an_export_with_titles_and_texts(tmp_path, monkeypatch, mode):
     monkeypatch.chdir(tmp_path)
     said = {"Superb": (5, "The sound is excellent."), "Avoid": (1, "The sound is awful.")}
     rows = [
@@ -9,7 +12,7 @@ def test_fast_mode_reads_an_export_with_titles_and_texts(tmp_path, monkeypatch):
         for title, (rating, text) in said.items()
     ]
     write_table(rows, "in.csv")
-    assert cli.main(["summarize", "in.csv", "-o", "out.csv", "--fast"]) == 0
+    assert cli.main(["summarize", "in.csv", "-o", "out.csv", mode]) == 0
     assert {line["kind"] for line in read_table("out.csv") if line["topic"] == "sound"} == {
         "praise",
         "complaint",

@@ -188,7 +188,7 @@ def _report_settings(source: AuditInput, found: Audit, models: Models, profile: 
         "Text model": models.text_model and Path(models.text_model).name,
         "Stars model": models.stars_model and Path(models.stars_model).name,
         "Policy": source.policy.name,
-        "Fast mode": "on" if models.fast else None,
+        "Reading": None if models.fast else "exact",
         "Moved thresholds": ", ".join(
             f"{name} {one.threshold:g}" for name, one in profile.checks.items() if one.threshold != THRESHOLD
         ),

@@ -1,6 +1,6 @@
 """Have each check judge the reviews that were kept, with the stored ones that it recalls."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from mmreview.batch.audit.keeping import Keeping
@@ -14,17 +14,26 @@ from mmreview.store.history import StoredHistory, postings_of
 
 
 def judge(
-    kept: Keeping, versions: Versions, basis: Basis, room: int | None, spared: set[int]
+    kept: Keeping,
+    versions: Versions,
+    basis: Basis,
+    room: int | None,
+    spared: set[int],
+    read_again: Callable[[Check], None] | None = None,
 ) -> tuple[int, list[int]]:
     """The number of the finished audit, and the other stored reviews that have got a new flag.
 
     Args:
         room: As in `History`, or None to leave the store's others out.
         spared: Reviews that keep their findings, as the store's others do, but for what the others change.
+        read_again: Makes in full the readings that a check doubts, if they are from a first pass.
     """
     judging = _Judging(kept, basis, room, spared)
     for check in kept.checks:
-        judging.run(check, kept.method(versions, check), basis.profile.adjustment(check.name))
+        method, adjustment = kept.method(versions, check), basis.profile.adjustment(check.name)
+        if read_again and check.skims and judging.sift(check, method, adjustment.threshold):
+            read_again(check)
+        judging.run(check, method, adjustment)
     audits.finish(kept.store, judging.audit, set(judging.numbers) - spared, kept.edited)
     return judging.audit, sorted(judging.reopened)
 
@@ -46,14 +55,20 @@ class _Judging:
             own.item for one, own in zip(self.numbers, self._postings, strict=True) if one in spared
         }
 
-    def run(self, check: Check, method: str, adjustment: Adjustment) -> None:
-        store, size = self._store, len(self.numbers)
-        methods, faults = readings.outcomes(store, check.name, self.numbers)
-        rows = [row for row, review in enumerate(self.numbers, 1) if review in methods]
-        errors = {row: faults[review] for row, review in enumerate(self.numbers, 1) if review in faults}
-        recalled = self._recalled(check, method, rows)
-        numbers, postings = [*self.numbers, *(recalled or ())], [*self._postings, *(recalled or {}).values()]
+    def sift(self, check: Check, method: str, threshold: float) -> bool:
+        """Have the check clear or doubt each reading of a first pass. Returns whether any is doubted."""
+        stages, cleared = readings.stages(self._store, check.name, self.numbers), readings.cleared(threshold)
+        if {*stages.values()} <= {cleared, readings.DOUBTED}:
+            return readings.DOUBTED in stages.values()
+        found, numbers, _ = self._readings(check, method)
+        doubted = {numbers[row - 1] for row in check.doubts(found, threshold)}.intersection(stages)
+        doubted -= self._spared
+        sifted = {readings.DOUBTED: doubted, cleared: stages.keys() - doubted}
+        readings.set_stages(self._store, check.name, sifted)
+        return bool(doubted)
 
+    def run(self, check: Check, method: str, adjustment: Adjustment) -> None:
+        store, (read, numbers, errors) = self._store, self._readings(check, method)
         judged = set(self.numbers) - self._spared
         flags = audits.flags_of(store, check.name, [one for one in numbers if one not in judged])
 
@@ -70,11 +85,19 @@ class _Judging:
                 self.reopened.add(review)
             return new
 
-        rows, fetch = [*rows, *range(size + 1, len(numbers) + 1)], partial(self._fetch, check, numbers)
-        found = Runner.judge(
-            check, postings, rows, errors, fetch, None if recalled is None else len(recalled)
-        )
-        audits.add_findings(store, self.audit, check.name, filter(counts, found), numbers, adjustment)
+        found = filter(counts, Runner.judge(check, read, errors))
+        audits.add_findings(store, self.audit, check.name, found, numbers, adjustment)
+
+    def _readings(self, check: Check, method: str) -> tuple[Readings, list[int], dict[int, tuple[str, ...]]]:
+        """The check's readings with those that it recalls, each row's number in the store, and its errors."""
+        methods, faults = readings.outcomes(self._store, check.name, self.numbers)
+        rows = [row for row, review in enumerate(self.numbers, 1) if review in methods]
+        errors = {row: faults[review] for row, review in enumerate(self.numbers, 1) if review in faults}
+        recalled = self._recalled(check, method, rows)
+        numbers, postings = [*self.numbers, *(recalled or ())], [*self._postings, *(recalled or {}).values()]
+        rows += range(len(self.numbers) + 1, len(numbers) + 1)
+        count, fetch = None if recalled is None else len(recalled), partial(self._fetch, check, numbers)
+        return Readings(check.reading, postings, rows, fetch, count), numbers, errors
 
     def _recalled(self, check: Check, method: str, rows: list[int]) -> dict[int, Posting] | None:
         """None if there is no history. They were read as the audit's own were, and as one another."""

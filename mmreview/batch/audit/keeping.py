@@ -103,15 +103,25 @@ class Keeping:
                     continue
                 lost, stale = self._lost(place), False
                 for check in self.checks:
-                    method, recipe = kept.get((review, check.name), (None, None))
+                    method, recipe = kept.get((review, check.name), ("", ""))
                     # A photo that has been deleted since, or is now a URL, is still known by its reading.
                     poorer = self._remember and not lost.isdisjoint(check.reads)
                     if method and poorer and readings.comparable(method, self.method(versions, check)):
                         self._lasting.add((place, check.name))
                     elif review not in earlier:
-                        stale |= recipe != self._recipe(place, versions, check)
+                        stale |= not recipe.startswith(self._recipe(place, versions, check))
                 unread.append(stale or self.adds(place))
         return unread
+
+    def doubted(self, file: int, check: Check, versions: Versions) -> list[bool]:
+        """For each of its rows, whether the check's reading was made from it, and has to be made in full."""
+        found = []
+        for some in batched(self.files[file], _ROWS_AT_ONCE):
+            kept = readings.origins(self.store, [self.reviews[place] or 0 for place in some])
+            for place in some:
+                _, recipe = kept.get((self.reviews[place] or 0, check.name), ("", ""))
+                found.append(recipe == self._recipe(place, versions, check) + readings.DOUBTED)
+        return found
 
     def adds(self, place: int) -> bool:
         """Whether a row has a field that its review in the store lacks."""
@@ -123,6 +133,7 @@ class Keeping:
         read: Sequence[Mapping[str, Read]],
         versions: Versions,
         spared: set[int],
+        skimmed: bool = False,
     ) -> None:
         """Some rows by their place, and what was read in each. The ``spared`` keep their content."""
         store, marks = self.store, self.intake.marked.marks
@@ -138,13 +149,20 @@ class Keeping:
                 elif number not in spared:
                     update_review(store, number, marks[place], content)
             for check in self.checks:
-                rows = [
-                    (self.reviews[place] or 0, self._recipe(place, versions, check), own[check.name])
-                    for place, own in zip(shown, read, strict=True)
-                    if (place, check.name) not in self._lasting
-                ]
-                if rows:
-                    readings.keep_readings(store, check.name, self.method(versions, check), rows)
+                own = {place: one[check.name] for place, one in zip(shown, read, strict=True)}
+                self.keep_readings(check, own, versions, readings.SKIMMED if skimmed and check.skims else "")
+
+    def keep_readings(
+        self, check: Check, read: Mapping[int, Read], versions: Versions, stage: str = ""
+    ) -> None:
+        """Of rows that are kept, by their place."""
+        rows = [
+            (self.reviews[place] or 0, self._recipe(place, versions, check) + stage, own)
+            for place, own in read.items()
+            if (place, check.name) not in self._lasting
+        ]
+        if rows:
+            readings.keep_readings(self.store, check.name, self.method(versions, check), rows)
 
     def shown(self) -> list[bool]:
         """For each row, whether it is its review's first, and no later file has an edit of that."""
@@ -179,7 +197,7 @@ class Keeping:
 
     def _recipe(self, place: int, versions: Versions, check: Check) -> str:
         made_from = versions.recipes[check.name].encode() + self.intake.digests[place]
-        return hashlib.sha256(made_from).hexdigest()[:24]
+        return hashlib.sha256(made_from).hexdigest()[: readings.RECIPE_SIZE]
 
     def _recognise_posted(self, places: list[int]) -> None:
         """A server may have been sent one of these since they were looked up."""

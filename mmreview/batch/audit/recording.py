@@ -1,10 +1,10 @@
 """The one path of an export's reviews: into the store, through the checks, and out as records."""
 
-import functools
 import itertools
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from mmreview import __version__
 from mmreview.batch.audit.choices import choices_of
@@ -14,6 +14,7 @@ from mmreview.batch.audit.judging import judge
 from mmreview.batch.audit.keeping import Keeping
 from mmreview.batch.batches import Cells, Item
 from mmreview.batch.engine import Running, Scoring, scoring
+from mmreview.batch.summary import plural
 from mmreview.checks.cleaning.stock import Stock
 from mmreview.checks.interface import Check
 from mmreview.checks.models import Models
@@ -33,11 +34,17 @@ _log = logging.getLogger(__name__)
 
 
 class CheckScorer:
-    """The runner, as every engine runs it. ``fields`` is `AuditInput.fields`."""
+    """The runner, as every engine runs it. ``fields`` is `AuditInput.fields`; for ``skim``, see `Runner`."""
 
     def __init__(
-        self, models: Models, checks: Sequence[Check], fields: Mapping[str, Sequence[str]], stock: Stock
+        self,
+        models: Models,
+        checks: Sequence[Check],
+        fields: Mapping[str, Sequence[str]],
+        stock: Stock,
+        skim: bool = True,
     ) -> None:
+        self._skim = skim
         self._runner = Runner(checks, models, stock)
         self.facts = self._runner.versions(fields)
         self._starts = {
@@ -47,7 +54,8 @@ class CheckScorer:
 
     def score(self, items: Sequence[Item]) -> list[Cells]:
         """By check, a `Read`, whose errors start with the cells that the check could not use."""
-        whole = iter(self._runner.read([review_of(item.review) for item in items if not item.fault]))
+        reviews = [review_of(item.review) for item in items if not item.fault]
+        whole = iter(self._runner.read(reviews, skim=self._skim))
         read = [dict.fromkeys(self._starts, Read()) if item.fault else next(whole) for item in items]
         for item, own in zip(items, read, strict=True):
             for name, starts in self._starts.items():
@@ -137,12 +145,10 @@ class _Run:
         audits.tidy(store)
         keep_stock(store, source.stock | stock_of(store) if self._remember else source.stock)
         kept.arrive()
-        make_scorer = functools.partial(
-            CheckScorer, checks=source.checks, fields=source.fields, stock=source.stock
-        )
+        make_scorer = partial(CheckScorer, checks=source.checks, fields=source.fields, stock=source.stock)
         with scoring(make_scorer, models, self._running) as scorer:
             profile.check_models(scorer.facts.weights)
-            read = sum(self._read(file, scorer, spared) for file in kept.files)
+            read = sum(self._read(file, scorer, spared, models.fast) for file in kept.files)
 
         _log.info("Comparing the reviews with one another.")
         size, wording = len(kept.reviews), source.wording
@@ -151,13 +157,17 @@ class _Run:
         basis = Basis(
             __version__, wording, scorer.facts.weights, profile, scale, bool(spared), choices, source.policy
         )
-        audit, reopened = judge(kept, scorer.facts, basis, _ROOM + size if self._remember else None, spared)
+        room, again = (
+            _ROOM + size if self._remember else None,
+            partial(self._read_again, models, scorer.facts),
+        )
+        audit, reopened = judge(kept, scorer.facts, basis, room, spared, again)
         note_files(store, [table.path for table in source.tables])
         source.rows.shown = kept.shown()
         records = Records(store, kept.places(), list(wording))
         return Recorded(audit, records, size - read, size - len(records), reopened)
 
-    def _read(self, file: int, scorer: Scoring[Versions], spared: set[int]) -> int:
+    def _read(self, file: int, scorer: Scoring[Versions], spared: set[int], skimmed: bool) -> int:
         """How many of a file's rows needed it.
 
         A batch is kept whole or not at all, so a resumed audit does the same sums as an unbroken one.
@@ -168,15 +178,32 @@ class _Run:
         if any(unread) and not all(unread):
             _log.info("%d of the %d reviews have been read before.", len(unread) - sum(unread), len(unread))
         self._running.report(done, total)
-        rows = itertools.compress(zip(places, self._source.rows.of_file(file), strict=True), unread)
-        items = ((place, self._source(row)) for place, row in rows)
-        asked, answered = itertools.tee(batched(items if any(unread) else (), self._running.batch_size))
+        asked, answered = itertools.tee(self._batches(file, unread))
         results = scorer.score_all([item for _, item in batch] for batch in asked)
         for read, batch in zip(results, answered, strict=True):
             shown = {
                 place: Content.of(review_of(item.review), item.photos, self._store, lasting=self._remember)
                 for place, item in batch
             }
-            self.kept.keep(shown, read, scorer.facts, spared)
+            self.kept.keep(shown, read, scorer.facts, spared, skimmed)
             self._running.report(done := done + len(batch), total)
         return sum(unread)
+
+    def _read_again(self, models: Models, versions: Versions, check: Check) -> None:
+        """In full, the rows that the check doubts. They are few, and are read on this machine."""
+        scorer = CheckScorer(models, [check], self._source.fields, self._source.stock, skim=False)
+        for file in self.kept.files:
+            if any(doubted := self.kept.doubted(file, check, versions)):
+                _log.info("%s: a closer reading of %s.", check.name, plural(sum(doubted), "review"))
+            for batch in self._batches(file, doubted):
+                read = scorer.score([item for _, item in batch])
+                by_place = {place: own[check.name] for (place, _), own in zip(batch, read, strict=True)}
+                self.kept.keep_readings(check, by_place, versions)
+
+    def _batches(self, file: int, wanted: Sequence[bool]) -> Iterator[list[tuple[int, Item]]]:
+        """Some of a file's rows, each after its place."""
+        rows = itertools.compress(
+            zip(self.kept.files[file], self._source.rows.of_file(file), strict=True), wanted
+        )
+        items = ((place, self._source(row)) for place, row in rows)
+        return batched(items if any(wanted) else (), self._running.batch_size)

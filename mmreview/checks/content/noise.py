@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy.special import expit, logit
@@ -10,10 +11,11 @@ from scipy.special import expit, logit
 from mmreview.checks.content.head import shipped
 from mmreview.checks.content.padding import said
 from mmreview.checks.content.signs import SIGNS, Signs, praise, read_signs
+from mmreview.checks.embedding import embed_words
 from mmreview.checks.interface import Finding, Review
 from mmreview.checks.models import Models
 from mmreview.checks.rates import CAUTION, likeliest_odds
-from mmreview.checks.wording import embed_words, quoted
+from mmreview.checks.wording import quoted
 
 # By sign, its code and the start of its reason.
 _SAYS = {
@@ -79,7 +81,7 @@ def read_noise(reviews: Sequence[Review], models: Models) -> list[Noise | None]:
         models.once(_OTHER_ENCODER, lambda: _log.warning(_OTHER_ENCODER))
         return [None] * len(reviews)
     texts = [one for review in reviews for one in (review, *map(Review, review.notices)) if one.words]
-    read = iter(weighed(read_signs(texts, models, shipped()), shipped().signs, models))
+    read = iter(weighed(_in_stages(texts, models), shipped().signs, models))
     found: list[Noise | None] = []
     for review in reviews:
         own = next(read) if review.words else None
@@ -89,6 +91,23 @@ def read_noise(reviews: Sequence[Review], models: Models) -> list[Noise | None]:
             own = replace(own, signs=[*own.signs, *noticed])
         found.append(own)
     return found
+
+
+def _in_stages(reviews: Sequence[Review], models: Models) -> list[Signs]:
+    """A review that a first reading finds any evidence against is read in full."""
+    first = read_signs(reviews, models, shipped())
+    doubted = [models.fast and _is_doubted(one) for one in first]
+    again = iter(read_signs([*compress(reviews, doubted)], models.exactly(), shipped()))
+    return [next(again) if own else one for one, own in zip(first, doubted, strict=True)]
+
+
+def _is_doubted(review: Signs) -> bool:
+    """Padding is told without an encoder."""
+    return any(ratio > 0 for name, ratio in _ratios(review, shipped().signs).items() if name != "padding")
+
+
+def _ratios(review: Signs, weights: np.ndarray) -> dict[str, float]:
+    return dict(zip(SIGNS, (review.features() * weights).sum(1).tolist(), strict=True))
 
 
 def weighed(reviews: Sequence[Signs], weights: np.ndarray, models: Models) -> list[Noise]:
@@ -105,7 +124,7 @@ def weighed(reviews: Sequence[Signs], weights: np.ndarray, models: Models) -> li
 
 def _signs(review: Signs, weights: np.ndarray) -> Iterator[tuple[Sign, str | None]]:
     """Each with the little else that is said, which undoes it if that is a complaint."""
-    ratios = dict(zip(SIGNS, (review.features() * weights).sum(1).tolist(), strict=True))
+    ratios = _ratios(review, weights)
     padding, own, start = review.padding, review.own, review.whole.text[:_KEPT]
     rest = said(padding.rest)
     padded = padding.mash >= _MASH or padding.repeats >= (_REPEATS if rest > 1 else _MASH)

@@ -4,6 +4,7 @@ import unicodedata
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import regex
@@ -16,6 +17,7 @@ _LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _LETTER_OR_DIGIT, _KEY = regex.compile(r"[\p{L}\p{N}]"), regex.compile(r"[!-~]")
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
 _KEYS = 12  # digits and marks, from which a text without letters is mash and no "10/10"
+_RUNS_KEPT = 20_000
 _SURE = 6  # in log odds, summed over a run of words
 
 
@@ -44,6 +46,7 @@ def letter_runs(text: str) -> list[str]:
     return _LETTERS.findall(_REPEAT.sub(r"\1", text))
 
 
+@lru_cache(_RUNS_KEPT)
 def spellings(run: str) -> list[int]:
     """A number for each sequence of up to three letters."""
     run = run.lower()

@@ -65,9 +65,7 @@ class Rule:
 
     def read(self, reviews: Sequence[Review], models: Models) -> list[list[Finding]]:
         """A finding for each code, or none for a review that has none of the model's views."""
-        pipeline = models.once(
-            (Rule, self.model, self.version, models.fast), lambda: _load(self.model, models)
-        )
+        pipeline = models.once((Rule, self.model, self.version), lambda: _load(self.model, models))
         config = pipeline.model.config
         reader = _Reader(Path(self.model).name, self._labels(config), pipeline, models)
         views = [_views(review, config) for review in reviews]

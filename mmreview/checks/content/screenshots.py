@@ -5,6 +5,7 @@ its pixels, so it is all that is found with a model that has no catalogue.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from scipy.special import expit, logsumexp
@@ -16,6 +17,7 @@ from mmreview.checks.wording import unit_rows
 from mmreview.model.errors import InputError
 from mmreview.model.matching.catalogue import things, trades
 
+_DOUBT = 0.05
 _BLANK = "is blank"
 # What a reason says, the score from which it holds, and its phrases. Those of `_BLANK` only pick the photos
 # whose pixels are worth reading.
@@ -44,7 +46,7 @@ def read_screenshots(reviews: Sequence[Review], models: Models) -> list[list[Fin
     }
     found: list[list[tuple[float, str, int]]] = [[] for _ in reviews]
     for ((row, place), photo), beliefs in zip(
-        photos.items(), _beliefs([*photos.values()], models), strict=True
+        photos.items(), _in_stages([*photos.values()], models), strict=True
     ):
         beliefs[_BLANK] = float(beliefs[_BLANK] > THRESHOLD and _is_blank(photo))
         kind = max(beliefs, key=beliefs.__getitem__)
@@ -57,6 +59,14 @@ def _finding(photos: list[tuple[float, str, int]]) -> Finding:
     belief, kind, place = photos[0]
     places = tuple(place for *_, place in photos)
     return Finding(0, conflict=belief, reason=f"Photo {place + 1} {kind}.", code="screenshot", photos=places)
+
+
+def _in_stages(photos: Sequence[object], models: Models) -> list[dict[str, float]]:
+    """A photo that a first look leaves in doubt is seen in full."""
+    first = _beliefs(photos, models)
+    doubted = [models.fast and max(one.values()) > _DOUBT for one in first]
+    again = iter(_beliefs([*compress(photos, doubted)], models.exactly()))
+    return [next(again) if own else one for one, own in zip(first, doubted, strict=True)]
 
 
 def _beliefs(photos: Sequence[object], models: Models) -> list[dict[str, float]]:
@@ -72,7 +82,8 @@ def _beliefs(photos: Sequence[object], models: Models) -> list[dict[str, float]]
     if space is None or len(phrases := space.phrases[space.kind <= SCENE]) != len(names):
         return [{_BLANK: 1.0} for _ in photos]
     features = [
-        np.zeros(space.width) if isinstance(one, InputError) else one for one in models.photos(photos)
+        np.zeros(space.width) if isinstance(one, InputError) else one
+        for one in models.photos(photos, skim=True)
     ]
     fit = PHOTO_SCALE * unit_rows(np.array(features)) @ phrases.float().numpy(force=True).T
     beliefs = [expit(_score(fit, np.isin(names, own.split("|"))) - needed) for needed, own in _KINDS.values()]

@@ -10,16 +10,18 @@ import numpy as np
 from mmreview.checks.cleaning.pieces import clauses, words
 from mmreview.checks.content.head import Fitted, Odds, read_odds
 from mmreview.checks.content.padding import Padding, padding_in, said
+from mmreview.checks.embedding import first_reading
 from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
 from mmreview.checks.stars import fitted as stars
 from mmreview.checks.stars.sentiment import head_odds
-from mmreview.checks.wording import embed_words, ends
+from mmreview.checks.wording import ends
 from mmreview.model.matching.sentences import split_sentences
 
 SIGNS = ("advert", "incentive", "service", "unrelated", "filler", "padding")
 _CHARACTERS, _SENTENCES = 2000, 12  # at each end of a long review: all that is read of it in pieces
 _FAINTLY = 2  # log odds beyond the screen
+_LEEWAY = 1.0  # log odds before the screen, for a first reading, which is only an estimate
 _OWN = -4  # log odds of being unrelated or filler, below which a sentence is part of a review
 
 
@@ -67,9 +69,9 @@ class Signs:
 
 def read_signs(reviews: Sequence[Review], models: Models, fitted: Fitted) -> list[Signs]:
     """For reviews that have words, and the default encoder."""
-    texts, vectors = [review.words for review in reviews], np.array(embed_words(reviews, models))
+    texts, vectors = [review.words for review in reviews], np.array(first_reading(reviews, models))
     wholes = list(map(Piece, texts, fitted.odds(texts, vectors)))
-    cut = [_pieces(whole, fitted) for whole in wholes]
+    cut = [_pieces(whole, fitted, _LEEWAY * models.fast) for whole in wholes]
     odds = iter(read_odds([text for some in cut for text in some], models, fitted))
     return [
         Signs(
@@ -86,9 +88,9 @@ def praise(vector: np.ndarray, models: Models) -> float:
     return head_odds(vector, stars.shipped().text, models)
 
 
-def _pieces(whole: Piece, fitted: Fitted) -> list[str]:
+def _pieces(whole: Piece, fitted: Fitted, leeway: float) -> list[str]:
     """Those that are worth encoding: none unless it is suspect, and one in a faint or a plain case."""
-    beyond = Odds(*(whole.odds - fitted.screen))
+    beyond = Odds(*(whole.odds - fitted.screen + leeway))
     if max(beyond) <= 0:
         return []
     pieces = split_sentences(ends(whole.text, _CHARACTERS))

@@ -10,7 +10,7 @@ from heapq import nsmallest
 from itertools import islice
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from mmreview.checks.interface import THRESHOLD, WORDS, Check, Code, Finding, ListingFinding, Review, Wording
 from mmreview.checks.listing.hijacking import MIN_SIDE, Hijacking, turning_point, weigh
@@ -31,6 +31,7 @@ _MAX_LISTINGS = 300  # that each review is compared with
 _SAMPLE = 5_000
 _MAX_REVIEWS = 100  # of a listing, that its other reviews are compared with
 _ROWS_AT_ONCE = 500
+_MARGIN = 1.0  # in log odds: more than a full reading moves a score
 _HIJACKED_BOOST = 1.3  # in a hijacked listing, evidence against a review counts this much more
 _SOME_EVIDENCE = -0.5  # from which a listing's reason counts a review
 _FEATURES_FLAG_EVIDENCE = -4.6  # one review in a hundred is a stray, and no background is there to ask
@@ -56,12 +57,16 @@ class _Fit:
 
 @dataclass(frozen=True)
 class _Export:
-    """What is learnt before any review is judged, with the log odds of a stray and of a hijacked listing."""
+    """What is learnt before any review is judged, with the log odds of a stray and of a hijacked listing.
+
+    ``fits`` are of the reviews that it was learnt from, by listing.
+    """
 
     survey: Survey
     matcher: Matcher | None
     stray: float
     hijacked: float
+    fits: dict[str | None, list[_Fit]]
 
 
 class ListingCheck(Check[ListingReading]):
@@ -80,7 +85,7 @@ class ListingCheck(Check[ListingReading]):
     reads = (*WORDS, "image", "item", "item_title", "item_image", "item_category", "rating", "features")
     reading = ListingReading
     uses = ("text", "photo")
-    version = 3
+    version = 4
     scores_items = True
 
     def read(self, reviews: Sequence[Review], models: Models) -> list[ListingReading | InputError | None]:
@@ -94,7 +99,7 @@ class ListingCheck(Check[ListingReading]):
 
     def judge(self, readings: Readings[ListingReading]) -> Iterator[Finding | ListingFinding]:
         survey = Survey(readings)
-        if any(entry.reading.features is not None for entry in islice(readings, 1)):
+        if _has_features(readings):
             yield from (_of_features(row, survey) for row in survey.rows.tolist())
             return
         export = _learn(readings, survey)
@@ -104,8 +109,23 @@ class ListingCheck(Check[ListingReading]):
         for entry in (one for one in readings.of_item(None) if not one.recalled):
             yield from _judge_listing(None, partial(iter, [entry]), 1, export)
 
+    def doubts(self, readings: Readings[ListingReading], threshold: float) -> Iterator[int]:
+        """Those near a flag with the reviews that it would name, and all of a listing that is."""
+        if _has_features(readings):
+            return
+        near, near_a_listing = (expit(logit(one) - _MARGIN) for one in (threshold, THRESHOLD))
+        for found in self.judge(readings):
+            if isinstance(found, Finding) and found.conflict > near:
+                yield from (found.row, *found.others)
+            elif isinstance(found, ListingFinding) and found.conflict > near_a_listing:
+                yield from (entry.row for entry in readings.of_item(found.item))
+
     def recall(self, readings: Readings[ListingReading], history: History) -> Iterable[int]:
         return surroundings(readings.postings(), history, _MAX_REVIEWS)
+
+
+def _has_features(readings: Readings[ListingReading]) -> bool:
+    return any(entry.reading.features is not None for entry in islice(readings, 1))
 
 
 def _read(reviews: Sequence[Review], models: Models) -> Iterator[ListingReading | InputError | None]:
@@ -115,7 +135,7 @@ def _read(reviews: Sequence[Review], models: Models) -> Iterator[ListingReading 
         [one if known else Review() for one, known in zip(reviews, listed, strict=True)], models
     )
     for review, words, description, shown in zip(
-        reviews, subjects.words(reviews), subjects.descriptions(reviews), pictures, strict=True
+        reviews, subjects.words(reviews, models), subjects.descriptions(reviews), pictures, strict=True
     ):
         if isinstance(words, InputError):
             yield InputError(f"text: {words}")
@@ -133,10 +153,13 @@ def _learn(readings: Readings[ListingReading], survey: Survey) -> _Export:
     listings = [_listing(item, _credible(sample, survey)) for item, sample in samples]
     words = [entry.reading.words for entry in readings.sample(_SAMPLE) if entry.reading.words]
     matcher = Matcher([one for one in listings if one.reviews], words) if words else None
-    fits = [list(_compare(item, iter(some), _credible(some, survey), matcher)) for item, some in samples]
-    strays = np.array([calibrated("review", one.together + one.photos) for some in fits for one in some])
-    hijacked = np.array([calibrated("listing", _weigh(some, survey).evidence) for some in fits])
-    return _Export(survey, matcher, prior_odds(strays, MOST_STRAYS), prior_odds(hijacked, MOST_HIJACKED))
+    fits: dict[str | None, list[_Fit]] = {
+        item: list(_compare(item, iter(some), _credible(some, survey), matcher)) for item, some in samples
+    }
+    strays = [calibrated("review", one.together + one.photos) for some in fits.values() for one in some]
+    hijacked = [calibrated("listing", _weigh(some, survey).evidence) for some in fits.values()]
+    priors = prior_odds(np.array(strays), MOST_STRAYS), prior_odds(np.array(hijacked), MOST_HIJACKED)
+    return _Export(survey, matcher, *priors, fits)
 
 
 def _credible(entries: list[ListingEntry], survey: Survey) -> list[ListingEntry]:
@@ -164,7 +187,9 @@ def _judge_listing(
         entries = partial(iter, sample)
     description = _listing(item, sample).description
     credible = _credible(sample, survey)
-    fits = list(_compare(item, entries(), credible, matcher))
+    fits = export.fits.get(item, [])
+    if len(fits) < count:
+        fits = list(_compare(item, entries(), credible, matcher))
     hijacking = _weigh(fits, survey)
 
     # Without a description, the latest reviews show what is sold now, unless they may be planted.

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
-from scipy.special import expit, logsumexp, softmax
-from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+from scipy.special import expit, softmax
 
 from mmreview.checks.listing.odds import CLEAR_EVIDENCE
 from mmreview.checks.listing.subjects import REMARKS, SUBJECTS, Description, Words
+from mmreview.checks.spellings import Rarity, Spellings
 from mmreview.checks.wording import unit_rows
 
 # Of the evidence, in this order: subject, spellings, like listings' reviews, and its own.
@@ -32,14 +32,7 @@ _LEAD = 1.0  # by which the export may raise the background's evidence
 _HALF_TRUST_LISTINGS = 10
 _TRADE_SHARE = 0.05  # of a typical listing's reviews, above which a subject is the whole shop's
 _TRAINING_ROWS_A_LISTING = 10
-_GRAMS = HashingVectorizer(
-    analyzer="char_wb",
-    ngram_range=(4, 4),
-    n_features=2**18,
-    alternate_sign=False,
-    norm=None,
-    dtype=np.float32,
-)
+_GRAMS = Spellings(4, 4, 2**18)
 
 
 @dataclass(frozen=True)
@@ -113,7 +106,7 @@ class Matcher:
     def __init__(self, listings: Sequence[Listing], words: Sequence[Words]) -> None:
         titles = [one.description.text for one in listings if one.description]
         texts = [*(one.text for one in words), *titles, *SUBJECTS, *REMARKS]
-        self._rarity = TfidfTransformer(sublinear_tf=True).fit(_GRAMS.transform(texts))
+        self._rarity = Rarity(_GRAMS(texts))
         vectors = np.array([one.vector for one in words], np.float32)
         self._centres = vectors.sum(0) / np.linalg.norm(vectors, axis=2, keepdims=True).sum(0).clip(1e-6)
 
@@ -180,17 +173,18 @@ class Matcher:
         centred = vectors - np.linalg.norm(vectors, axis=2, keepdims=True) * self._centres
         sharpness = np.array([[one.sharpness] for one in reviews], np.float32)
         fits = sharpness * np.array([one.subjects for one in reviews], np.float32)
+        log_ratios = _log_ratios(fits)
         return _Rows(
             vectors.reshape(len(reviews), -1) * sharpness,
             unit_rows(centred.reshape(len(reviews), -1)),
             self._grams([one.text for one in reviews]),
             np.array([one.weight for one in reviews], np.float32),
-            (fits - _log_ratios(fits))[:, 0],
-            np.exp(_log_ratios(fits)),
+            (fits - log_ratios)[:, 0],
+            np.exp(log_ratios),
         )
 
     def _grams(self, texts: Sequence[str]) -> sparse.csr_matrix:
-        return self._rarity.transform(_GRAMS.transform(texts))
+        return self._rarity(_GRAMS(texts))
 
     def _stacked(self, profiles: Sequence[Profile]) -> _Profiles:
         described = np.array([one.listing.description is not None for one in profiles])
@@ -258,7 +252,8 @@ def _subject_fit(rows: _Rows, titles: np.ndarray, subjects: np.ndarray, describe
 
 def _log_ratios(scores: np.ndarray) -> np.ndarray:
     """Of each on the second axis, against all of them."""
-    return scores - logsumexp(scores, 1, keepdims=True) + np.log(scores.shape[1])
+    below = scores - scores.max(1, keepdims=True)
+    return below - np.log(np.exp(below).mean(1, keepdims=True))
 
 
 def _consensus(counts: np.ndarray) -> np.ndarray:

@@ -53,9 +53,9 @@ def read_pictures(reviews: Sequence[Review], models: Models) -> list[Pictures]:
 
 
 def _pictures(review: Review, by_photos: list[float], by_words: list[float], models: Models) -> Pictures:
-    vectors = models.photos(review.image)
+    vectors = models.photos(review.image, skim=True)
     errors = [f"image {place}: {one}" for place, one in enumerate(vectors, 1) if isinstance(one, InputError)]
-    own, listed = _directions(vectors), _directions(models.photos(review.item_image))
+    own, listed = _directions(vectors), _directions(models.photos(review.item_image, skim=True))
     found = sorted(by_photos)[-1:]
     # Photos that all conflict with the title are not cleared by having the style of the listing's.
     if len(own) and len(listed) and not (found and found[0] < CLEAR_EVIDENCE):

@@ -6,16 +6,17 @@ anything; the directions of those remarks are removed from the embeddings.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import resources
 
 import numpy as np
 import regex
 from scipy.special import softmax
 
+from mmreview.checks.embedding import embed_words, estimate_words
 from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
-from mmreview.checks.wording import embed_words, ends, languages, unit_rows
+from mmreview.checks.wording import ends, languages, unit_rows
 from mmreview.model.errors import InputError
 from mmreview.model.matching.catalogue import trades
 from mmreview.model.pinned import ENGLISH_MODEL
@@ -78,13 +79,19 @@ class Description:
 def named(words: Words, description: Description | None) -> str | None:
     """What the words are about, if it leads all but its look-alikes and is not the description's."""
     best = int(words.subjects.argmax())
-    trade, thing = _DESCRIBED[best]
-    alike = {thing.label, *(name for line in trade.together if thing.label in line for name in line)}
-    rival = words.subjects[[other.label not in alike for _, other in _DESCRIBED]].max()
+    rival = words.subjects[_rivals(best)].max()
     clear = words.subjects[best] >= max(_NAMED_COSINE, rival + _NAMED_LEAD)
     if not clear or (description and description.subjects.argmax() == best):
         return None
-    return thing.label
+    return _DESCRIBED[best][1].label
+
+
+@cache
+def _rivals(subject: int) -> np.ndarray:
+    """``[S]``: all but its look-alikes."""
+    trade, thing = _DESCRIBED[subject]
+    alike = {thing.label, *(name for line in trade.together if thing.label in line for name in line)}
+    return np.array([other.label not in alike for _, other in _DESCRIBED])
 
 
 def _category_words(category: str) -> str:
@@ -147,12 +154,19 @@ class Subjects:
     def _english(self) -> _Space:
         return _Space(self._models, ENGLISH_MODEL)
 
-    def words(self, reviews: Sequence[Review]) -> list[Words | InputError | None]:
+    def words(self, reviews: Sequence[Review], models: Models) -> list[Words | InputError | None]:
+        """``models`` say whether they are skimmed. Of plain English, the shared embedding is an estimate."""
+
+        def encode(space: _Space, places: Sequence[int]) -> Sequence[np.ndarray | InputError | None]:
+            some = [reviews[one] for one in places]
+            return (
+                embed_words(some, models, space.encoder, skim=True)
+                if space.encoder
+                else estimate_words(some, models)
+            )
+
         texts = [ends(review.words) for review in reviews]
-        embedded = self._embed(
-            texts,
-            lambda space, places: embed_words([reviews[one] for one in places], self._models, space.encoder),
-        )
+        embedded = self._embed(texts, encode)
         return [
             self._words(text, one) if isinstance(one, _Embedding) else one
             for text, one in zip(texts, embedded, strict=True)

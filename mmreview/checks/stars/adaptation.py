@@ -2,21 +2,23 @@
 
 A ridge regression learns the export's words from their character n-grams, or its ready vectors. How far to
 believe it beside the pretrained models is learnt too, by a likelihood that allows for wrong stars. No review
-is judged by a fit that saw it.
+is judged by a fit that saw it. All is learnt from the first pass, so that it does not depend on which reviews
+were read in full.
 """
 
 import zlib
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit, logit
-from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.linear_model import Ridge
 
+from mmreview.checks.spellings import Rarity, Spellings
 from mmreview.checks.stars.sentiment import Tone, blend_features
 from mmreview.model.errors import InputError
 
@@ -32,14 +34,7 @@ _RIDGE_PENALTY = 1.5
 _LEARNT_SCALE = 4.0  # log odds for a unit of the ridge's output
 _WEIGHT_PENALTY = 5.0
 _PRETRAINED_ONLY = np.array([1.0, 1.0, 0.0, 0.0, 0.0])
-_GRAMS = HashingVectorizer(
-    analyzer="char_wb",
-    ngram_range=(2, 5),
-    n_features=2**17,
-    alternate_sign=False,
-    norm=None,
-    dtype=np.float32,
-)
+_GRAMS = Spellings(2, 5, 2**17)
 _Inputs: TypeAlias = sparse.csr_matrix | np.ndarray
 
 
@@ -49,6 +44,10 @@ class Example(NamedTuple):
     tone: Tone
     side: float
     item: str | None = None
+
+    @property
+    def skimmed(self) -> "Example":
+        return self._replace(tone=replace(self.tone, sentiment=self.tone.first))
 
     @property
     def content(self) -> bytes:
@@ -66,7 +65,9 @@ class Adaptation:
 
     def __init__(self, examples: Sequence[Example]) -> None:
         # Copies of a text count once. They share a fold, so that a campaign can't vouch for itself.
-        distinct = list({one.content: one for one in examples if abs(one.side) >= CLEAR_SIDE}.values())
+        distinct = list(
+            {one.content: one.skimmed for one in examples if abs(one.side) >= CLEAR_SIDE}.values()
+        )
         sides = np.sign([one.side for one in distinct])
         self._ridges: np.ndarray | None = None
         if len(distinct) < _MIN_EXAMPLES or min((sides > 0).sum(), (sides < 0).sum()) < _MIN_ON_EACH_SIDE:
@@ -87,6 +88,10 @@ class Adaptation:
         fit = _calibrate if isinstance(inputs, np.ndarray) else _fit_weights
         self._weights = fit(self._readers(distinct, inputs, self._ridges), sides)
 
+    @property
+    def has_learnt(self) -> bool:
+        return self._ridges is not None
+
     def sentiments(self, examples: Sequence[Example]) -> np.ndarray:
         """``[N]``"""
         if self._ridges is None:
@@ -101,7 +106,7 @@ class Adaptation:
             spread = max(float(np.linalg.norm(inputs - centre, axis=1).mean()), 1e-6)
             self._scaled = lambda vectors: (vectors - centre) / spread
         else:
-            self._scaled = TfidfTransformer(sublinear_tf=True).fit(inputs).transform
+            self._scaled = Rarity(inputs)
         return self._scaled(inputs)
 
     def _folds(self, examples: Sequence[Example]) -> np.ndarray:
@@ -122,7 +127,7 @@ def _inputs(examples: Sequence[Example]) -> _Inputs:
         raise InputError("an export's reviews must all have words, or all have features of one length")
     if shapes == {None}:
         boxes = [one.words for one in tones], [one.disliked for one in tones]
-        return sparse.hstack([_GRAMS.transform(box) for box in boxes], "csr")
+        return sparse.hstack([*map(_GRAMS, boxes)], "csr")
     return np.array([one.features for one in tones], np.float32)
 
 

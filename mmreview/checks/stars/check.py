@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -23,6 +24,9 @@ from mmreview.model.errors import InputError
 from mmreview.model.ratings import Rating, read_rating
 
 _ROWS_AT_ONCE = 1000
+# Log odds by which a first pass may misread words: on the tuning rows, it keeps 283 of 284 flags. It is
+# doubled where an export is too small or too one-sided to learn from.
+_MARGIN = 5.0
 _VECTOR_BAR = 1.3  # in log odds. The odds were fitted on words, and no one has judged flags on ready vectors.
 
 
@@ -52,7 +56,7 @@ class StarsCheck(Check[StarReading]):
     reads = ("rating", *WORDS, "features")
     reading = StarReading
     uses = ("text", "stars")
-    version = 2
+    version = 3
 
     def __init__(self, scale: Scale | None = None) -> None:
         self._scale = scale
@@ -81,21 +85,31 @@ class StarsCheck(Check[StarReading]):
         return results
 
     def judge(self, readings: Readings[StarReading]) -> Iterator[Finding]:
-        entries, weights = readings.sample(MAX_EXAMPLES), shipped().upheld
-        scale = self._scale or Scale.of_all(entry.reading.rating for entry in entries)
-        sample = [_example(entry, scale) for entry in entries]
-        adaptation = Adaptation(sample)
-        priors = prior_odds(sample, flag_features(sample, adaptation.sentiments(sample)) @ weights)
-        for batch in batched(readings.own(), _ROWS_AT_ONCE):
-            examples = [_example(entry, scale) for entry in batch]
-            sentiments = adaptation.sentiments(examples)
-            odds = flag_features(examples, sentiments) @ weights + [priors[one.side > 0] for one in examples]
-            for entry, sentiment, own in zip(batch, sentiments, odds, strict=True):
-                yield _finding(entry.row, entry.reading, scale, sentiment, own)
+        return self._findings(readings)
+
+    def doubts(self, readings: Readings[StarReading], threshold: float) -> Iterator[int]:
+        """Those that would be flagged if the heads and the export's own stars were wrong by a wide margin."""
+        if all(entry.reading.tone.features is None for entry in islice(readings, 1)):
+            yield from (one.row for one in self._findings(readings, _MARGIN) if one.conflict > threshold)
 
     def recall(self, readings: Readings[StarReading], history: History) -> Iterable[int]:
         """A small export learns the shop's words and its rate of conflicts from the latest reviews."""
         return [one.review for one in history.latest(max(0, min(history.room, MAX_EXAMPLES - len(readings))))]
+
+    def _findings(self, readings: Readings[StarReading], margin: float = 0) -> Iterator[Finding]:
+        """With each review's words taken to go against its stars by ``margin`` more log odds."""
+        entries, weights = readings.sample(MAX_EXAMPLES), shipped().upheld
+        scale = self._scale or Scale.of_all(entry.reading.rating for entry in entries)
+        sample = [_example(entry, scale) for entry in entries]
+        adaptation = Adaptation(sample)
+        margin *= 1 if adaptation.has_learnt else 2
+        priors = prior_odds(sample, flag_features(sample, adaptation.sentiments(sample)) @ weights)
+        for batch in batched(readings.own(), _ROWS_AT_ONCE):
+            examples = [_example(entry, scale) for entry in batch]
+            sentiments = adaptation.sentiments(examples) - margin * np.sign([one.side for one in examples])
+            odds = flag_features(examples, sentiments) @ weights + [priors[one.side > 0] for one in examples]
+            for entry, sentiment, own in zip(batch, sentiments, odds, strict=True):
+                yield _finding(entry.row, entry.reading, scale, sentiment, own)
 
 
 def _side(rating: Rating, scale: Scale) -> float:

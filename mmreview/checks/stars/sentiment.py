@@ -3,6 +3,7 @@
 Two models read them. A linear head on the shared sentence embedding costs nothing more, and knows some fifty
 languages. A classifier that was trained on reviews is far better at long ones, in its own languages. A form's
 boxes have a head of their own, since "the breakfast" and "nothing" mean what the box makes them mean.
+A first pass has the heads alone.
 """
 
 from collections.abc import Sequence
@@ -13,10 +14,11 @@ import numpy as np
 from scipy.special import logsumexp
 
 from mmreview.checks.cleaning.pieces import clauses, words
+from mmreview.checks.embedding import Embed, Embedded, embed_words, estimate_words, first_reading
 from mmreview.checks.interface import Review
 from mmreview.checks.models import Models
 from mmreview.checks.stars.fitted import Fitted
-from mmreview.checks.wording import embed_words, ends, languages
+from mmreview.checks.wording import ends, languages
 from mmreview.model.errors import InputError
 from mmreview.model.matching.sentences import split_sentences
 
@@ -34,6 +36,7 @@ class Tone:
     Attributes:
         sentiment: The log odds that they are praise and not complaint.
         quick: Those of the heads alone.
+        first: Those of a first pass, which every reading has.
         familiar: The probability that the classifier knows their language.
         mixed: If they go against the stars, the share of their clauses that side with those.
         size: Their length in UTF-8, which is more alike between scripts than a count of characters.
@@ -44,6 +47,7 @@ class Tone:
 
     sentiment: float = 0.0
     quick: float = 0.0
+    first: float = 0.0
     familiar: float = 0.0
     mixed: float = 0.0
     size: int = 0
@@ -77,12 +81,12 @@ def read_tones(
     return tones
 
 
-def box_features(reviews: Sequence[Review], models: Models) -> list[np.ndarray | InputError | None]:
+def box_features(reviews: Sequence[Review], models: Models, embed: Embed = embed_words) -> list[Embedded]:
     """For each box: its embedding, its length and whether it is empty. None if both are."""
     boxes = [box or "" for review in reviews for box in (review.pros, review.cons)]
-    vectors = embed_words(list(map(Review, boxes)), models)
+    vectors = embed(list(map(Review, boxes)), models)
     sizes = np.array([len(box.encode()) for box in boxes]).reshape(-1, 2)
-    features: list[np.ndarray | InputError | None] = []
+    features: list[Embedded] = []
     for *pair, size in zip(vectors[::2], vectors[1::2], sizes, strict=True):
         read = [one for one in pair if isinstance(one, np.ndarray)]
         if (fault := next((one for one in pair if isinstance(one, InputError)), None)) or not read:
@@ -130,20 +134,22 @@ def _read_texts(
     texts: Sequence[Review], sides: Sequence[float], models: Models, fitted: Fitted
 ) -> list[_Read]:
     read: list[_Read] = []
-    doubted = {}
-    for place, vector in enumerate(embed_words(texts, models)):
-        if not isinstance(vector, np.ndarray):
-            read.append(vector)
+    doubted, has_heads = {}, models.is_default("text")  # Without them, the classifier is the first pass.
+    estimates, vectors = estimate_words(texts, models), first_reading(texts, models)
+    for place, (estimate, vector) in enumerate(zip(estimates, vectors, strict=True)):
+        if not (isinstance(estimate, np.ndarray) and isinstance(vector, np.ndarray)):
+            read.append(vector if isinstance(vector, InputError) else None)
             continue
-        quick = head_odds(vector, fitted.text, models)
-        read.append(tone := Tone(quick, quick, familiarity(texts[place].words, models)))
-        if sides[place] and np.sign(sides[place]) * quick < _PLAIN:
+        first, quick = (head_odds(one, fitted.text, models) for one in (estimate, vector))
+        read.append(tone := Tone(quick, quick, first, familiarity(texts[place].words, models)))
+        if not (models.fast and has_heads) and sides[place] and np.sign(sides[place]) * quick < _PLAIN:
             doubted[place] = tone
     for (place, tone), careful in zip(
         doubted.items(), classify([joined(texts[one]) for one in doubted], models), strict=True
     ):
         features = blend_features(*np.array([[tone.quick], [careful], [tone.familiar]]))
-        read[place] = tone = replace(tone, sentiment=float(features[0] @ fitted.blend))
+        sentiment = float(features[0] @ fitted.blend)
+        read[place] = tone = replace(tone, sentiment=sentiment, first=tone.first if has_heads else sentiment)
         if -np.sign(sides[place]) * tone.sentiment > _SUSPECT:
             read[place] = _by_clause(tone, texts[place], sides[place], models, fitted)
     return read
@@ -168,12 +174,13 @@ def _read_boxes(
     reviews: Sequence[Review], sides: Sequence[float], models: Models, fitted: Fitted
 ) -> list[_Read]:
     read: list[_Read] = []
-    for review, features in zip(reviews, box_features(reviews, models), strict=True):
-        if isinstance(features, np.ndarray):
-            odds = head_odds(features, fitted.boxes, models)
-            read.append(Tone(odds, odds, quote=review.pros if odds > 0 else review.cons))
+    each = (box_features(reviews, models, embed) for embed in (estimate_words, first_reading))
+    for review, estimate, features in zip(reviews, *each, strict=True):
+        if isinstance(estimate, np.ndarray) and isinstance(features, np.ndarray):
+            first, odds = (head_odds(one, fitted.boxes, models) for one in (estimate, features))
+            read.append(Tone(odds, odds, first, quote=review.pros if odds > 0 else review.cons))
         else:
-            read.append(features)
+            read.append(features if isinstance(features, InputError) else None)
     return read
 
 
@@ -182,6 +189,7 @@ def _whole(review: Review, parts: Sequence[Tone], side: float) -> Tone:
     return Tone(
         sentiment=fmean(part.sentiment for part in parts),
         quick=fmean(part.quick for part in parts),
+        first=fmean(part.first for part in parts),
         familiar=fmean(part.familiar for part in parts),
         mixed=max(part.mixed for part in parts),
         size=len(review.words.encode()),

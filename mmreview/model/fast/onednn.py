@@ -20,7 +20,7 @@ from ..encoders.store import cache_folder
 
 AVAILABLE = platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
 _HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
-_LEAST_WEIGHTS = 500_000  # below this, preparing a kernel for each new shape costs more than it saves
+_LEAST_WEIGHTS = 100_000  # below this, preparing a kernel for each new shape costs more than it saves
 _ROW_STEP = 32  # a bfloat16 kernel takes as long to prepare as to run, so few numbers of rows are used
 
 

@@ -1,17 +1,16 @@
-"""``fast=True``: twins of encoders that do less work. The originals are left as they are, to be saved."""
+"""Twins of encoders that do less work. The originals are left as they are, to be saved."""
 
 import copy
 from collections.abc import Sequence
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import torch
 from torch import nn
 from transformers import PreTrainedModel
 
 from ..encoders.networks import Encoder
-from ..encoders.preparers import Preparer
-from ..errors import InputError
-from ..extraction import fingerprint
+from ..encoders.preparers import Preparer, Spec
+from ..extraction import Extractor, fingerprint
 from ..processing import ConflictiveProcessor
 from .onednn import arithmetic, reduced
 from .towers import VERSION, GlancingVisionTower, QuickTextTower, QuickVisionTower
@@ -19,32 +18,37 @@ from .towers import VERSION, GlancingVisionTower, QuickTextTower, QuickVisionTow
 _Configured = TypeVar("_Configured", Encoder, Preparer)
 
 
-def speed_up(
-    processor: ConflictiveProcessor, encoders: Sequence[Encoder]
-) -> tuple[ConflictiveProcessor, list[Encoder]]:
-    """Copies of the processor and the encoders, with quick towers in place of SigLIP's.
+def first_look(full: Extractor, encoders: Sequence[Encoder], glance: Spec | None) -> Extractor:
+    """A twin of the zero-shot model's extractor, with quick towers in place of SigLIP's.
 
     Large JPEGs are decoded at a reduced size.
+
+    Args:
+        glance: The arguments of `GlancingVisionTower`, if they are known for this checkpoint.
     """
-    towers = {"siglip_vision_model": QuickVisionTower, "siglip_text_model": QuickTextTower}
-    preparers, quick = dict(processor.preparers), list(encoders)
-    for position, (name, encoder) in enumerate(zip(preparers, encoders, strict=True)):
-        settings = encoder.spec.get("network", {})
-        if settings.get("model_type") not in towers:
-            continue
-        tower = towers[settings["model_type"]](encoder.network)
-        quick[position] = _with_network(encoder, tower, fast=[VERSION, tower.arithmetic])
-        if "image_size" in settings:
-            preparers[name] = _with_settings(preparers[name], min_side=2 * settings["image_size"])
-    if quick == list(encoders):
-        raise InputError("Fast mode speeds up SigLIP encoders, and this model has none; leave it off.")
-    return ConflictiveProcessor(preparers, processor.context, processor.always_listed), quick
+    (text, photos), processor = encoders, full.processor
+    reading, seeing = QuickTextTower(text.network), QuickVisionTower(photos.network)
+    settings = {"fast": [VERSION, reading.arithmetic, glance]}
+    quick = [
+        _with_network(text, reading, **settings),
+        _with_network(photos, GlancingVisionTower(seeing, **glance) if glance else seeing, **settings),
+    ]
+    smaller = _with_settings(processor.preparers["image"], min_side=2 * seeing.config.image_size)
+    preparers = {**processor.preparers, "image": smaller}
+    twin = Extractor(
+        ConflictiveProcessor(preparers, processor.context, processor.always_listed), quick, full.device
+    )
+    twin.lock, twin.batch_size = full.lock, 2 * full.batch_size
+    return twin
 
 
-def glancing(quick: Encoder, side: int, registers: Sequence[int]) -> Encoder:
-    """A twin of a quick photo encoder that only glances."""
-    tower = GlancingVisionTower(cast(QuickVisionTower, quick.network), side, registers)
-    return _with_network(quick, tower, glance=[side, registers])
+def with_reduced_network(full: Extractor) -> Extractor:
+    """A twin of the extractor of one text view, with `reduced` layers."""
+    [encoder] = full.encoders.values()
+    quick = _with_network(encoder, with_reduced_layers(encoder.network))
+    twin = Extractor(full.processor, [quick], full.device)
+    twin.lock = full.lock
+    return twin
 
 
 def with_reduced_layers(network: PreTrainedModel) -> PreTrainedModel:

@@ -1,4 +1,4 @@
-"""``fast=True``: SigLIP's towers with less work, for scoring only.
+"""SigLIP's towers with less work, for a first look.
 
 The large matrix products run in 8 bits or bfloat16 on an x86 CPU and in half precision on a GPU. Photos and
 texts lose similar tokens layer by layer (after Bolya et al., "Token Merging", 2023).

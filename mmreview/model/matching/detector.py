@@ -69,7 +69,6 @@ class CatalogueDetector(nn.Module):
         return Triage(
             # Less reading leaves the opinions less sure, and so understates a conflict.
             conflict=largest(self._conflicts(reading, *self._beliefs(reading)), rows, size).sqrt(),
-            dining=dining,
             meal=largest(dining[rows] * (reading.shown.trades(space) @ space.is_food), rows, size),
             has_photo=torch.bincount(rows, minlength=size) > 0,
         )

@@ -21,12 +21,10 @@ class Triage:
     """What decides whether a review is read further, each ``[B]``.
 
     Attributes:
-        dining: How far its text may be of a meal, and so may name a dish anywhere.
-        meal: How far both the text and a photo are of one.
+        meal: How far both the text may be of a meal and a photo shows one.
     """
 
     conflict: Tensor
-    dining: Tensor
     meal: Tensor
     has_photo: Tensor
 
@@ -36,23 +34,16 @@ def is_passage(features: Tensor) -> Tensor:
     return features[:, TAG_FEATURES:].any(-1) & ~features[:, :TAG_FEATURES].any(-1)
 
 
-def opening(pieces: Pieces) -> Pieces:
-    """Of a text that `PassagePreparer` split: its first two sentences, and all of its passages."""
-    sentences, passages = _by_kind(pieces)
-    return sentences[:2] + passages
-
-
 def skimmed(pieces: Pieces) -> Pieces:
-    """Its first passage, and a sentence for its opinion to rest on: of a long text, the cheapest."""
-    sentences, passages = _by_kind(pieces)
+    """Of a text that `PassagePreparer` split: its first passage, and a sentence for its opinion to rest on.
+
+    Of a long text, that is the cheapest.
+    """
+    count = sum(not piece.endswith(_PASSAGE_END) for _, piece in pieces)
+    sentences, passages = pieces[:count], pieces[count:]
     if len(passages) > 1:
         sentences.sort(key=lambda piece: len(piece[1]))
     return sentences[:1] + passages[:1]
-
-
-def _by_kind(pieces: Pieces) -> tuple[Pieces, Pieces]:
-    count = sum(not piece.endswith(_PASSAGE_END) for _, piece in pieces)
-    return pieces[:count], pieces[count:]
 
 
 class PassagePreparer(SentencePreparer):

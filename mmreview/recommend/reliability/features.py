@@ -74,7 +74,6 @@ class Photos:
         modalities = pipeline.model.config.view_modalities
         if (modalities.get("text"), modalities.get("image")) != ("text", "image"):
             raise InputError(f"A photo model needs the views text and image, not {', '.join(modalities)}.")
-        # The model's own encoder is the one to save. A fast pipeline's extractor holds a stand-in for it.
         encoder = pipeline.model.encoders[pipeline.model.config.view_names.index("image")]
         self.view = View.blank("image", encoder, pipeline.processor.preparers["image"], size)
         self.used = self.wrong = self.unreadable = 0

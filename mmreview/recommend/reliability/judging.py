@@ -87,7 +87,7 @@ def judge_reviews(
     progress: Callable[[int, int], None],
 ) -> Judgement:
     """``photos`` is what their columns hold, ``image`` or ``vector``, or None to leave them out."""
-    models = auditor.models.varied(fast=False)  # whose encoders are saved
+    models = auditor.models
     columns = {name: text_modality(text_encoder) for name in ("title", "text") if table.find(name)}
     texts = [name for name in columns if columns[name] == "text"]
     unchecked = dict.fromkeys(() if photos == "image" else ("image", "item_image"))

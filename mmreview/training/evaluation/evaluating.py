@@ -44,7 +44,7 @@ def evaluate(
     plots: str | os.PathLike[str] | None = None,
     seed: int = 0,
     labels: Labels | None = None,
-    fast: bool = False,
+    fast: bool = True,
     device: str | None = None,
     dtype: str | None = None,
     progress: Progress | None = None,
@@ -87,7 +87,7 @@ def evaluate(
         )
     check_rows(rows, pipeline.processor, table.name)
 
-    views = extract(pipeline.extractor, rows, progress).views
+    views = extract(pipeline.preprocess, rows, progress).views
     judged = judge(pipeline, views, len(rows))
     trials = run_trials(pipeline, [row.review for row in rows], views, judged, targets, seed)
     has_mark = torch.tensor([row.mismatch is not None for row in rows])

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from mmreview.data.corruptions import NOISE_SHARE, NOISE_SIGMA, SWAP_SHARE, Corruption, plan_corruption
 from mmreview.model.evidence.detectors import pair_up
-from mmreview.model.fast.cascade import Staged
 from mmreview.model.pipeline import ConflictivePipeline
 from mmreview.model.processing import Review
 from mmreview.training.inference import Judged, Views, judge
@@ -94,7 +93,7 @@ def _swapped(
 ) -> Views:
     """Stages choose what to read of one view by the others, so they read a changed review anew."""
     names, changed = pipeline.model.config.view_names, plan.swapped.any(1).nonzero()[:, 0]
-    if not isinstance(pipeline.model.detector, Staged):
+    if not pipeline.fast:
         return {name: _take(view, plan.sources[:, names.index(name)]) for name, view in views.items()}
     new = []
     for row in changed.tolist():
@@ -103,7 +102,7 @@ def _swapped(
             own = (name, "title") if name == "text" else (name,)
             review |= {key: reviews[source][key] for key in own if key in reviews[source]}
         new.append(review)
-    read, sources = features_of(pipeline.extractor, new).views, torch.arange(len(reviews))
+    read, sources = features_of(pipeline.preprocess, new).views, torch.arange(len(reviews))
     sources[changed] = len(reviews) + torch.arange(len(changed))
     return {
         name: _take(_joined(view, read[name], len(reviews)) if name in read else view, sources)

@@ -1,4 +1,5 @@
 import contextlib
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -84,7 +85,7 @@ def test_quick_towers_point_the_way_of_the_originals_in_any_precision(
 def test_features_in_8_bits_and_in_bfloat16_are_kept_apart(tiny_zero_shot, tiny_bert, monkeypatch):
     def fingerprints():
         twin = stand_ins.with_reduced_layers(transformers.AutoModel.from_pretrained(tiny_bert))
-        views = mmreview.load_pipeline(tiny_zero_shot, fast=True).extractor.fingerprints
+        views = mmreview.load_pipeline(tiny_zero_shot).first_look.fingerprints
         return {fingerprint(twin, None), *views.values()}
 
     with_amx = fingerprints()
@@ -103,25 +104,66 @@ def test_only_bfloat16_gets_the_quicker_gelu_and_it_is_about_as_near():
     assert (quick - exact).abs().mean() < 1.5 * (gelu(inputs) - exact).abs().mean()
 
 
-def test_wide_layers_give_torchs_own_results(monkeypatch):
+@pytest.fixture
+def kernel_calls(monkeypatch):
+    """Counts the calls of each of oneDNN's operators, once they have been probed."""
+    calls = Counter()
+    onednn.has_wide_kernel(), onednn.arithmetic(torch.device("cpu"))
+
+    def count(library, name):
+        operator = getattr(library, name)
+        monkeypatch.setattr(library, name, lambda *given: calls.update([name]) or operator(*given))
+
+    count(torch.ops.mkldnn, "_linear_pointwise")
+    count(torch.ops.onednn, "qlinear_pointwise")
+    return calls
+
+
+def assert_wide_layers_are_exact(monkeypatch):
     monkeypatch.setattr(onednn, "_HAS_AVX512", True)
     torch.manual_seed(0)
-    layer, inputs = torch.nn.Linear(1024, 512).requires_grad_(False), torch.randn(2, 9, 1024)[:, ::2]
+    layer, inputs = torch.nn.Linear(384, 384).requires_grad_(False), torch.randn(2, 9, 384)[:, ::2]
     with onednn.WideLinears():
         outputs = layer(inputs)
     assert_close(outputs, layer(inputs), atol=1e-5, rtol=0)
 
 
-def test_fast_features_are_kept_apart_and_a_fast_pipeline_saves_the_full_model(tiny_zero_shot, tmp_path):
-    full, quick = (mmreview.load_pipeline(tiny_zero_shot, fast=flag) for flag in (False, True))
-    assert not set(full.extractor.fingerprints.values()) & set(quick.extractor.fingerprints.values())
-    quick.save_pretrained(tmp_path)
-    assert mmreview.load_pipeline(tmp_path).fingerprint == full.fingerprint
+@pytest.mark.skipif(not onednn.AVAILABLE, reason="this CPU has no oneDNN kernels")
+def test_wide_layers_use_the_kernel_and_give_torchs_own_results(monkeypatch, kernel_calls):
+    assert_wide_layers_are_exact(monkeypatch)
+    assert kernel_calls == {"_linear_pointwise": 1}
 
 
-def test_fast_mode_is_refused_where_it_would_do_nothing(tiny_model):
-    with pytest.raises(mmreview.InputError, match="leave it off"):
-        mmreview.load_pipeline(tiny_model, fast=True)
+@pytest.mark.skipif(not onednn.AVAILABLE, reason="this CPU has no oneDNN kernels")
+@pytest.mark.parametrize("fast", [True, False])
+def test_a_first_pass_uses_the_reduced_kernels_and_an_exact_reading_does_not(
+    tiny_zero_shot, tiny_bert, examples, kernel_calls, fast
+):
+    models = mmreview.Models(tiny_zero_shot, text_model=tiny_bert, fast=fast, cache=False)
+    for read in (
+        lambda: models.texts(["Good."], skim=True),
+        lambda: models.photos([examples / "cake.png"], skim=True),
+        lambda: models.score([{"text": "Good cake."}]),
+    ):
+        kernel_calls.clear()
+        read()
+        assert (
+            bool(kernel_calls["_linear_pointwise" if onednn.has_amx_kernel() else "qlinear_pointwise"])
+            == fast
+        )
+
+
+def test_a_first_looks_features_are_kept_apart_and_the_full_model_is_saved(tiny_zero_shot, tmp_path):
+    full, staged = (mmreview.load_pipeline(tiny_zero_shot, fast=flag) for flag in (False, True))
+    assert not set(full.first_look.fingerprints.values()) & set(staged.first_look.fingerprints.values())
+    assert full.extractor.fingerprints == staged.extractor.fingerprints
+    staged.save_pretrained(tmp_path)
+    assert mmreview.load_pipeline(tmp_path, fast=False).fingerprint == full.fingerprint
+
+
+def test_a_trained_model_has_no_stages(tiny_model):
+    staged, full = (mmreview.load_pipeline(tiny_model, fast=flag) for flag in (True, False))
+    assert staged.first_look is staged.extractor and staged.fingerprint == full.fingerprint
 
 
 def _gone(*arguments):
@@ -135,7 +177,7 @@ def test_a_torch_whose_private_operators_have_changed_only_costs_speed(siglip, m
     for probe in (onednn.weight_levels, onednn.has_wide_kernel, onednn.has_amx_kernel):
         probe.cache_clear()
         request.addfinalizer(probe.cache_clear)
-    test_wide_layers_give_torchs_own_results(monkeypatch)
+    assert_wide_layers_are_exact(monkeypatch)
     quick = towers.QuickTextTower(siglip.text_model)
     assert quick.arithmetic == 0 and quick(torch.randint(50, (3, 64))).pooler_output.isfinite().all()
 
@@ -162,7 +204,7 @@ def test_results_do_not_depend_on_the_number_of_threads(tiny_zero_shot, examples
     results = []
     for threads in (1, 2):
         torch.set_num_threads(threads)
-        results.append(mmreview.load_pipeline(tiny_zero_shot)(reviews))
+        results.append(mmreview.load_pipeline(tiny_zero_shot, fast=False)(reviews))
     assert_same(*results)
 
 

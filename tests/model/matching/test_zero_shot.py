@@ -191,10 +191,9 @@ def test_a_threshold_holds_for_any_labels_and_for_its_own_pipeline_only(tiny_zer
         assert relabelled.model.config.threshold == 0
 
 
-def test_fast_mode_gives_a_flag_the_same_conflict_and_other_reviews_nearly_so(judge, default_pipeline):
-    fast = mmreview.ConflictivePipeline(default_pipeline.model, default_pipeline.processor, fast=True)
+def test_the_stages_give_a_flag_the_same_conflict_and_other_reviews_nearly_so(judge, default_pipeline):
     for text, photo in [("Too much sauce.", "burger"), ("Good cake.", "cake"), ("Good cake.", "room")]:
-        quick, full = judge(text, photo, classify=fast), judge(text, photo)
+        quick, full = judge(text, photo), judge(text, photo, classify=default_pipeline.exactly())
         assert quick["status"] == full["status"]
         if full["status"] == "conflictive":
             assert quick["conflict"] == pytest.approx(full["conflict"], abs=1e-5)

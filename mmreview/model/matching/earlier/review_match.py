@@ -55,11 +55,9 @@ class ReviewDetector(nn.Module):
 
     def triage(self, views: Sequence[Parts], size: int) -> Triage:
         """For ``size`` reviews. It reads no evidence, so the labels have no say."""
-        reading = self._read(views)
-        found, dining = reading.comparison, self._dining(reading.sources[WORDS])[:size]
+        found = self._read(views).comparison
         return Triage(
             conflict=largest(self.odds(found).conflict, found.rows, size),
-            dining=nn.functional.pad(dining, (0, size - len(dining))),
             meal=largest(found.dining, found.rows, size),
             has_photo=torch.bincount(found.rows, minlength=size) > 0,
         )
