@@ -51,7 +51,9 @@ def embed_words(
 
 def estimate_words(reviews: Sequence[Review], models: Models) -> list[Embedded]:
     """An estimate of `embed_words`, from the first pass."""
-    english = [models.is_default("text") and is_english(review.words) for review in reviews]
+    english = [
+        bool(review.words) and models.is_default("text") and is_english(review.words) for review in reviews
+    ]
     small = embed_words([*compress(reviews, english)], models, ENGLISH_MODEL, skim=True)
     others = [review for review, own in zip(reviews, english, strict=True) if not own]
     distilled = (_distil(one) if isinstance(one, np.ndarray) else one for one in small)

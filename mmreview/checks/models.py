@@ -281,9 +281,9 @@ def any_opened(photos: Sequence[object]) -> bool:
 
 
 def _reduced(full: "Extractor") -> "Extractor":
-    from mmreview.model.fast.stand_ins import with_reduced_network
+    from mmreview.model.fast.stand_ins import with_reduced_layers
 
-    return with_reduced_network(full)
+    return with_reduced_layers(full)
 
 
 def _spare_memory(extractor: "Extractor") -> None:

@@ -72,7 +72,9 @@ class Runner:
                 settings = [self.models.settings(role) for role in roles]
                 kind = type(check).__qualname__
                 own = {name: value for name, value in vars(check).items() if name != "wording"}
-                recipe = ascii([__version__, kind, check.version, own, settings])
+                recipe = ascii(
+                    [__version__, kind, check.version, own, settings, check.skims and self.models.fast]
+                )
                 recipes[check.name] = re.sub(" at 0x[0-9a-f]+", "", recipe)  # the same in every process
                 used = [weights[check.name][role] for role in sorted(roles, key=lambda role: role == "photo")]
                 methods[check.name] = "".join(f"{part} " for part in (kind, check.version, *used))

@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 
+from mmreview.recommend.ranking.ranker import LEAST_SCORE
 from mmreview.recommend.reliability.item_ratings import item_means
 from mmreview.recommend.reliability.view_heads import liking
 from mmreview.recommend.reviews import Reviews
 from mmreview.recommend.saving import Fitted
 from mmreview.recommend.ties import Ties
 
-_LEAST_SCORE = 1e-7  # below this, a score is rounding error
 _REASONS = 3
 _OF_SCORE, _OF_LARGEST = 0.05, 0.1  # the least that a reason adds: of the score, and of the largest share
 # Of an item's mean liking, below which it is recommended to no one, and fills no list.
@@ -57,7 +57,7 @@ class Picker:
             fillers = self._most_popular[: k + len(own.items)]
         else:
             fillers = among[np.argsort(-self._popularity[among], kind="stable")]
-            scored = fillers[(np.abs(scores[fillers]) >= _LEAST_SCORE) & ~np.isin(fillers, own.items)]
+            scored = fillers[(np.abs(scores[fillers]) >= LEAST_SCORE) & ~np.isin(fillers, own.items)]
             personal = scored[np.argsort(-scores[scored], kind="stable")[:k]]
         if len(personal):
             yield from self._explained(own, scores, personal)
@@ -119,5 +119,5 @@ def best(scores: np.ndarray, excluded: np.ndarray | int, k: int) -> np.ndarray:
     """Up to ``k`` items with a positive score, best first."""
     scores[excluded] = 0
     floor = np.partition(scores, -k)[-k] if k < len(scores) else 0
-    candidates = np.flatnonzero(scores >= max(floor, _LEAST_SCORE))
+    candidates = np.flatnonzero(scores >= max(floor, LEAST_SCORE))
     return candidates[np.argsort(-scores[candidates], kind="stable")[:k]]

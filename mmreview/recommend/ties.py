@@ -8,6 +8,7 @@ from scipy import sparse
 from mmreview.recommend.saving import Fitted
 
 _ALIKE = 0.25  # of the way from the shop's usual pair of listings to two that are the same
+_CLEAR_LIKE = 0.75  # a preference halfway from none to the most
 _SAMPLE = 300
 
 
@@ -21,7 +22,7 @@ class Ties:
     def likes(self) -> np.ndarray:
         """``[N]``: the reliable likes. Each is clearly for its item, or is a bare purchase."""
         reviews, preference = self._fitted.reviews, self._fitted.judged["preference"]
-        lukewarm = (preference != 0.5) & (preference < 0.75)
+        lukewarm = (preference != 0.5) & (preference < _CLEAR_LIKE)
         return reviews.likes(preference, self._fitted.scale) & self._fitted.judged["reliable"] & ~lukewarm
 
     def customers(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -130,6 +130,16 @@ def test_a_second_audit_of_an_unchanged_export_loads_no_model(examples, tmp_path
     output = tmp_path / "flags.csv"
     mmreview.audit(examples / "export.csv", output)
     first = output.read_bytes()
-    code = "import sys, mmreview; mmreview.audit(*sys.argv[1:]); assert 'torch' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code, examples / "export.csv", output], check=True)
-    assert output.read_bytes() == first
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "mmreview",
+        "audit",
+        examples / "export.csv",
+        "-o",
+        output,
+    ]
+    imports = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    assert "mmreview.checks" in imports and "torch.nn" not in imports and output.read_bytes() == first

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -173,6 +174,15 @@ def test_a_name_that_suggests_another_thing_flags_nothing(check):
     shelved = Review(NOVEL[0], item="b", item_title=titles[0], item_category="Books|Fiction")
     results = [*check(shop), *check([shelved])]
     assert not any(result.flags or result.listing.conflict > 0.5 for result in results)
+
+
+def test_a_category_alone_shows_a_swap_only_if_the_subject_changes(check):
+    def conflict(reviews):
+        shelved = [replace(one, item_title=None, item_category="Kettles") for one in reviews]
+        return check(shelved)[0].listing.conflict
+
+    assert conflict(listing(SHOES)) < 0.5 < conflict(listing(SHOES + KETTLE, dated=True))
+    assert check(listing(SHOES))[0].listing.conflict > 0.5
 
 
 def test_a_listing_too_large_to_hold_gives_the_same_flags(check, monkeypatch):

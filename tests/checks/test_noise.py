@@ -111,8 +111,8 @@ def test_doubtful_evidence_is_a_flag_only_where_its_kind_is_common():
 def test_few_honest_reviews_are_encoded_beyond_what_the_other_checks_need(text_models, monkeypatch):
     with EXAMPLE.open(encoding="utf-8") as file:
         texts = [f"{row['text']} {LONG}" for row in csv.DictReader(file)][:31]
-    asked, encode = set(), text_models.texts
-    monkeypatch.setattr(text_models, "texts", lambda some, *rest: asked.update(some) or encode(some, *rest))
+    asked, encode = set(), Models.texts
+    monkeypatch.setattr(Models, "texts", lambda *call, **how: asked.update(call[1]) or encode(*call, **how))
     read_noise([*map(Review, texts)], text_models)
     assert asked >= {*texts} and len(asked) < 1.3 * len(texts)
 

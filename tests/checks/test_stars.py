@@ -153,7 +153,7 @@ def test_a_box_gives_its_words_their_meaning(text_models, rating, pros, cons, fl
 
 def test_nothing_is_praise_among_the_dislikes_and_a_complaint_among_the_likes(text_models):
     reviews = [Review(cons="Nothing at all"), Review(pros="Nothing at all")]
-    disliked, liked = sentiment.read_tones(reviews, [1, 1], text_models, shipped())
+    disliked, liked = sentiment.read_tones(reviews, [1, 1], text_models.exactly(), shipped())
     assert disliked.sentiment > 1 and liked.sentiment < -1
 
 
@@ -199,7 +199,11 @@ def slang():
     guesses = np.where(liked, 0.3, -0.3) + random.normal(size=400)
     sides = np.where(liked != (random.random(400) < 0.1), 1, -1)
     return list(
-        map(Example, [Tone(guess, first=guess, words=text) for text, guess in zip(texts, guesses, strict=True)], sides)
+        map(
+            Example,
+            [Tone(guess, first=guess, words=text) for text, guess in zip(texts, guesses, strict=True)],
+            sides,
+        )
     ), liked
 
 

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from mmreview.checks.content.head import shipped
 from mmreview.checks.content.padding import said
-from mmreview.checks.content.signs import SIGNS, Signs, praise, read_signs
+from mmreview.checks.content.signs import SIGNS, Signs, has_suspect_wording, praise, read_signs
 from mmreview.checks.embedding import embed_words
 from mmreview.checks.interface import Finding, Review
 from mmreview.checks.models import Models
@@ -103,7 +103,8 @@ def _in_stages(reviews: Sequence[Review], models: Models) -> list[Signs]:
 
 def _is_doubted(review: Signs) -> bool:
     """Padding is told without an encoder."""
-    return any(ratio > 0 for name, ratio in _ratios(review, shipped().signs).items() if name != "padding")
+    ratios = (ratio for name, ratio in _ratios(review, shipped().signs).items() if name != "padding")
+    return max(ratios) > 0 or has_suspect_wording(review.whole.text, shipped())
 
 
 def _ratios(review: Signs, weights: np.ndarray) -> dict[str, float]:

@@ -21,7 +21,7 @@ from mmreview.model.matching.sentences import split_sentences
 SIGNS = ("advert", "incentive", "service", "unrelated", "filler", "padding")
 _CHARACTERS, _SENTENCES = 2000, 12  # at each end of a long review: all that is read of it in pieces
 _FAINTLY = 2  # log odds beyond the screen
-_LEEWAY = 1.0  # log odds before the screen, for a first reading, which is only an estimate
+_SUSPECT_WORDING = -1  # log odds for a sentence, which about one honest tuning review in a hundred reaches
 _OWN = -4  # log odds of being unrelated or filler, below which a sentence is part of a review
 
 
@@ -71,7 +71,7 @@ def read_signs(reviews: Sequence[Review], models: Models, fitted: Fitted) -> lis
     """For reviews that have words, and the default encoder."""
     texts, vectors = [review.words for review in reviews], np.array(first_reading(reviews, models))
     wholes = list(map(Piece, texts, fitted.odds(texts, vectors)))
-    cut = [_pieces(whole, fitted, _LEEWAY * models.fast) for whole in wholes]
+    cut = [_pieces(whole, fitted) for whole in wholes]
     odds = iter(read_odds([text for some in cut for text in some], models, fitted))
     return [
         Signs(
@@ -84,13 +84,19 @@ def read_signs(reviews: Sequence[Review], models: Models, fitted: Fitted) -> lis
     ]
 
 
+def has_suspect_wording(text: str, fitted: Fitted) -> bool:
+    """Whether a sentence is worded like an advert or an incentive, which the estimate can lose."""
+    odds = map(fitted.wording_odds, split_sentences(ends(text, _CHARACTERS)))
+    return any(max(one.advert, one.incentive) > _SUSPECT_WORDING for one in odds)
+
+
 def praise(vector: np.ndarray, models: Models) -> float:
     return head_odds(vector, stars.shipped().text, models)
 
 
-def _pieces(whole: Piece, fitted: Fitted, leeway: float) -> list[str]:
+def _pieces(whole: Piece, fitted: Fitted) -> list[str]:
     """Those that are worth encoding: none unless it is suspect, and one in a faint or a plain case."""
-    beyond = Odds(*(whole.odds - fitted.screen + leeway))
+    beyond = Odds(*(whole.odds - fitted.screen))
     if max(beyond) <= 0:
         return []
     pieces = split_sentences(ends(whole.text, _CHARACTERS))

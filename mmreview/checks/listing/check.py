@@ -205,8 +205,10 @@ def _judge_listing(
     hijacked = float(expit(export.hijacked - calibrated("listing", hijacking.evidence)))
 
     sold = _sold(description, sample)
-    # Too few reviews show no swap, nor do reviews that are only unlike each other.
-    if len(fits) < MIN_SIDE or (sold is None and hijacking.change is None):
+    # Too few reviews show no swap. Nor do reviews that are only unlike each other, or unlike a category,
+    # since a "Lounge" may hold any clothes.
+    is_told = (description and description.titled) or _is_shown(sample)
+    if len(fits) < MIN_SIDE or not (is_told or hijacking.change is not None):
         hijacked = min(hijacked, float(expit(export.hijacked)))
     sold = sold or f"what the listing's {'other' if hijacking.change is None else 'latest'} reviews describe"
     when = _when(fits, hijacking) if hijacked > THRESHOLD else ""
@@ -225,8 +227,11 @@ def _judge_listing(
 def _sold(description: Description | None, entries: Sequence[ListingEntry]) -> str | None:
     if description:
         return f"what is sold, {quoted(description.text, 60)}"
-    shown = any((one.reading.pictures.words, one.reading.pictures.photos) != (None, None) for one in entries)
-    return "what the listing's photo shows" if shown else None
+    return "what the listing's photo shows" if _is_shown(entries) else None
+
+
+def _is_shown(entries: Sequence[ListingEntry]) -> bool:
+    return any((one.reading.pictures.words, one.reading.pictures.photos) != (None, None) for one in entries)
 
 
 def _compare(

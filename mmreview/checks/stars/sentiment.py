@@ -134,7 +134,9 @@ def _read_texts(
     texts: Sequence[Review], sides: Sequence[float], models: Models, fitted: Fitted
 ) -> list[_Read]:
     read: list[_Read] = []
-    doubted, has_heads = {}, models.is_default("text")  # Without them, the classifier is the first pass.
+    doubted = {}
+    # Without the heads, the classifier is the first pass.
+    has_heads = any(text.words for text in texts) and models.is_default("text")
     estimates, vectors = estimate_words(texts, models), first_reading(texts, models)
     for place, (estimate, vector) in enumerate(zip(estimates, vectors, strict=True)):
         if not (isinstance(estimate, np.ndarray) and isinstance(vector, np.ndarray)):

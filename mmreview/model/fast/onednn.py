@@ -4,19 +4,13 @@ Those operators are private to torch. Each is used only after it has given the r
 problem in this process, so a torch that drops or changes one costs speed and nothing else.
 """
 
-import contextlib
 import functools
 import platform
-import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-
-from ..encoders.store import cache_folder
 
 AVAILABLE = platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
 _HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
@@ -156,40 +150,10 @@ def arithmetic(device: torch.device) -> int | str:
 
 
 @torch.no_grad()
-def reduced(groups: Sequence[Sequence[nn.Linear]], key: str) -> Sequence[nn.Module]:
-    """This CPU's quickest layer for each group of layers that share their input."""
-    if not has_amx_kernel():
-        return quantise(groups, key)
-    return [
-        Bfloat16Linear(
-            torch.cat([layer.weight.bfloat16() for layer in group]),
-            torch.cat([layer.bias for layer in group]),
-        )
-        for group in groups
-    ]
-
-
-@torch.no_grad()
-def quantise(groups: Sequence[Sequence[nn.Linear]], key: str) -> list[Int8Linear]:
-    """One 8-bit layer for each group. ``key`` names the cached weights."""
-    levels = weight_levels()
-    path = cache_folder() / f"int8-{levels}-{key}.safetensors"
-    try:
-        tensors = load_file(path)
-    except (OSError, SafetensorError):
-        tensors = {}
-        for index, group in enumerate(groups):
-            weight = torch.cat([layer.weight for layer in group]).float()
-            scale = tensors[f"{index}.scale"] = weight.abs().amax(1).clamp_min(1e-12) / levels
-            tensors[f"{index}.weight"] = (weight / scale[:, None]).round().to(torch.int8)
-        partial = path.with_suffix(f".{uuid.uuid4().hex}")
-        with contextlib.suppress(OSError, SafetensorError):  # an unwritable cache only costs time
-            path.parent.mkdir(parents=True, exist_ok=True)
-            save_file(tensors, partial)
-            partial.replace(path)
-    return [
-        Int8Linear(
-            tensors[f"{index}.weight"], tensors[f"{index}.scale"], torch.cat([layer.bias for layer in group])
-        )
-        for index, group in enumerate(groups)
-    ]
+def reduced(layers: Sequence[nn.Linear]) -> nn.Module:
+    """This CPU's quickest stand-in for layers that share their input."""
+    weight, bias = (torch.cat([getattr(layer, name) for layer in layers]) for name in ("weight", "bias"))
+    if has_amx_kernel():
+        return Bfloat16Linear(weight, bias)
+    scale = weight.float().abs().amax(1).clamp_min(1e-12) / weight_levels()
+    return Int8Linear((weight / scale[:, None]).round_().to(torch.int8), scale, bias)

@@ -4,13 +4,11 @@ import copy
 from collections.abc import Sequence
 from typing import TypeVar
 
-import torch
 from torch import nn
-from transformers import PreTrainedModel
 
 from ..encoders.networks import Encoder
 from ..encoders.preparers import Preparer, Spec
-from ..extraction import Extractor, fingerprint
+from ..extraction import Extractor
 from ..processing import ConflictiveProcessor
 from .onednn import arithmetic, reduced
 from .towers import VERSION, GlancingVisionTower, QuickTextTower, QuickVisionTower
@@ -42,30 +40,20 @@ def first_look(full: Extractor, encoders: Sequence[Encoder], glance: Spec | None
     return twin
 
 
-def with_reduced_network(full: Extractor) -> Extractor:
-    """A twin of the extractor of one text view, with `reduced` layers."""
+def with_reduced_layers(full: Extractor) -> Extractor:
+    """A twin of the extractor of one text view with `reduced` layers, or itself where none can run."""
+    if not (kind := arithmetic(full.device)):
+        return full
     [encoder] = full.encoders.values()
-    quick = _with_network(encoder, with_reduced_layers(encoder.network))
-    twin = Extractor(full.processor, [quick], full.device)
-    twin.lock = full.lock
-    return twin
-
-
-def with_reduced_layers(network: PreTrainedModel) -> PreTrainedModel:
-    """A twin of any transformer with `reduced` linear layers, or the network itself where none can run."""
-    if not (kind := arithmetic(network.device)):
-        return network
-    layers = [
-        one for one in network.base_model.modules() if isinstance(one, nn.Linear) and one.bias is not None
-    ]
-    key = fingerprint(nn.ModuleList(layers), VERSION)
-    stand_ins = zip(layers, reduced([[layer] for layer in layers], key), strict=True)
+    network = encoder.network
+    layers = (one for one in network.modules() if isinstance(one, nn.Linear) and one.bias is not None)
     shared = {id(tensor): tensor for tensor in (*network.parameters(), *network.buffers())}
-    twin = copy.deepcopy(network, shared | {id(layer): stand_in for layer, stand_in in stand_ins})
+    quick = copy.deepcopy(network, shared | {id(layer): reduced([layer]) for layer in layers})
     # The stand-ins hold no tensor that a fingerprint would see.
-    twin.register_buffer(
-        "rounded", torch.tensor([kind if isinstance(kind, int) else -1, *bytes.fromhex(key)])
+    twin = Extractor(
+        full.processor, [_with_network(encoder, quick, fast=[VERSION, kind, full.fingerprints])], full.device
     )
+    twin.lock = full.lock
     return twin
 
 

@@ -16,10 +16,9 @@ from transformers import PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 from transformers.models.siglip.modeling_siglip import SiglipEncoderLayer
 
-from ..extraction import fingerprint
 from .onednn import arithmetic, reduced
 
-VERSION = 2  # of the arithmetic here; it is part of the keys of cached weights and features
+VERSION = 2  # of the arithmetic here; it is part of the keys of cached features
 # The shares of a text's positions that are left after the first layer, and before the last.
 _KEPT_OF_A_PHRASE, _KEPT_OF_A_PASSAGE = (0.6, 0.34), (0.84, 0.3)
 _PADDING_OF_A_PHRASE = 0.75
@@ -49,11 +48,9 @@ class _QuickTower(nn.Module):
             attention = layer.self_attn
             groups += [[attention.q_proj, attention.k_proj, attention.v_proj], [attention.out_proj]]
             groups += [[layer.mlp.fc1], [layer.mlp.fc2]]
-        linears: Sequence[_Linear] = (
-            reduced(groups, fingerprint(tower.encoder, VERSION))
-            if self.arithmetic
-            else [partial(_joined, group) for group in groups]
-        )
+        linears: list[_Linear] = [
+            reduced(one) if self.arithmetic else partial(_joined, one) for one in groups
+        ]
         self.blocks: list[_Block] = list(
             zip(tower.encoder.layers, linears[::4], linears[1::4], linears[2::4], linears[3::4], strict=True)
         )

@@ -9,6 +9,7 @@ from mmreview.recommend.ranking.ease import Ease
 from mmreview.recommend.ranking.likeness import Likeness
 from mmreview.recommend.ranking.sequels import Sequels
 
+LEAST_SCORE = 1e-7  # below this, a score is rounding error
 _FOR_LACK_OF_REVIEWS = 0.5  # added to the item weight, in place of the score that reviews would give
 _SCORES_AT_ONCE = 10_000_000
 

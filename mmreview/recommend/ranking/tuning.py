@@ -14,7 +14,7 @@ from mmreview.recommend.descriptions import Descriptions
 from mmreview.recommend.ranking.confidence import Confidence
 from mmreview.recommend.ranking.holdout import Lists, Task, latest
 from mmreview.recommend.ranking.likeness import Likeness, LikenessFitter
-from mmreview.recommend.ranking.ranker import Profiles, Ranker, Settings
+from mmreview.recommend.ranking.ranker import LEAST_SCORE, Profiles, Ranker, Settings
 from mmreview.recommend.ranking.sequels import Sequels
 from mmreview.recommend.ranking.signals import Signals
 
@@ -37,7 +37,6 @@ _LEAST_USERS = 50
 _LEAST_REVIEWS = 500
 _UNTRIED_CONTENT_WEIGHT = 0.25  # of a larger shop with too few users: less than one shared customer
 _SCORES_A_TRIAL, _SCORES_A_REVIEW, _USERS_A_TRIAL = 30_000_000, 200, (500, 3000)
-_FILLER_SCORE = 1e-7
 _USERS_FOR_UNIT, _PLACES_FOR_UNIT = 200, 10
 
 
@@ -122,8 +121,8 @@ def _validate(
 def scorer(signals: Signals, ranker: Ranker) -> Callable[[np.ndarray], np.ndarray]:
     """``[B, I]`` for B users. As in their lists, known items without a score follow by popularity."""
     profiles, weights = profiles_of(signals, ranker.settings), signals.by_user(signals.weights).sum(0)
-    fillers = _FILLER_SCORE * weights / (weights.max() + 1)
-    least = np.where(ranker.known, _FILLER_SCORE, -np.inf).astype(np.float32)
+    fillers = LEAST_SCORE * weights / (weights.max() + 1)
+    least = np.where(ranker.known, LEAST_SCORE, -np.inf).astype(np.float32)
     return lambda users: np.where((scores := ranker.scores(profiles.of(users))) < least, fillers, scores)
 
 

@@ -9,7 +9,6 @@ import transformers
 from torch.testing import assert_close
 
 import mmreview
-from mmreview.model.extraction import fingerprint
 from mmreview.model.fast import onednn, stand_ins, towers
 from mmreview.model.fast.threads import side_by_side
 
@@ -47,16 +46,11 @@ def test_merging_joins_the_most_alike_tokens_and_keeps_their_weight():
     assert merged.tolist() == [[[1.5, 0], [0, 1], [-1, 0]]] and sizes.tolist() == [[4, 1, 1]]
 
 
-@pytest.mark.skipif(not onednn.weight_levels(), reason="this CPU has no 8-bit kernels")
-def test_8_bit_layers_survive_an_outlying_token_and_are_converted_once():
+def test_reduced_layers_survive_an_outlying_token(kernels):
     torch.manual_seed(0)
     layer, inputs = torch.nn.Linear(64, 32).requires_grad_(False), torch.randn(5, 64)
     inputs[0] *= 1e4
-    expected = layer(inputs)[1:]
-    first = onednn.quantise([[layer]], "outlier-test")[0](inputs)
-    assert_close(first[1:], expected, atol=0.04, rtol=0)
-    layer.weight.zero_()
-    assert onednn.quantise([[layer]], "outlier-test")[0](inputs).equal(first)
+    assert_close(onednn.reduced([layer])(inputs)[1:], layer(inputs)[1:], atol=0.04, rtol=0)
 
 
 @pytest.mark.parametrize("shape", [(1,), (32,), (3, 11), (2, 48)])
@@ -65,7 +59,7 @@ def test_reduced_layers_join_a_group_and_keep_the_shape_and_type_of_any_rows(ker
     group = [torch.nn.Linear(64, width).requires_grad_(False) for width in (32, 16)]
     inputs = torch.randn(*shape, 64)
     expected = torch.cat([layer(inputs) for layer in group], -1)
-    assert_close(onednn.reduced([group], "group-test")[0](inputs), expected, atol=0.04, rtol=0)
+    assert_close(onednn.reduced(group)(inputs), expected, atol=0.04, rtol=0)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
@@ -84,9 +78,9 @@ def test_quick_towers_point_the_way_of_the_originals_in_any_precision(
 @pytest.mark.skipif(not onednn.has_amx_kernel(), reason="this CPU has no AMX")
 def test_features_in_8_bits_and_in_bfloat16_are_kept_apart(tiny_zero_shot, tiny_bert, monkeypatch):
     def fingerprints():
-        twin = stand_ins.with_reduced_layers(transformers.AutoModel.from_pretrained(tiny_bert))
+        twin = stand_ins.with_reduced_layers(mmreview.Models(text_model=tiny_bert).sentence_encoder)
         views = mmreview.load_pipeline(tiny_zero_shot).first_look.fingerprints
-        return {fingerprint(twin, None), *views.values()}
+        return {*twin.fingerprints.values(), *views.values()}
 
     with_amx = fingerprints()
     monkeypatch.setattr(onednn, "has_amx_kernel", lambda: False)
@@ -189,12 +183,11 @@ def test_this_torch_still_has_the_quick_kernels():
 
 
 def test_a_text_model_with_reduced_layers_is_near_the_original_and_leaves_it_alone(kernels, tiny_bert):
-    network = transformers.AutoModel.from_pretrained(tiny_bert).requires_grad_(False)
-    tokens, before = torch.randint(5, 20, (3, 9)), fingerprint(network, None)
-    twin = stand_ins.with_reduced_layers(network)
-    exact, rounded = (one(tokens).last_hidden_state for one in (network, twin))
-    assert 0 < (exact - rounded).abs().max() < 0.05
-    assert fingerprint(network, None) == before != fingerprint(twin, None)
+    full, reviews = mmreview.Models(text_model=tiny_bert).sentence_encoder, [{"text": "Good cake."}]
+    before, twin = full(reviews).views["text"]["features"], stand_ins.with_reduced_layers(full)
+    exact, rounded = (one(reviews).views["text"]["features"] for one in (full, twin))
+    assert exact.equal(before) and 0 < (exact - rounded).abs().max() < 0.05
+    assert full.fingerprints != twin.fingerprints
 
 
 def test_results_do_not_depend_on_the_number_of_threads(tiny_zero_shot, examples, request, assert_same):
