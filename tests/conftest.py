@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import string
 import uuid
 from pathlib import Path
@@ -20,6 +21,8 @@ from mmreview.model.encoders.networks import TextEncoder, VisionEncoder, describ
 from mmreview.model.encoders.preparers import PhotoPreparer, TextPreparer
 from mmreview.model.matching import zero_shot
 from tests.shouting import Shouting
+
+pytest_plugins = ["tests.markers", "tests.thrift"]
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # a core each, for the workers and for the programs that they start
     os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -43,6 +46,15 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture
+def empty_hub_cache(tmp_path_factory, monkeypatch):
+    """The folder of an empty cache, which the Hub's client uses offline."""
+    folder = tmp_path_factory.mktemp("hub")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(folder))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    return folder
+
+
+@pytest.fixture
 def postgres():
     """The URL of an empty database."""
     if not (url := os.environ.get("MMREVIEW_TEST_POSTGRES")):
@@ -57,10 +69,16 @@ def postgres():
         database.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])
 def store(request, tmp_path):
     """Where an empty store is, of each kind in turn."""
     return str(tmp_path / "shop.db") if request.param == "sqlite" else request.getfixturevalue("postgres")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """The path of the program."""
+    return shutil.which("chromium") or pytest.skip("install Chromium: apt-get install chromium")
 
 
 @pytest.fixture(scope="session")
@@ -208,6 +226,12 @@ def tiny_detector(width):
 def default_pipeline():
     """The real zero-shot model."""
     return transformers.pipeline("conflictive-multiview-classification")
+
+
+@pytest.fixture(scope="session")
+def text_models():
+    """The real models that read words."""
+    return mmreview.Models()
 
 
 def leaves(value, path=()):

@@ -14,10 +14,10 @@ forking = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
 def exit_codes(*jobs):
     processes = [multiprocessing.get_context("fork").Process(target=job) for job in jobs]
-    gc.freeze()  # A child that collected our garbage, such as an ONNX session, would wait for its threads.
+    gc.disable()  # A child that collected our garbage, such as an ONNX session, would wait for its threads.
     for process in processes:
         process.start()
-    gc.unfreeze()
+    gc.enable()
     for process in processes:
         process.join()
     return [process.exitcode for process in processes]

@@ -19,6 +19,7 @@ PACKAGE = Path(mmreview.__file__).parent
 FITTED = ("*.json", "*.safetensors", "*.npy", "*.npz")
 
 
+@pytest.mark.slow
 def test_every_fitted_file_has_one_part_which_is_imported_without_it(tmp_path):
     bare = shutil.copytree(PACKAGE, tmp_path / "mmreview", ignore=shutil.ignore_patterns(*FITTED))
     code = "import refit\nfor part in refit.PARTS.values(): print(part.OUTPUT)"
@@ -45,6 +46,7 @@ def test_the_fitted_file_is_of_todays_catalogue(space, default_pipeline):
         assert embed([text], prompted=kind <= SCENE)[0] @ embedding > 0.995
 
 
+@pytest.mark.slow
 def test_a_model_is_saved_for_another_backbone(space, tiny_siglip, tiny_tagger, tmp_path, monkeypatch):
     photos = import_module("fit.photos")
     monkeypatch.setattr(photos, "RESULTS", tmp_path)

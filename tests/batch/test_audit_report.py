@@ -12,6 +12,8 @@ from mmreview.store.audits import places_of
 from mmreview.store.database import Store
 from mmreview.store.records import Records
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<script>alert(1)</script>"
 
 

@@ -19,6 +19,8 @@ from mmreview.store.database import Store
 from mmreview.store.reviews import contents, is_current, with_id
 from tests.moderation.queues import served
 
+pytestmark = pytest.mark.slow
+
 LONG = "We ordered the large pizza on a wet Friday evening, and it came hot within twenty minutes of calling."
 WHOLE = f'id,user,text,rating\n1,ann,"{LONG}",5\n2,bob,Cold soup.,1\n3,cy,"{LONG}",4\n'
 CUT = WHOLE.removesuffix(",4\n") + "\n"

@@ -2,6 +2,7 @@ import functools
 import re
 
 import numpy as np
+import pytest
 from PIL import Image
 
 import mmreview
@@ -80,6 +81,7 @@ def test_a_file_without_flags_says_so(tmp_path):
     assert page.count("<article") == 1 and "No account has clearly more flags" in page
 
 
+@pytest.mark.slow
 def test_the_report_stays_under_20_mb_for_the_largest_rows(tmp_path):
     # Noise of saturated colours, at the thumbnail's own size, is what JPEG packs worst.
     noise = np.random.default_rng(0).integers(0, 2, (THUMBNAIL_SIDE, THUMBNAIL_SIDE, 3), np.uint8) * 255

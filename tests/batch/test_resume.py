@@ -13,6 +13,8 @@ from mmreview.batch.batches import Item
 from mmreview.batch.scan.journal import Batch, Journal
 from mmreview.model.encoders.store import FeatureStore
 
+pytestmark = pytest.mark.slow
+
 
 class Stop(Exception):
     pass

@@ -24,6 +24,7 @@ def scanned(export, tiny_pipeline):
     return scan
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "tsv.gz", "json", "jsonl", "parquet", "xlsx"])
 def test_each_row_comes_out_in_order_with_its_columns_and_the_pipelines_result(export, tiny_pipeline, suffix):
     summary = scan_file(export, export.with_name(f"out.{suffix}"), model=tiny_pipeline, batch_size=16)

@@ -21,6 +21,7 @@ def wide(text):
     return "".join(chr(ord(sign) + 0xFEE0) if sign != " " else sign for sign in text)
 
 
+@pytest.mark.slow
 @given(AROUND, NAMES, st.sampled_from(["https://{}.example/a?b=1", "www.{}.de", "{}.com/p/1", "jo@{}.org"]))
 def test_an_address_is_cut_out_of_any_script_and_has_one_key_in_any_width(around, name, form):
     written = form.format(name)

@@ -15,6 +15,7 @@ from tests.shouting import Shouting
 ROWS = [{"text": "NEVER AGAIN"}, {"text": "It was fine."}]
 
 
+@pytest.mark.models
 def test_its_flags_are_reported_moderated_and_learnt_from_where_it_is_not_registered(shouting, tmp_path):
     found = mmreview.audit(ROWS, tmp_path / "flags.csv", sample=1, report=tmp_path / "report.html")
     assert [row["shouting_status"] for row in found] == ["conflictive", "consistent"]
@@ -54,6 +55,7 @@ def test_a_check_that_is_not_whole_is_refused(check, message):
         mmreview.register_check(check)
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(
     ("findings", "message"),
     [

@@ -134,6 +134,7 @@ def test_a_reading_that_outlasts_its_photo_does_not_outlast_its_patterns(audit, 
     assert codes(audit(ROWS[2:], store="shop.db", policy={"patterns": {"weak": "mild"}})) == ["weak"]
 
 
+@pytest.mark.models
 def test_the_server_and_summaries_follow_the_stores_policy_unless_given_another(audit, policy, models):
     audit(ROWS[:2], store="shop.db", policy=policy)
     policy.unlink()
@@ -233,6 +234,7 @@ def test_patterns_ignore_case_and_the_form_of_accents_in_any_script(source, text
     assert not Pattern("x", source).finding(Review(text.replace(" ", " з").replace("!", "g")))
 
 
+@pytest.mark.slow
 def test_a_runaway_pattern_costs_its_rows_a_moment_and_none_of_their_other_findings(audit):
     rows = [{"text": f"{'a' * 60}! {number} acme"} for number in range(200)] + [{"text": "aab"}]
     start = time.process_time()

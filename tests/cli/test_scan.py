@@ -6,6 +6,8 @@ import pytest
 from mmreview import read_table
 from mmreview.cli import main
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
@@ -47,29 +49,37 @@ def test_a_dry_run_needs_no_output(tiny_model, capsys):
     assert "1 row: 0 with text and photos, 1 with text only" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [
-        ("nowhere.csv -o out.csv", "nowhere.csv does not exist"),
-        ("in.csv -o out.csv", "--encoding"),
-        ("in.csv -o out.csv --encoding cp1252 --column text=", "'text'; its columns are 'Body', 'Pic'"),
-        ("plain.csv -o out.csv --encoding klingon", "unknown encoding"),
-        ("plain.csv", "name the output"),
-        ("plain.csv -o plain.csv", "is the input file"),
-        ("plain.csv -o out.txt", "must end in"),
-        ("plain.csv -o plain.csv/out.csv", "not a writable folder"),
-        ("plain.csv -o out.csv --report plain.csv", "must end in .html"),
-        ("plain.csv -o out.csv --image-folder nowhere", "image folder nowhere does not exist"),
-        ("plain.csv -o out.csv --threshold 7", "between 0 and 1"),
-        ("plain.csv -o out.csv --workers 2", "--engine ray"),
-    ],
-)
-def test_a_mistake_gives_one_line_before_torch_is_imported(arguments, cause):
-    command = [sys.executable, "-X", "importtime", "-m", "mmreview", "scan", *arguments.split()]
-    process = subprocess.run(command, capture_output=True, text=True)
-    *imports, message = process.stderr.splitlines()
-    assert process.returncode == 2 and cause in message
-    assert all(line.startswith("import time:") and not line.endswith(" torch") for line in imports)
+MISTAKES = {
+    "nowhere.csv -o out.csv": "nowhere.csv does not exist",
+    "in.csv -o out.csv": "--encoding",
+    "in.csv -o out.csv --encoding cp1252 --column text=": "'text'; its columns are 'Body', 'Pic'",
+    "plain.csv -o out.csv --encoding klingon": "unknown encoding",
+    "plain.csv": "name the output",
+    "plain.csv -o plain.csv": "is the input file",
+    "plain.csv -o out.txt": "must end in",
+    "plain.csv -o plain.csv/out.csv": "not a writable folder",
+    "plain.csv -o out.csv --report plain.csv": "must end in .html",
+    "plain.csv -o out.csv --image-folder nowhere": "image folder nowhere does not exist",
+    "plain.csv -o out.csv --threshold 7": "between 0 and 1",
+    "plain.csv -o out.csv --workers 2": "--engine ray",
+}
+EACH_IN_TURN = """
+import runpy, sys
+for arguments in sys.argv[1:]:
+    sys.argv = ["mmreview", "scan", *arguments.split()]
+    try:
+        runpy.run_module("mmreview", run_name="__main__")
+    except SystemExit as end:
+        print("status", end.code, "torch" in sys.modules, file=sys.stderr)
+"""
+
+
+def test_a_mistake_gives_one_line_before_torch_is_imported():
+    process = subprocess.run([sys.executable, "-c", EACH_IN_TURN, *MISTAKES], capture_output=True, text=True)
+    lines = process.stderr.splitlines()
+    assert lines[1::2] == ["status 2 False"] * len(MISTAKES), process.stderr
+    for message, cause in zip(lines[::2], MISTAKES.values(), strict=True):
+        assert cause in message
 
 
 def test_a_saved_models_views_are_checked_before_its_weights_load(tmp_path, capsys):

@@ -340,6 +340,7 @@ def test_an_empty_reply_says_that_it_has_no_reviews(tmp_path, reply):
         rows_of(tmp_path, reply)
 
 
+@pytest.mark.slow
 def test_a_large_reply_is_streamed(tmp_path):
     review = {"text": "x" * 5000 + "\ud83d😀\\ud83d", "user": 10**20, "rating": 4.5}
     (tmp_path / "a.json").write_text(json.dumps({"reviews": [review] * 3000, "name": "Pie"}))

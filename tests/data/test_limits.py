@@ -68,6 +68,7 @@ def repeated(path, row, cell):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems don't enforce the cap")
 def test_what_unpacks_without_end_is_refused(tmp_path):
     paths = [

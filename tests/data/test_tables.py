@@ -165,6 +165,7 @@ def test_a_datasets_broken_photo_does_not_end_the_stream():
     assert list(read_table(dataset)) == [{"image": photo}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "json", "jsonl.gz"])
 def test_a_file_is_never_held_in_memory(tmp_path, suffix):
     write_table([{"id": "1", "text": "x" * 5000}] * 4000, tmp_path / f"a.{suffix}")

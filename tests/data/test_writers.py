@@ -14,6 +14,8 @@ from mmreview import InputError, read_table, write_table
 from mmreview.data.replacing import replacing, replacing_files, sole_writer
 from tests.forks import exit_codes, forking, killed_at
 
+pytestmark = pytest.mark.slow
+
 
 def slow_rows(text):
     for number in range(40):

@@ -1,5 +1,4 @@
 import contextlib
-import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -10,10 +9,7 @@ from tests.demo.waiting import settle
 
 
 @pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("install Chromium: apt-get install chromium")
+def browser(chromium):
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         quiet = [

@@ -296,6 +296,7 @@ def test_a_new_upload_gets_neither_the_options_nor_the_late_results_of_the_last(
     assert copies(demo.folders, "old.csv") == []
 
 
+@pytest.mark.models
 def test_sigterm_deletes_the_uploads_and_the_results(visit, tiny_pipeline, tmp_path, monkeypatch, capsys):
     """The visitor acts where the command would first sleep, as the signal goes to the main thread."""
     (tmp_path / "last.csv").write_text("text\nGood\n")
@@ -344,6 +345,7 @@ def test_a_report_opens_alone_with_thumbnails_and_escaped_text(visit, tiny_model
     assert page.title() == "mmreview report" and fits_the_screen(page)
 
 
+@pytest.mark.models
 def test_an_audits_report_shows_copies_side_by_side_and_the_files_numbers(visit, examples, tmp_path):
     photos = {MARKUP: "pizza.png", "u2": "pizza-copy.jpg", "u3": "cake.png", "u4": "no.png"}
     rows = [
@@ -366,6 +368,7 @@ def test_an_audits_report_shows_copies_side_by_side_and_the_files_numbers(visit,
     assert first["y"] == second["y"] and fits_the_screen(page)
 
 
+@pytest.mark.models
 def test_a_recommenders_folder_gives_a_stars_box_and_its_own_tab(serve, visit, tiny_bert, examples, tmp_path):
     folder = tmp_path / "fitted"
     mmreview.fit_recommender(

@@ -31,6 +31,7 @@ def card(**findings):
     return render("verdict", describe_checked(Review("It came on time. It broke.", "Awful"), result, {}), 0.5)
 
 
+@pytest.mark.models
 def test_rotated_and_transparent_uploads_score_like_their_plain_twins(
     serve, tiny_pipeline, examples, tmp_path
 ):
@@ -61,6 +62,7 @@ def test_typed_labels_are_never_read_as_a_file(tiny_zero_shot, tmp_path):
         answer(models, ["Good tea", None], str(tmp_path / "labels.txt"))
 
 
+@pytest.mark.models
 def test_one_visitors_labels_leave_the_next_ones_answer_alone(tiny_zero_shot, examples):
     models = mmreview.Models(tiny_zero_shot, cache=False)
     values = ["Good tea", [(str(examples / "coffee.png"), None)]]
@@ -84,6 +86,7 @@ def test_a_port_in_use_is_refused_before_a_model_loads(capsys):
     assert "use another --port" in capsys.readouterr().err
 
 
+@pytest.mark.models
 def test_a_model_of_stars_offers_no_example_of_a_wrong_photo(
     tiny_model, tiny_bert, examples, desks, tmp_path
 ):

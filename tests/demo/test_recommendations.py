@@ -2,10 +2,13 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 import mmreview
 from tests.demo.waiting import reveal, settle
+
+pytestmark = pytest.mark.models
 
 MARKUP = "<b>${7*7}</b>"
 

@@ -202,6 +202,7 @@ def test_columns_and_encoding_can_be_named(scanned, tmp_path):
     assert "Crème brûlée" in visit.listing()
 
 
+@pytest.mark.slow
 def test_moving_the_threshold_encodes_nothing_again(scanned, tiny_pipeline, examples):
     visit = scanned(examples / "reviews.csv", *examples.glob("*.png"))
     before, calls = visit.overview.counts["conflictive"], []
@@ -231,6 +232,7 @@ def test_uploads_past_a_limit_or_without_one_table_are_refused(scanned, examples
             scanned(*files)
 
 
+@pytest.mark.models
 def test_a_table_may_lack_one_of_three_views(tiny_bert, tmp_path):
     rows = [{"user": "a", "item": "b", "rating": 5, "title": "Fine", "text": "Good"}]
     mmreview.fit_recommender(rows, tmp_path / "model", text_encoder=str(tiny_bert))
@@ -257,6 +259,7 @@ def test_a_photo_is_found_by_its_name_however_the_table_writes_its_path(scanned,
     assert visit.overview.failures == [] and all(row.case().photos[0].source for row in visit.overview.worst)
 
 
+@pytest.mark.slow
 def test_the_download_is_an_audits_output_in_the_uploads_dialect(scanned, models, examples, tmp_path):
     visit = scanned(examples / "export.csv", *examples.glob("*.[pj][np]g"))
     audit = mmreview.audit(examples / "export.csv", tmp_path / "out.csv", batch_size=8, models=models)

@@ -2,7 +2,6 @@
 
 import shutil
 
-import huggingface_hub
 import pytest
 import torch
 import transformers
@@ -14,13 +13,11 @@ from tests.checkpoints import add_sentence_modules
 
 
 @pytest.fixture
-def download(tmp_path, monkeypatch):
+def download(empty_hub_cache):
     """Puts a folder in an offline cache, at the pinned commit. Asking for ``main`` finds nothing there."""
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
 
     def download(folder, name):
-        repository = tmp_path / f"models--{name.replace('/', '--')}"
+        repository = empty_hub_cache / f"models--{name.replace('/', '--')}"
         return shutil.copytree(folder, repository / "snapshots" / REVISIONS[name])
 
     return download

@@ -57,6 +57,7 @@ def test_every_result_has_the_same_plain_json_shape(classify):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch_size", [2, 32])
 def test_batches_of_0_1_and_5_photos_equal_single_calls(classify, batch_size, assert_same):
     assert_same(classify(REVIEWS, batch_size=batch_size), [classify(review) for review in REVIEWS])
@@ -86,6 +87,7 @@ def test_an_empty_review_has_no_label_and_no_reliability(classify):
     )
 
 
+@pytest.mark.slow
 def test_lists_give_lists_and_other_iterables_stream(classify, assert_same):
     reviews = [{"text": f"Review {number}", "id": number} for number in range(3)]
     expected = classify(reviews)

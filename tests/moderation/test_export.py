@@ -13,6 +13,8 @@ from mmreview.moderation.trail import TRAIL
 from tests.moderation.audits import reviews
 from tests.moderation.queues import correct, look_up, served, step
 
+pytestmark = pytest.mark.slow
+
 
 def decide(client, id, verdict, who="ana", note=""):
     correct(client, verdict, look_up(client, id)[0]["matters"][0], who, note)

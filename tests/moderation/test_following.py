@@ -14,6 +14,8 @@ from mmreview.store.decisions import history
 from tests.moderation.queues import correct, look_up, name, served, step
 from tests.store.conftest import COPIED
 
+pytestmark = pytest.mark.slow
+
 
 def row(user, text=COPIED):
     return {"id": user[0], "user": user, "item": "k", "text": text}

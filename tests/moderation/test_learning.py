@@ -12,6 +12,8 @@ from mmreview.checks.profile import Adjustment
 from mmreview.moderation.estimates import count_conflicts
 from tests.moderation.audits import decide, flags_of, made_up, reviews
 
+pytestmark = pytest.mark.slow
+
 FORMATS = Path(__file__).parent.parent / "formats"
 
 
@@ -125,6 +127,7 @@ def test_learning_again_from_an_audit_with_a_profile_keeps_what_was_learnt():
     assert learn(decide(rows, flags_of(rows)[:100])).profile.checks == {"stars": moved}
 
 
+@pytest.mark.models
 def test_dismissed_flags_are_gone_from_the_next_audit_and_the_profile_holds_no_text(tmp_path, capsys):
     text = "We ordered cake {0} for a birthday, and guest {0} asked us where on earth it had come from."
     export = [{"user": f"u{n}", "status": "live", "text": text.format("")} for n in range(12)]

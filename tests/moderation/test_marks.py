@@ -19,6 +19,8 @@ from mmreview.batch.audit.opening import open_audited
 from tests.moderation.audits import TEAS
 from tests.moderation.queues import correct, look_up, mark, name, served, step, work_through
 
+pytestmark = pytest.mark.slow
+
 
 def give(client, id, code, action="confirm", who="ana"):
     """As on a review's own page."""
@@ -85,6 +87,7 @@ def test_confirming_a_note_does_not_claim_to_leave_its_review_out(teashop):
     assert "leaves it out" in mark(client, step(client), "price")["notice"]
 
 
+@pytest.mark.models
 def test_a_summarys_own_policy_says_what_a_confirmed_code_costs(teashop, tiny_models):
     strict = {"patterns": {"rival": "acme"}}
     rows = [{"id": id, "user": id, "text": text} for id, text in TEAS.items()]

@@ -10,6 +10,8 @@ from mmreview import InputError, audit, cli, learn, moderate, read_table, write_
 from tests.moderation.audits import reviews
 from tests.moderation.queues import name, served, step, work_through
 
+pytestmark = pytest.mark.slow
+
 
 def test_flags_come_worst_first_with_the_sample_among_them_in_the_same_form(flags):
     screens = {name(screen): screen["card"] for screen in work_through(served(flags))}

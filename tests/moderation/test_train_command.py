@@ -2,10 +2,14 @@
 
 import random
 
+import pytest
+
 from mmreview import audit, load_pipeline
 from mmreview.cli import main
 from tests.moderation.queues import served
 from tests.moderation.test_marks import give
+
+pytestmark = pytest.mark.slow
 
 WORDS = ["mild", "green", "leaf", "tin", "cup", "warm", "sweet", "fresh", "malty"]
 

@@ -39,6 +39,7 @@ def hub_dataset(hub, tmp_path, monkeypatch):
     return "me/blobs"
 
 
+@pytest.mark.slow
 def test_the_commands_take_a_hub_id_and_its_subset(hub_dataset, tmp_path, capsys):
     model, views = tmp_path / "model", [f"--view={name}=features" for name in VIEWS]
     assert main(["train", hub_dataset, "--subset=small", "-o", str(model), "--epochs=5", *views]) == 0

@@ -10,6 +10,8 @@ import mmreview
 from tests.checkpoints import build_pipeline
 from tests.test_formats import FORMATS, REVIEWS
 
+pytestmark = pytest.mark.slow
+
 
 def upload(hub, name, folder, sha="1" * 40):
     files = {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*.*")}

@@ -45,6 +45,7 @@ def snippet_of(card):
     return re.search(r"```python\n(.*?)```", card, re.DOTALL)[1]
 
 
+@pytest.mark.slow
 def test_saved_pushed_and_resaved_models_give_the_same_numbers_without_mmreview(
     hub, tiny_model, tiny_pipeline, tiny_zero_shot, review, tmp_path
 ):

@@ -11,6 +11,8 @@ import transformers
 
 from mmreview.cli import main
 
+pytestmark = pytest.mark.slow
+
 TASK = "conflictive-multiview-classification"
 
 

@@ -35,6 +35,7 @@ def test_a_small_catalogue_gets_exactly_the_published_formula(seed, items, users
     assert scores[unseen] == pytest.approx(dense_ease(links, vectors, penalty)[unseen], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_large_catalogue_is_close_to_it_from_a_few_eigenvectors():
     links, vectors = problem(0, 300, 400)
     ease, unseen = Ease.fit(links, vectors, 100, rank=20), ~np.eye(300, dtype=bool)

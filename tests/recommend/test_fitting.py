@@ -15,6 +15,8 @@ from mmreview.recommend.reliability.features import View
 from mmreview.recommend.reliability.view_heads import cross_fit
 from mmreview.recommend.reviews import read_reviews
 
+pytestmark = pytest.mark.slow
+
 
 def column(recommender, name):
     return np.array([review[name] for review in recommender.reviews()])

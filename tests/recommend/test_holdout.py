@@ -23,6 +23,7 @@ def test_ndcg_is_scikit_learns_among_the_unseen_items():
     assert found.ndcg.mean() == pytest.approx(ndcg_score(likes[task.users, 5:], scores[task.users, 5:], k=5))
 
 
+@pytest.mark.slow
 def test_with_one_review_an_item_a_trial_scores_no_more_users_as_the_items_grow():
     def users(items):
         rows = [{"user": item // 2, "item": item} for item in range(items)]

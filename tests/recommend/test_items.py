@@ -5,6 +5,8 @@ import pytest
 
 from mmreview import InputError, Recommender, add_items, evaluate_recommender, fit_recommender
 
+pytestmark = pytest.mark.slow
+
 SHELVES, PLACES, USERS = 4, 20, 160
 OPTIONS = {"photo_model": "features", "text_encoder": "features"}
 

@@ -12,6 +12,7 @@ PRAISE = (
 )
 
 
+@pytest.mark.models
 @pytest.mark.parametrize(("times", "kept"), [((None, None, None), 0), ((5, 5, 6), 0), ((1, 5, 6), 1)])
 def test_copied_praise_loses_its_weight_unless_it_is_the_original(times, kept):
     rows = [
@@ -25,6 +26,7 @@ def test_copied_praise_loses_its_weight_unless_it_is_the_original(times, kept):
     assert fitted.ratings("x")[0]["reliable_rating"] == (1 + 5 * kept) / (1 + kept)
 
 
+@pytest.mark.models
 def test_one_author_may_repeat_a_text():
     rows = [{"user": "u", "item": item, "rating": 5, "text": PRAISE} for item in "xy"]
     assert [review["reliable"] for review in fit_recommender(rows).reviews()] == [True, True]
@@ -48,6 +50,7 @@ def test_one_shared_word_makes_items_far_less_alike_than_many_do():
     assert 0 < alike[0, 1] < 0.01 and alike[2, 3] == pytest.approx(1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("users", [28, 70])
 def test_in_a_small_shop_no_stock_phrase_outranks_what_was_liked_together(users):
     """Each aisle's first item draws the same phrase, and so on."""

@@ -14,6 +14,8 @@ import mmreview
 from mmreview import InputError, fit_recommender
 from mmreview.cli import main
 
+pytestmark = pytest.mark.models
+
 TASK = "conflictive-multiview-classification"
 
 

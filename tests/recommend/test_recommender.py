@@ -6,6 +6,8 @@ import pytest
 
 from mmreview import InputError, Recommender, add_items, fit_recommender
 
+pytestmark = pytest.mark.slow
+
 FEATURES = {"text_encoder": "features"}
 
 

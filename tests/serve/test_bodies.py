@@ -22,6 +22,7 @@ def marks(value):
     return max(1, len(value)) + sum(map(marks, value.values() if isinstance(value, dict) else value))
 
 
+@pytest.mark.slow
 @given(st.lists(VALUES, min_size=2), st.integers(1, 9))
 def test_values_are_counted_wherever_the_chunks_end(value, size):
     body, counter = json.dumps(value, ensure_ascii=False).encode(), ValueCounter()

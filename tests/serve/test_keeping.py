@@ -16,6 +16,8 @@ from mmreview.store.database import Store, StoreError
 from tests.moderation.queues import name, served, step
 from tests.serve.calling import LONG, call, check, metric, until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def serve(store, models):

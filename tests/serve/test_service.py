@@ -23,6 +23,8 @@ from mmreview.cli import main
 from mmreview.serve import schemas
 from tests.serve.calling import BEARER, LONG, TOKEN, call, check, metric, until
 
+pytestmark = pytest.mark.slow
+
 
 def listens(url):
     with socket.socket() as probe:

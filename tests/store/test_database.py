@@ -16,6 +16,8 @@ from mmreview.store.database import Store
 from mmreview.store.schema import metadata
 from tests.moderation.queues import name, served, work_through
 
+pytestmark = pytest.mark.slow
+
 FORMATS = Path(__file__).parent.parent / "formats"
 
 

@@ -13,6 +13,8 @@ from mmreview.store.database import Store
 from mmreview.store.decisions import history
 from tests.moderation.queues import name, served, step, work_through
 
+pytestmark = pytest.mark.slow
+
 ALL = dict.fromkeys(("u1", "u2", "u3"), "confirm")
 
 

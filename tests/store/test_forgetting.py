@@ -16,6 +16,8 @@ from mmreview.store.reviews import contents, with_id
 from tests.moderation.queues import name, served, step, work_through
 from tests.store.conftest import COPIED
 
+pytestmark = pytest.mark.slow
+
 SECRET = "my cardiologist zbigniew told me to buy this"
 ROWS = [
     {"id": "v1", "user": "vera.quist", "text": COPIED, "rating": 5},

@@ -20,6 +20,8 @@ from tests.moderation.queues import name, served, step, work_through
 from tests.shouting import Shouting
 from tests.store.conftest import COPIED, OWN
 
+pytestmark = pytest.mark.slow
+
 VICTIM = {"id": "v", "user": "vera", "item": "k", "text": COPIED}
 THIEF = {"id": "t", "user": "theo", "item": "k", "text": COPIED.replace("friday", "monday")}
 BYSTANDER = {"id": "b", "user": "bo", "item": "k", "text": OWN}
@@ -409,6 +411,7 @@ def test_an_output_names_its_database_without_the_password(postgres):
     assert url.database in str(found) and secret not in str(found) + Path("flags1.csv.origin").read_text()
 
 
+@pytest.mark.models
 def test_readings_of_other_models_are_not_mixed(store, tiny_bert, tiny_zero_shot):
     rows = [{"id": n, "item": "k", "item_title": "Kettle", "text": f"it boils {n}"} for n in range(6)]
     week(
@@ -421,6 +424,7 @@ def test_readings_of_other_models_are_not_mixed(store, tiny_bert, tiny_zero_shot
     assert week(2, rows[3:], store, checks="listing").errors == 0
 
 
+@pytest.mark.models
 def test_a_listing_that_changes_its_product_puts_last_weeks_reviews_in_the_queue(store):
     def reviews(title, texts, start):
         return [

@@ -6,6 +6,8 @@ from mmreview import InputError, Models, Profile, audit, cli, fit_recommender, r
 from mmreview.checks.profile import Adjustment
 from mmreview.checks.runner import Runner
 
+pytestmark = pytest.mark.models
+
 
 @pytest.fixture
 def left_out(tiny_bert, tiny_stars):

@@ -16,6 +16,8 @@ from mmreview.store.reviews import contents
 from mmreview.store.stock import stock_of
 from tests.checks.test_cleaning import OWN, PHRASES
 
+pytestmark = pytest.mark.slow
+
 PICKS = [(0, 1, 2, 3), (0, 1, 2, 3), (3, 2, 0, 1), (1, 4, 3, 0), (4, 0, 1, 3), (2, 3, 4, 1)]
 PICKED = [" ".join(PHRASES["english"][n] for n in pick) for pick in PICKS]
 

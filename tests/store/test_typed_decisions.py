@@ -13,6 +13,8 @@ from mmreview import InputError, audit, cli, export_decisions, learn, read_table
 from mmreview.batch.audit import output as writer
 from tests.moderation.queues import name, served, step, work_through
 
+pytestmark = pytest.mark.slow
+
 TYPED = {"u1": "dismiss", "u3": "confirm", "u5": "dismiss"}
 
 

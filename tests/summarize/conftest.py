@@ -3,10 +3,9 @@ import pytest
 from mmreview.checks.models import Models
 
 
-@pytest.fixture(scope="package")
-def models():
-    """The real models that read words."""
-    return Models()
+@pytest.fixture(scope="session")
+def models(text_models):
+    return text_models
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 import csv
 import html
-import shutil
 import tracemalloc
 from datetime import date, timedelta
 
@@ -159,9 +158,7 @@ def test_a_mistake_gives_one_line_and_writes_nothing(tmp_path, monkeypatch, caps
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
 
 
-def test_the_page_fits_a_phone_and_keeps_markup_as_text(tmp_path):
-    if (chromium := shutil.which("chromium")) is None:
-        pytest.skip("install Chromium: apt-get install chromium")
+def test_the_page_fits_a_phone_and_keeps_markup_as_text(chromium, tmp_path):
     mmreview.summarize_reviews(REVIEWS, tmp_path / "page.html")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(

@@ -62,6 +62,7 @@ def test_a_rate_that_is_no_share_is_refused(trained, rate):
         calibrate(trained, blob_rows(50), false_flag_rate=rate)
 
 
+@pytest.mark.slow
 def test_a_calibrated_zero_shot_model_scans_with_its_threshold(tiny_zero_shot, examples, tmp_path):
     file, folder = examples / "reviews.csv", tmp_path / "model"
     threshold = calibrate(tiny_zero_shot, file, folder, false_flag_rate=0.25).model.config.threshold
@@ -133,6 +134,7 @@ def test_training_again_keeps_a_users_files_and_remarks(trained, tmp_path):
     assert (tmp_path / "README.md").read_text() == model_card(config) + "Mine.\n"
 
 
+@pytest.mark.models
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_no_folder_is_renamed_while_its_files_are_mapped(tiny_zero_shot, examples, tmp_path, monkeypatch):
     folder, mapped = shutil.copytree(tiny_zero_shot, tmp_path / "model"), []

@@ -2,6 +2,7 @@ import runpy
 import sys
 from pathlib import Path
 
+import pytest
 import scipy.io
 
 from tests.training.blobs import blobs
@@ -9,6 +10,7 @@ from tests.training.blobs import blobs
 RECIPE = Path(__file__).parents[2] / "recipes" / "ecml"
 
 
+@pytest.mark.slow
 def test_the_recipe_writes_its_tables_and_figure_and_marks_absent_sets(tmp_path, monkeypatch, capsys):
     features, targets = blobs(100, spread=0.4)
     variables = {name: view.numpy() for name, view in features.items()} | {"gt": targets.numpy()}

@@ -18,6 +18,8 @@ from mmreview.training.metrics import classification_metrics, risk_metrics
 from mmreview.training.rows import features_of
 from tests.training.blobs import VIEWS, blob_rows
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def trained():

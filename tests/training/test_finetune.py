@@ -8,6 +8,8 @@ import mmreview
 from mmreview.training import finetune
 from tests.checkpoints import build_pipeline, save_checkpoint
 
+pytestmark = pytest.mark.slow
+
 DISHES = {"sauce": "red", "burger": "green", "pizza": "blue"}
 TARGETS = [row % 3 for row in range(24)]
 REVIEWS = [

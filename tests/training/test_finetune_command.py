@@ -14,6 +14,8 @@ import mmreview
 from mmreview.cli import main
 from mmreview.training import finetune
 
+pytestmark = pytest.mark.slow
+
 QUERY = "encoders.0.network.encoder.layer.0.attention.self.query.weight"
 
 # Runs the command, and then notes what this process has learnt and from how many rows.

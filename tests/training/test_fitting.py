@@ -7,6 +7,8 @@ from mmreview.training.metrics import auroc, classification_metrics
 from mmreview.training.selection import choose_fusion, hold_out
 from tests.training.blobs import blobs
 
+pytestmark = pytest.mark.slow
+
 
 @torch.no_grad()
 def run(model, features):

@@ -36,6 +36,7 @@ def can_exchange(folder):
     return swapping._exchange(folder / "a", folder / "b")
 
 
+@pytest.mark.slow
 @forking
 @pytest.mark.parametrize("exchange", [True, False])
 def test_a_kill_at_any_step_leaves_a_whole_folder(tmp_path, tmp_path_factory, request, exchange):

@@ -14,6 +14,8 @@ from mmreview.training.export import exporting
 from tests.checkpoints import TEXTS, build_pipeline
 from tests.onnx_server import assert_same_as_torch, run_onnx
 
+pytestmark = pytest.mark.slow
+
 FORMATS = Path(__file__).parents[1] / "formats"
 COLOURS = {"sauce": "red", "burger": "green", "pizza": "blue"}
 

@@ -15,6 +15,8 @@ from mmreview.model.matching.mentions import FOOD
 from mmreview.training.export.mention_graph import MentionGraph
 from tests.onnx_server import assert_same_as_torch, run_onnx
 
+pytestmark = pytest.mark.slow
+
 FORMATS = Path(__file__).parents[1] / "formats"
 PHOTOS = list(np.random.default_rng(0).integers(256, size=(4, 6, 6, 3), dtype=np.uint8))
 REVIEWS = [

@@ -136,6 +136,7 @@ def test_features_are_computed_once(examples, tiny_bert, monkeypatch):
     assert train(examples / "reviews.csv", **options).fingerprint == first.fingerprint
 
 
+@pytest.mark.models
 def test_real_encoders_train_with_no_option_and_are_unsure_of_what_is_unlike_the_rows(examples):
     trained = train(examples / "reviews.csv")
     usual, *strange = trained(
@@ -150,6 +151,7 @@ def test_real_encoders_train_with_no_option_and_are_unsure_of_what_is_unlike_the
     assert min(result["uncertainty"] for result in strange) > 0.5 > usual["uncertainty"]
 
 
+@pytest.mark.slow
 def test_the_commands_train_calibrate_and_evaluate_a_split_matlab_file(tmp_path, capsys):
     variables = {}
     for split, (features, targets) in {"train": blobs(80), "test": blobs(60, seed=1)}.items():

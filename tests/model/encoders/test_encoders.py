@@ -49,7 +49,11 @@ def assert_near(actual, expected, tolerance):
     assert ((actual - expected).norm(dim=-1) <= tolerance * expected.norm(dim=-1)).all()
 
 
-@pytest.fixture(scope="module", params=CASES, ids="-".join)
+def marked(case):
+    return pytest.param(case, marks=pytest.mark.slow) if case[0] in ("googlenet", "vgg19") else case
+
+
+@pytest.fixture(scope="module", params=list(map(marked, CASES)), ids="-".join)
 def case(request, tmp_path_factory, tiny_tokenizer):
     family, modality = request.param
     folder = tmp_path_factory.mktemp("private-folder")

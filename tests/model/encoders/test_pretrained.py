@@ -59,6 +59,7 @@ def test_a_sentence_transformer_keeps_its_own_pooling_and_layers(
     assert load_encoder(name)[1].spec["max_length"] == 48
 
 
+@pytest.mark.models
 def test_a_real_sentence_transformer_puts_like_meanings_together():
     name = "sentence-transformers/all-MiniLM-L6-v2"
     salty, alike, other = encode(name, TEXTS[0], "Far too much salt in the gravy.", "The parking was easy.")
@@ -86,6 +87,7 @@ def test_a_vit_gives_what_its_classifier_reads(checkpoint):
     torch.testing.assert_close(vit.classifier(encode(name, PHOTO)), vit(**pixels).logits)
 
 
+@pytest.mark.models
 def test_a_real_timm_model_gives_timms_features():
     network = timm.create_model("hf-hub:timm/resnet18.a1_in1k", pretrained=True, num_classes=0).eval()
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
@@ -169,6 +171,7 @@ def test_features_take_their_width_from_the_first_vector():
             load_encoder("features", values=values)
 
 
+@pytest.mark.slow
 def test_doc2vec_learns_topics_from_the_users_texts():
     random = np.random.default_rng(0)
     texts = [" ".join(f"{'ab'[row % 2]}{n}" for n in random.integers(60, size=12)) for row in range(200)]
@@ -196,6 +199,7 @@ def test_doc2vec_says_what_it_lacks(monkeypatch):
         load_encoder("doc2vec", values=TEXTS)
 
 
+@pytest.mark.slow
 def test_a_saved_model_runs_without_mmreview_gensim_or_timm(checkpoint, tiny_vit, tmp_path, monkeypatch):
     views = {
         "a": ("doc2vec", "text", TEXTS),
@@ -230,7 +234,6 @@ def test_doc2vec_keeps_a_words_marks_with_it(text, words):
 
 
 @pytest.mark.parametrize("load", [load_encoder, mmreview.load_pipeline])
-def test_a_first_run_offline_says_that_a_download_is_needed(load, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+def test_a_first_run_offline_says_that_a_download_is_needed(load, empty_hub_cache):
     with pytest.raises(InputError, match="me/absent is not downloaded yet, and HF_HUB_OFFLINE is set"):
         load("me/absent")

@@ -60,6 +60,7 @@ def test_a_folder_that_can_not_be_made_says_how_to_fix_it(tmp_path):
         FeatureStore(tmp_path / "file" / "cache")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "at_once"), [(384, 50), (5, 1000), (384, 1500)])
 def test_a_full_cache_stays_near_its_limit_and_drops_the_oldest(tmp_path, monkeypatch, size, at_once):
     monkeypatch.setenv("MMREVIEW_CACHE_MB", "1")
@@ -123,6 +124,7 @@ def test_authors_hold_for_one_thread_and_one_block(tmp_path):
     assert store.forget("ana") == 3 and store.get_many([*kept])
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("function", ["summarize_reviews", "fit_recommender"])
 def test_summaries_and_the_recommender_name_the_authors_of_what_they_encode(
     function, tiny_bert, tiny_stars, tiny_pipeline, examples, tmp_path, monkeypatch

@@ -7,6 +7,8 @@ import torch
 import mmreview
 from mmreview.model.encoders.store import FeatureStore
 
+pytestmark = pytest.mark.slow
+
 PHOTOS = list(np.random.default_rng(0).integers(0, 256, (3, 32, 32, 3), dtype="uint8"))
 REVIEWS = [
     {"text": "Hot sauce. " * 12, "title": "Spicy", "image": PHOTOS[:2], "item_title": "Chili sauce"},
