@@ -137,6 +137,7 @@ def test_a_saved_onnx_export_is_still_fed_by_the_processor(assert_same):
     assert_same(output["conflict"].tolist(), [result["conflict"] for result in expected])
 
 
+@pytest.mark.slow
 def test_a_saved_zero_shot_export_is_still_fed_by_the_processor(tmp_path, assert_same):
     shutil.unpack_archive(FORMATS / "onnx-2.tar.xz", tmp_path)
     output, expected = run_onnx(tmp_path, REVIEWS), read(FORMATS / "1/review-match/expected.json")

@@ -9,6 +9,8 @@ from mmreview import InputError, load_pipeline, read_table, scan_file, survey_fi
 from mmreview.data.cells import ReviewReader
 from mmreview.model.encoders.photos import MAX_PHOTOS, load_photo
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def scanned(export, tiny_pipeline):
@@ -24,7 +26,6 @@ def scanned(export, tiny_pipeline):
     return scan
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "tsv.gz", "json", "jsonl", "parquet", "xlsx"])
 def test_each_row_comes_out_in_order_with_its_columns_and_the_pipelines_result(export, tiny_pipeline, suffix):
     summary = scan_file(export, export.with_name(f"out.{suffix}"), model=tiny_pipeline, batch_size=16)

@@ -15,6 +15,8 @@ from mmreview.checks.runner import Runner
 from mmreview.checks.stars.check import StarsCheck
 from mmreview.model.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 SHELVES, ITEMS_A_SHELF, DIM = 4, 10, 16
 BOTH = pytest.mark.parametrize("check", [StarsCheck(), ListingCheck()], ids=["stars", "listing"])
 

@@ -10,6 +10,8 @@ import mmreview
 from mmreview import InputError, Models, Review
 from mmreview.checks.content.rules import Rule
 
+pytestmark = pytest.mark.slow
+
 THINGS, VIEWS = ("kettle", "lamp", "chair", "jacket", "blender"), ("sturdy", "quiet", "too small", "flimsy")
 HONEST, SPAM = "The lamp is quiet and I use it in the kitchen.", "WIN 7000$ NOW!!! CALL 555 0199!!!"
 

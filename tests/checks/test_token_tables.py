@@ -8,6 +8,8 @@ import transformers
 from mmreview.checks.token_tables import keep_tables_on_disk
 from tests.conftest import TINY
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(sys.platform != "linux", reason="tables are released only on Linux")
 def test_a_table_leaves_the_memory_and_keeps_its_values(tmp_path):

@@ -5,6 +5,8 @@ import pytest
 from mmreview import read_table
 from mmreview.cli import main
 
+pytestmark = pytest.mark.slow
+
 RATINGS = "who;item;rating\n007;x;4,0\n007;y;5/5\n008;x;4\n008;x;5\n009;z;\n"
 
 

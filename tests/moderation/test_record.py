@@ -10,6 +10,8 @@ from mmreview.store.decisions import Decision, history, in_force
 from tests.moderation.audits import reviews
 from tests.moderation.queues import correct, look_up, name, served, step, work_through
 
+pytestmark = pytest.mark.slow
+
 
 def entries(flags):
     with Store(f"{flags}.store") as store:

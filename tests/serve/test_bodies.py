@@ -35,6 +35,7 @@ def keys(count):
     return b",".join(b'"%d":0' % number for number in range(count))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("write", "code"),
     [

@@ -10,6 +10,8 @@ from mmreview import InputError, calibrate, evaluate, train
 from mmreview.cli import main
 from tests.training.blobs import LABELS, VIEWS, blob_splits
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"views": VIEWS, "epochs": 5}
 
 

@@ -171,6 +171,7 @@ def test_the_commands_train_calibrate_and_evaluate_a_split_matlab_file(tmp_path,
     assert f"{normal['accuracy']:.3f}" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_trained_folder_scans_as_it_is(tmp_path, capsys):
     file, model = str(tmp_path / "rows.jsonl"), str(tmp_path / "model")
     write_table([row | {"dish": row.pop("label")} for row in blob_rows(40, spread=0.3)], file)

@@ -141,11 +141,13 @@ def test_a_callers_image_is_left_as_it_was():
     assert (image.size, image.getexif()[0x0112]) == ((64, 96), 6)
 
 
+@pytest.mark.slow
 def test_a_200_megapixel_phone_photo_is_read_at_reduced_size():
     content = saved(Image.new("L", (16320, 12240), 90), "JPEG")
     assert load_photo(content, min_side=224).size == (2040, 1530)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["JPEG", "BMP"])
 def test_a_50_megapixel_photo_is_halved_and_a_24_megapixel_one_is_not(format):
     sizes = [

@@ -94,6 +94,7 @@ def test_a_real_timm_model_gives_timms_features():
     torch.testing.assert_close(encode("timm/resnet18.a1_in1k", PHOTO), network(transform(PHOTO)[None]))
 
 
+@pytest.mark.slow
 def test_googlenets_published_weights_give_torchvisions_features(checkpoint, tmp_path, monkeypatch):
     checkpoint("googlenet")
     published = torchvision.models.GoogLeNet_Weights.DEFAULT
