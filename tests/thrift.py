@@ -32,6 +32,10 @@ def pytest_collection_finish():
     gc.freeze()  # Training asks for many full collections, and each would walk every imported module.
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # or extension modules report leaks at exit
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
     with pytest.MonkeyPatch.context() as patch:
