@@ -9,6 +9,8 @@ from mmreview import InputError, load_pipeline, read_table, scan_file, survey_fi
 from mmreview.data.cells import ReviewReader
 from mmreview.model.encoders.photos import MAX_PHOTOS, load_photo
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def scanned(export, tiny_pipeline):
