@@ -9,7 +9,7 @@ import mmreview
 REFERENCE = Path(__file__).parent.parent / "docs" / "use" / "api.md"
 HEADING = "## Signatures\n"
 INTERNAL = {"preprocess", "postprocess", "register_for_auto_class", "to_dict", "check", "split", "exactly"}
-INTERNAL |= {"first_look"}
+INTERNAL |= {"first_look", "text_reader"}
 INTERNAL |= {"of", "varied", "uncached", "relabelled", "settings", "is_default", "check_models", "with_scale"}
 
 

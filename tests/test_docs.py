@@ -40,6 +40,7 @@ def run_shell_block(block):
 
 
 @every_page
+@pytest.mark.models
 def test_the_snippets_run(page, examples, tmp_path, monkeypatch):
     monkeypatch.setattr(catalog, "CHECKS", dict(catalog.CHECKS))  # A page may register one.
     shutil.copytree(examples, tmp_path / "examples")
@@ -86,5 +87,6 @@ def test_the_index_of_known_failures_names_tests_that_exist():
     assert names and [name for name in names if f"def {name}(" not in written] == []
 
 
+@pytest.mark.slow
 def test_the_reference_has_todays_signatures():
     assert REFERENCE.read_text(encoding="utf-8") == updated_reference(), "run `python -m tests.reference`"

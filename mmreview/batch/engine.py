@@ -16,7 +16,6 @@ from mmreview.data.columns.headings import column_key, free_name
 from mmreview.data.replacing import sole_writer
 from mmreview.data.tables import Table
 from mmreview.data.writing import (
-    batched,
     check_fits,
     check_heading,
     check_output,
@@ -27,7 +26,9 @@ from mmreview.model.errors import InputError
 
 ENGINES = ("local", "ray")
 BATCH_SIZE = 32
-_BATCHES = 4  # at a time, so that the few rows of a later stage still fill the threads
+# Batches are scored together up to either number, so that texts of like length meet, and the few rows of a
+# later stage still fill the threads.
+_BATCHES, _PHOTOS = 16, 128
 _OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Progress = Callable[[int, int], object]
@@ -79,10 +80,22 @@ def scoring(
 
 
 def _score_together(scorer: Scorer, batches: Iterable[list[Item]]) -> Iterator[list[Cells]]:
-    for group in batched(batches, _BATCHES):
+    for group in _groups(batches):
         cells = iter(scorer.score([item for batch in group for item in batch]))
         for batch in group:
             yield list(islice(cells, len(batch)))
+
+
+def _groups(batches: Iterable[list[Item]]) -> Iterator[list[list[Item]]]:
+    group, photos = [], 0
+    for batch in batches:
+        group.append(batch)
+        photos += sum(len(item.each_photo()) for item in batch)
+        if len(group) == _BATCHES or photos >= _PHOTOS:
+            yield group
+            group, photos = [], 0
+    if group:
+        yield group
 
 
 def check_targets(

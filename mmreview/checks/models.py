@@ -145,10 +145,6 @@ class Models:
         )
 
     @property
-    def sentence_encoder(self) -> "Extractor":
-        return self._encoder(self.text_model).extractor
-
-    @property
     def stars_classifier(self) -> "StarClassifier":
         from mmreview.checks.classifier import StarClassifier
 
@@ -173,7 +169,7 @@ class Models:
             return DEFAULT_WEIGHTS[role], self.fast, self.dtype or "float32"
         if role == "photo":
             return self.fingerprint
-        own = self.sentence_encoder.fingerprints if role == "text" else self.stars_classifier.fingerprint
+        own = self.text_reader().fingerprints if role == "text" else self.stars_classifier.fingerprint
         return own, self.fast
 
     def score(
@@ -203,11 +199,12 @@ class Models:
 
         With ``skim`` it is worked out in reduced precision, if reviews are read in stages.
         """
-        if not texts:
-            return []
+        return self._encode(self.text_reader(encoder, skim=skim), "text", texts) if texts else []
+
+    def text_reader(self, encoder: str | None = None, *, skim: bool = False) -> "Extractor":
+        """What `texts` reads with."""
         full = self._encoder(encoder or self.text_model).extractor
-        extractor = self.once(full, lambda: _reduced(full)) if skim and self.fast else full
-        return self._encode(extractor, "text", texts)
+        return self.once(full, lambda: _reduced(full)) if skim and self.fast else full
 
     def once(self, key: Hashable, load: Callable[[], T]) -> T:
         """A check's own model, which is loaded at the first call with this key."""

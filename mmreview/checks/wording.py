@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _QUOTED_CHARACTERS = 100
 _ENDS = 300
-_LANGUAGES_KEPT = 512  # texts: a batch, which several checks ask about
+_LANGUAGES_KEPT = 2048  # texts: a batch, which several checks ask about
 # How much likelier than a rare language each is, to the order of its share of the web's pages. The identifier
 # takes its 140 for equally likely, and a word or two can't overcome that.
 _LIKELIER = {

@@ -6,6 +6,7 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import pairwise
@@ -111,6 +112,7 @@ class Extractor:
         self.device = torch.device(device)
         self.batch_size = max(4, torch.get_num_threads()) if self.device.type == "cpu" else 128
         self.lock = threading.Lock()  # tokenizers can't be shared between threads
+        self.mode: Callable[[], AbstractContextManager] = WideLinears  # that the encoders run in
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
@@ -261,7 +263,7 @@ class Extractor:
     @torch.no_grad()
     def _run(self, name: str, batch: tuple[list[bytes], dict[str, Tensor]]) -> dict[bytes, np.ndarray]:
         keys, tensors = batch
-        with WideLinears():
+        with self.mode():
             features = self.encoders[name](**{key: tensor.to(self.device) for key, tensor in tensors.items()})
         arrays = features.float().cpu().numpy()
         # Empty rows are dropped: most sentences name nothing, and would fill the store with zeros.

@@ -75,7 +75,7 @@ def own_encoder(models: Models) -> Models:
 
 def read_tokens(sentences: Sequence[str], models: Models) -> Iterator[Tokens]:
     """In batches, so sentences of like length should be neighbours."""
-    extractor = models.sentence_encoder
+    extractor = models.text_reader()
     tokenizer = cast(TextPreparer, extractor.processor.preparers["text"]).tokenizer
     network = cast(TextEncoder, extractor.encoders["text"]).network
     for start in range(0, len(sentences), _BATCH):

@@ -112,7 +112,7 @@ def inputs(rows: pd.DataFrame, models: mmreview.Models) -> tuple[np.ndarray, np.
     vectors = np.array([vector for batch in batches for vector in embed_words(batch, models)])
     texts = rows[rows.form == "whole"].assign(text=lambda some: [one.words for one in some.review])
     return vectors, fit_mash(
-        sorted(models.sentence_encoder.processor.preparers["text"].tokenizer.get_vocab()),
+        sorted(models.text_reader().processor.preparers["text"].tokenizer.get_vocab()),
         honest=texts.text[texts.kind.isin(HONEST)],
         junk=texts.text[texts.kind == "non-review"],
     )

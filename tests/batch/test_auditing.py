@@ -9,6 +9,7 @@ from mmreview import InputError, audit, read_table, scan_file, survey_audit, wri
 from mmreview.checks.catalog import CHECKS
 from mmreview.cli import main
 
+pytestmark = pytest.mark.slow
 LONG = "We ordered the large pizza on a wet Friday evening, and it came hot within twenty minutes of calling."
 RESULTS = ["status", "conflict", "flags", "reason", "error"]
 
@@ -73,6 +74,7 @@ def test_the_photo_check_flags_what_scan_flags_at_any_threshold(export, tiny_pip
         assert [bool(row["flags"]) for row in found] == flagged == [row["conflict"] > 0.5 for row in found]
 
 
+@pytest.mark.models
 def test_skipped_checks_are_named_with_the_columns_that_they_need():
     found = audit([{"text": LONG, "user": "a"}, {"text": LONG, "user": "b"}], model="/no/model/is/loaded")
     assert list(found.checks) == ["reuse", "content"] and found.skipped.keys() == CHECKS.keys() - {
@@ -94,11 +96,13 @@ def test_a_bad_cell_costs_only_the_checks_that_read_it(examples, quick):
     assert second["error"].count("lost.png") == 1
 
 
+@pytest.mark.models
 def test_a_time_that_can_not_be_read_gets_one_warning(caplog):
     found = audit([{"text": LONG, "time": time} for time in ("2024-01-02", "soon", "later")])
     assert found.errors == 0 and caplog.text.count("is not a time") == 1
 
 
+@pytest.mark.models
 def test_dates_in_two_orders_do_not_stop_the_run(caplog):
     found = audit([{"text": LONG, "time": time} for time in ("25/12/2024", "12/25/2024")])
     assert len(found) == 2 and "The times are left out" in caplog.text
@@ -181,6 +185,7 @@ def test_only_what_has_changed_is_read_again(export, quick):
     assert audit(export, output, **quick).resumed == 40 - 13
 
 
+@pytest.mark.models
 def test_a_disk_that_fills_while_comparing_is_reported_and_the_audit_resumes(tmp_path):
     resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -206,6 +211,7 @@ def test_a_file_without_rows_gives_a_header_and_a_report(tmp_path):
     assert "0 of 0 reviews" in (tmp_path / "r.html").read_text() and found.to_pandas().empty
 
 
+@pytest.mark.models
 def test_a_dry_run_names_the_checks_and_writes_nothing(export, tiny_pipeline):
     before = sorted(export.parent.iterdir())
     survey = survey_audit(export, model=tiny_pipeline)

@@ -77,6 +77,7 @@ def test_an_audit_that_stops_in_its_second_reading_resumes_it(audit, monkeypatch
     assert audit() == (["0.4 0.9"], ["0.9 0.2"])
 
 
+@pytest.mark.models
 def test_the_default_gives_the_flags_of_an_exact_audit_with_their_reasons(examples):
     models = mmreview.Models()
     staged, exact = (
@@ -89,6 +90,7 @@ def test_the_default_gives_the_flags_of_an_exact_audit_with_their_reasons(exampl
     ]
 
 
+@pytest.mark.models
 def test_plain_english_takes_one_pass_of_one_encoder(monkeypatch):
     said = {
         5: "I love this {}, and it is {}. Perfect!",
@@ -113,6 +115,7 @@ def test_plain_english_takes_one_pass_of_one_encoder(monkeypatch):
     assert asked == {(ENGLISH_MODEL, True)}
 
 
+@pytest.mark.models
 def test_the_estimate_is_near_the_shared_embedding_in_any_language():
     texts = [
         "The zip broke after a week.",
@@ -126,6 +129,7 @@ def test_the_estimate_is_near_the_shared_embedding_in_any_language():
     assert min(cosines[:2]) > 0.7 > estimates[0] @ full[1] and min(cosines[2:]) > 0.98
 
 
+@pytest.mark.models
 def test_a_second_audit_of_an_unchanged_export_loads_no_model(examples, tmp_path):
     output = tmp_path / "flags.csv"
     mmreview.audit(examples / "export.csv", output)

@@ -124,6 +124,7 @@ def test_another_encoder_finds_no_noise_and_says_so_once(tiny_bert, caplog):
     assert caplog.text.count("Only the default text model") == 1
 
 
+@pytest.mark.models
 def test_the_example_has_a_row_for_each_code():
     found = {row["id"]: row["content_codes"] for row in mmreview.audit(EXAMPLE, checks="content")}
     assert {name: codes.split(",")[0] for name, codes in found.items() if codes} == {

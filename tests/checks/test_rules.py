@@ -98,7 +98,7 @@ def test_a_rule_reads_photos_and_cannot_tell_where_its_views_conflict(tmp_path, 
 def test_a_rule_encodes_no_text_that_the_audit_has_encoded(folder, tiny_bert):
     models, runs = Models(text_model=tiny_bert, cache=False), []
     models.texts([HONEST])
-    models.sentence_encoder.encoders["text"].network.register_forward_hook(lambda *_: runs.append(1))
+    models.text_reader().encoders["text"].network.register_forward_hook(lambda *_: runs.append(1))
     Rule(str(folder)).read([Review(HONEST)], models)
     assert not runs
     Rule(str(folder)).read([Review("The chair is sturdy.")], models)

@@ -4,6 +4,7 @@ from mmreview import cli, read_table, write_table
 
 
 @pytest.mark.parametrize("mode", ["--fast", "--exact"])
+@pytest.mark.models
 def test_either_mode_reads_an_export_with_titles_and_texts(tmp_path, monkeypatch, mode):
     monkeypatch.chdir(tmp_path)
     said = {"Superb": (5, "The sound is excellent."), "Avoid": (1, "The sound is awful.")}

@@ -84,6 +84,8 @@ def terms(text: str) -> tuple[list[int], float]:
     return sorted(zlib.crc32(one.encode()) % TERMS for one in found), max(len(found), _FEWEST_TERMS) ** -0.5
 
 
-def read_odds(texts: Sequence[str], models: Models, fitted: Fitted | None = None) -> list[Odds]:
+def read_odds(
+    texts: Sequence[str], models: Models, fitted: Fitted | None = None, *, skim: bool = False
+) -> list[Odds]:
     """For texts that are not blank, and the default encoder."""
-    return (fitted or shipped()).odds(texts, np.array(models.texts(texts)))
+    return (fitted or shipped()).odds(texts, np.array(models.texts(texts, skim=skim)))

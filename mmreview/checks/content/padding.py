@@ -65,7 +65,8 @@ def padding_in(text: str, weights: np.ndarray) -> Padding:
     rest = plain
     for stretch in mash:
         rest = rest.replace(stretch, " ", 1)
-    repeats = [found[0] for found in _REPEAT.finditer(text) if _LETTER_OR_DIGIT.search(found[1])]
+    found = () if plain == text else _REPEAT.finditer(text)
+    repeats = [one[0] for one in found if _LETTER_OR_DIGIT.search(one[1])]
     return Padding(
         sum(map(len, mash)), sum(map(len, repeats)), rest, max(mash + repeats, key=len, default="")
     )

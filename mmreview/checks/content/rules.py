@@ -205,5 +205,5 @@ def _load(name: str, models: Models) -> "ConflictivePipeline":
     pipeline = load_pipeline(name, device=models.device, dtype=models.dtype)
     for encoder in pipeline.extractor.encoders.values():
         if weights_of(encoder) == models.weights("text"):
-            encoder.network = models.sentence_encoder.encoders["text"].network
+            encoder.network = models.text_reader().encoders["text"].network
     return pipeline

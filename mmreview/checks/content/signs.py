@@ -72,7 +72,7 @@ def read_signs(reviews: Sequence[Review], models: Models, fitted: Fitted) -> lis
     texts, vectors = [review.words for review in reviews], np.array(first_reading(reviews, models))
     wholes = list(map(Piece, texts, fitted.odds(texts, vectors)))
     cut = [_pieces(whole, fitted) for whole in wholes]
-    odds = iter(read_odds([text for some in cut for text in some], models, fitted))
+    odds = iter(read_odds([text for some in cut for text in some], models, fitted, skim=True))
     return [
         Signs(
             whole=whole,

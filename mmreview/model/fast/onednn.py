@@ -142,6 +142,11 @@ def has_amx_kernel() -> bool:
     return _HAS_AVX512 and _is_exact(linear, levels=3)  # bfloat16 holds the sums of small weights exactly
 
 
+def has_bfloat16() -> bool:
+    """Whether this CPU has instructions for it."""
+    return _HAS_AVX512 and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+
+
 def arithmetic(device: torch.device) -> int | str:
     """What `reduced` layers use: ``bfloat16``, or 8 bits with so many `weight_levels`. 0 is neither."""
     if device.type != "cpu":

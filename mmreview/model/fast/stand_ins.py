@@ -1,5 +1,6 @@
 """Twins of encoders that do less work. The originals are left as they are, to be saved."""
 
+import contextlib
 import copy
 from collections.abc import Sequence
 from typing import TypeVar
@@ -10,7 +11,7 @@ from ..encoders.networks import Encoder
 from ..encoders.preparers import Preparer, Spec
 from ..extraction import Extractor
 from ..processing import ConflictiveProcessor
-from .onednn import arithmetic, reduced
+from .onednn import arithmetic, has_bfloat16, reduced
 from .towers import VERSION, GlancingVisionTower, QuickTextTower, QuickVisionTower
 
 _Configured = TypeVar("_Configured", Encoder, Preparer)
@@ -41,20 +42,38 @@ def first_look(full: Extractor, encoders: Sequence[Encoder], glance: Spec | None
 
 
 def with_reduced_layers(full: Extractor) -> Extractor:
-    """A twin of the extractor of one text view with `reduced` layers, or itself where none can run."""
-    if not (kind := arithmetic(full.device)):
+    """A twin of the extractor of one text view in bfloat16 or 8 bits, or itself where neither is quicker.
+
+    A sentence encoder's layers are narrow, so 8 bits are no quicker than bfloat16, and less exact.
+    """
+    kind = "bfloat16" if full.device.type == "cpu" and has_bfloat16() else arithmetic(full.device)
+    if not kind:
         return full
     [encoder] = full.encoders.values()
-    network = encoder.network
+    quick = (_in_bfloat16 if kind == "bfloat16" else _in_8_bits)(encoder.network)
+    stand_in = _with_network(encoder, quick, fast=[VERSION, kind, full.fingerprints])
+    twin = Extractor(full.processor, [stand_in], full.device)
+    twin.lock, twin.mode = full.lock, contextlib.nullcontext
+    return twin
+
+
+def _in_bfloat16(network: nn.Module) -> nn.Module:
+    """Its tables, which are most of it, are shared and rounded as they are read."""
+    tables = {id(one.weight): one.weight for one in network.modules() if isinstance(one, nn.Embedding)}
+    rounded = {
+        id(one): nn.Parameter(one.bfloat16(), False) for one in network.parameters() if id(one) not in tables
+    }
+    twin = copy.deepcopy(network, tables | rounded)
+    for table in twin.modules():
+        if isinstance(table, nn.Embedding):
+            table.register_forward_hook(lambda _, __, rows: rows.bfloat16())
+    return twin
+
+
+def _in_8_bits(network: nn.Module) -> nn.Module:
     layers = (one for one in network.modules() if isinstance(one, nn.Linear) and one.bias is not None)
     shared = {id(tensor): tensor for tensor in (*network.parameters(), *network.buffers())}
-    quick = copy.deepcopy(network, shared | {id(layer): reduced([layer]) for layer in layers})
-    # The stand-ins hold no tensor that a fingerprint would see.
-    twin = Extractor(
-        full.processor, [_with_network(encoder, quick, fast=[VERSION, kind, full.fingerprints])], full.device
-    )
-    twin.lock = full.lock
-    return twin
+    return copy.deepcopy(network, shared | {id(layer): reduced([layer]) for layer in layers})
 
 
 def _with_network(encoder: Encoder, network: nn.Module, **settings: object) -> Encoder:

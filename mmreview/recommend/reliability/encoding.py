@@ -26,7 +26,7 @@ def load_text_encoder(name: str | None, values: Iterable[object], models: Models
     The default is the one that the checks share, so that a text is encoded once.
     """
     if name is None:
-        return models.sentence_encoder.encoders["text"], models.sentence_encoder.processor.preparers["text"]
+        return models.text_reader().encoders["text"], models.text_reader().processor.preparers["text"]
     encoder, preparer = load_encoder(name, modality=text_modality(name), values=values, dtype=models.dtype)
     if isinstance(preparer, TextPreparer):
         reading = {**preparer.spec, "kind": "text-ends", "words": _WORDS_AT_EACH_END}

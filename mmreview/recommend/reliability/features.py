@@ -37,6 +37,7 @@ class View:
         features: ``[N, dim]``; the mean, for several photos.
         weights: ``[N]``, 0 where the view is missing or every photo is wrong.
         keys: ``[N]``, equal for equal content.
+        stand_in: A quicker twin of ``encoder``, which reads in its place.
     """
 
     modality: str
@@ -45,6 +46,7 @@ class View:
     features: np.ndarray
     weights: np.ndarray
     keys: np.ndarray
+    stand_in: Encoder | None = None
 
     @classmethod
     def blank(cls, modality: str, encoder: Encoder, preparer: Preparer, size: int) -> "View":
@@ -115,7 +117,9 @@ def extract(
     modalities, device = {name: view.modality for name, view in views.items()}, checked_device(models.device)
     texts = [name for name, modality in modalities.items() if modality == "text"]
     processor = ConflictiveProcessor({name: view.preparer for name, view in views.items()})
-    extractor = Extractor(processor, [view.encoder.to(device) for view in views.values()], device)
+    extractor = Extractor(
+        processor, [(view.stand_in or view.encoder).to(device) for view in views.values()], device
+    )
     counts, start = [], 0
     progress(0, len(reviews))
     for batch in batched(read_words(source, modalities, set(reviews.rows.tolist())), _ROWS_AT_ONCE):

@@ -146,7 +146,8 @@ def _blank_view(
     values = _values(table, name, modality)
     if name == "image":
         return View.blank(modality, *load_encoder("features", values=values), size)
-    return View.blank(modality, *load_text_encoder(text_encoder, values, models), size)
+    view = View.blank(modality, *load_text_encoder(text_encoder, values, models), size)
+    return view if text_encoder else replace(view, stand_in=models.text_reader(skim=True).encoders["text"])
 
 
 def _count(

@@ -78,12 +78,13 @@ def test_quick_towers_point_the_way_of_the_originals_in_any_precision(
 @pytest.mark.skipif(not onednn.has_amx_kernel(), reason="this CPU has no AMX")
 def test_features_in_8_bits_and_in_bfloat16_are_kept_apart(tiny_zero_shot, tiny_bert, monkeypatch):
     def fingerprints():
-        twin = stand_ins.with_reduced_layers(mmreview.Models(text_model=tiny_bert).sentence_encoder)
+        twin = stand_ins.with_reduced_layers(mmreview.Models(text_model=tiny_bert).text_reader())
         views = mmreview.load_pipeline(tiny_zero_shot).first_look.fingerprints
         return {*twin.fingerprints.values(), *views.values()}
 
     with_amx = fingerprints()
     monkeypatch.setattr(onednn, "has_amx_kernel", lambda: False)
+    monkeypatch.setattr(stand_ins, "has_bfloat16", lambda: False)
     assert not with_amx & fingerprints()
 
 
@@ -131,8 +132,10 @@ def test_wide_layers_use_the_kernel_and_give_torchs_own_results(monkeypatch, ker
 @pytest.mark.skipif(not onednn.AVAILABLE, reason="this CPU has no oneDNN kernels")
 @pytest.mark.parametrize("fast", [True, False])
 def test_a_first_pass_uses_the_reduced_kernels_and_an_exact_reading_does_not(
-    tiny_zero_shot, tiny_bert, examples, kernel_calls, fast
+    tiny_zero_shot, tiny_bert, examples, kernel_calls, monkeypatch, fast
 ):
+    monkeypatch.setattr(stand_ins, "has_bfloat16", bool)
+    monkeypatch.setattr(onednn, "has_amx_kernel", bool)
     models = mmreview.Models(tiny_zero_shot, text_model=tiny_bert, fast=fast, cache=False)
     for read in (
         lambda: models.texts(["Good."], skim=True),
@@ -141,10 +144,7 @@ def test_a_first_pass_uses_the_reduced_kernels_and_an_exact_reading_does_not(
     ):
         kernel_calls.clear()
         read()
-        assert (
-            bool(kernel_calls["_linear_pointwise" if onednn.has_amx_kernel() else "qlinear_pointwise"])
-            == fast
-        )
+        assert bool(kernel_calls["qlinear_pointwise"]) == fast
 
 
 def test_a_first_looks_features_are_kept_apart_and_the_full_model_is_saved(tiny_zero_shot, tmp_path):
@@ -182,14 +182,19 @@ def test_this_torch_still_has_the_quick_kernels():
     assert onednn.has_amx_kernel() == (onednn._HAS_AVX512 and torch.cpu._init_amx())
 
 
-def test_a_text_model_with_reduced_layers_is_near_the_original_and_leaves_it_alone(kernels, tiny_bert):
-    full, reviews = mmreview.Models(text_model=tiny_bert).sentence_encoder, [{"text": "Good cake."}]
+@pytest.mark.skipif(not onednn.AVAILABLE, reason="this CPU has no oneDNN kernels")
+@pytest.mark.parametrize("bfloat16", [True, False])
+def test_a_reduced_text_model_is_near_the_original_and_leaves_it_alone(tiny_bert, monkeypatch, bfloat16):
+    monkeypatch.setattr(stand_ins, "has_bfloat16", lambda: bfloat16)
+    monkeypatch.setattr(onednn, "has_amx_kernel", bool)
+    full, reviews = mmreview.Models(text_model=tiny_bert).text_reader(), [{"text": "Good cake."}]
     before, twin = full(reviews).views["text"]["features"], stand_ins.with_reduced_layers(full)
     exact, rounded = (one(reviews).views["text"]["features"] for one in (full, twin))
     assert exact.equal(before) and 0 < (exact - rounded).abs().max() < 0.05
     assert full.fingerprints != twin.fingerprints
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_the_number_of_threads(tiny_zero_shot, examples, request, assert_same):
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     photos = sorted(examples.glob("*.png"))
