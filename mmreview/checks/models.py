@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack, cast
 
 import numpy as np
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from mmreview.model.results import Result
 
 T = TypeVar("T")
+R = TypeVar("R")
 _Path: TypeAlias = str | os.PathLike[str]
 Model: TypeAlias = "ConflictivePipeline | _Path | None"
 
@@ -270,6 +272,19 @@ class Models:
             else InputError(errors[0].partition(": ")[2] if errors else "it is empty")
             for row, errors in enumerate(extraction.errors)
         ]
+
+
+def in_stages(
+    read: Callable[[Sequence[T], Models], list[R]],
+    things: Sequence[T],
+    doubt: Callable[[R], bool],
+    models: Models,
+) -> list[R]:
+    """``read`` them, and again in full those whose first result is in ``doubt``."""
+    first = read(things, models)
+    doubted = [models.fast and doubt(one) for one in first]
+    again = iter(read([*compress(things, doubted)], models.exactly()))
+    return [next(again) if own else one for one, own in zip(first, doubted, strict=True)]
 
 
 def any_opened(photos: Sequence[object]) -> bool:

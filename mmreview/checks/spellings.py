@@ -1,14 +1,23 @@
 """TF-IDF of the character n-grams within words. An export repeats its words, so each is hashed once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils import murmurhash3_32
 
-_WORDS_KEPT = 50_000
+_WORDS_KEPT, _LONGEST_KEPT = 30_000, 30
+
+T = TypeVar("T")
+
+
+def remembering(of_word: Callable[[str], T]) -> Callable[[str], T]:
+    """A cache that a script without spaces can't swell."""
+    cached = lru_cache(_WORDS_KEPT)(of_word)
+    return lambda word: (cached if len(word) <= _LONGEST_KEPT else of_word)(word)
 
 
 class Spellings:
@@ -17,7 +26,7 @@ class Spellings:
     def __init__(self, shortest: int, longest: int, size: int) -> None:
         grams = CountVectorizer(analyzer="char_wb", ngram_range=(shortest, longest)).build_analyzer()
         self._size = size
-        self._columns = lru_cache(_WORDS_KEPT)(
+        self._columns = remembering(
             lambda word: np.array([abs(murmurhash3_32(gram)) % size for gram in grams(word)], np.int32)
         )
 

@@ -57,12 +57,12 @@ class _Judging:
 
     def sift(self, check: Check, method: str, threshold: float) -> bool:
         """Have the check clear or doubt each reading of a first pass. Returns whether any is doubted."""
-        stages, cleared = readings.stages(self._store, check.name, self.numbers), readings.cleared(threshold)
+        judged = [one for one in self.numbers if one not in self._spared]
+        stages, cleared = readings.stages(self._store, check.name, judged), readings.cleared(threshold)
         if {*stages.values()} <= {cleared, readings.DOUBTED}:
             return readings.DOUBTED in stages.values()
         found, numbers, _ = self._readings(check, method)
         doubted = {numbers[row - 1] for row in check.doubts(found, threshold)}.intersection(stages)
-        doubted -= self._spared
         sifted = {readings.DOUBTED: doubted, cleared: stages.keys() - doubted}
         readings.set_stages(self._store, check.name, sifted)
         return bool(doubted)

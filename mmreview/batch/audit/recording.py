@@ -157,10 +157,8 @@ class _Run:
         basis = Basis(
             __version__, wording, scorer.facts.weights, profile, scale, bool(spared), choices, source.policy
         )
-        room, again = (
-            _ROOM + size if self._remember else None,
-            partial(self._read_again, models, scorer.facts),
-        )
+        room = _ROOM + size if self._remember else None
+        again = partial(self._read_again, models, scorer.facts)
         audit, reopened = judge(kept, scorer.facts, basis, room, spared, again)
         note_files(store, [table.path for table in source.tables])
         source.rows.shown = kept.shown()

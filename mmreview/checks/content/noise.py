@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from functools import partial
 
 import numpy as np
 from scipy.special import expit, logit
@@ -13,7 +13,7 @@ from mmreview.checks.content.padding import said
 from mmreview.checks.content.signs import SIGNS, Signs, has_suspect_wording, praise, read_signs
 from mmreview.checks.embedding import embed_words
 from mmreview.checks.interface import Finding, Review
-from mmreview.checks.models import Models
+from mmreview.checks.models import Models, in_stages
 from mmreview.checks.rates import CAUTION, likeliest_odds
 from mmreview.checks.wording import quoted
 
@@ -81,7 +81,8 @@ def read_noise(reviews: Sequence[Review], models: Models) -> list[Noise | None]:
         models.once(_OTHER_ENCODER, lambda: _log.warning(_OTHER_ENCODER))
         return [None] * len(reviews)
     texts = [one for review in reviews for one in (review, *map(Review, review.notices)) if one.words]
-    read = iter(weighed(_in_stages(texts, models), shipped().signs, models))
+    signs = in_stages(partial(read_signs, fitted=shipped()), texts, _is_doubted, models)
+    read = iter(weighed(signs, shipped().signs, models))
     found: list[Noise | None] = []
     for review in reviews:
         own = next(read) if review.words else None
@@ -93,16 +94,8 @@ def read_noise(reviews: Sequence[Review], models: Models) -> list[Noise | None]:
     return found
 
 
-def _in_stages(reviews: Sequence[Review], models: Models) -> list[Signs]:
-    """A review that a first reading finds any evidence against is read in full."""
-    first = read_signs(reviews, models, shipped())
-    doubted = [models.fast and _is_doubted(one) for one in first]
-    again = iter(read_signs([*compress(reviews, doubted)], models.exactly(), shipped()))
-    return [next(again) if own else one for one, own in zip(first, doubted, strict=True)]
-
-
 def _is_doubted(review: Signs) -> bool:
-    """Padding is told without an encoder."""
+    """Whether a first reading has any evidence against it. Padding is told without an encoder."""
     ratios = (ratio for name, ratio in _ratios(review, shipped().signs).items() if name != "padding")
     return max(ratios) > 0 or has_suspect_wording(review.whole.text, shipped())
 

@@ -4,12 +4,12 @@ import unicodedata
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import regex
 
 from mmreview.checks.cleaning.pieces import words
+from mmreview.checks.spellings import remembering
 
 SPELLINGS = 2**17
 _REPEAT = regex.compile(r"(.{1,40}?)\1{3,}", regex.DOTALL)
@@ -17,7 +17,6 @@ _LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _LETTER_OR_DIGIT, _KEY = regex.compile(r"[\p{L}\p{N}]"), regex.compile(r"[!-~]")
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
 _KEYS = 12  # digits and marks, from which a text without letters is mash and no "10/10"
-_RUNS_KEPT = 20_000
 _SURE = 6  # in log odds, summed over a run of words
 
 
@@ -46,7 +45,7 @@ def letter_runs(text: str) -> list[str]:
     return _LETTERS.findall(_REPEAT.sub(r"\1", text))
 
 
-@lru_cache(_RUNS_KEPT)
+@remembering
 def spellings(run: str) -> list[int]:
     """A number for each sequence of up to three letters."""
     run = run.lower()

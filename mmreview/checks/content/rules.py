@@ -179,7 +179,7 @@ def _is_foreign(text: str, known: Sequence[str]) -> bool:
     """The identifier may take keyboard mash for any language, so a text of many repeats is in none."""
     if len(_REPEATS.sub(r"\1", text)) <= _LEAST_UNREPEATED * len(text):
         return False
-    chances = languages(text)
+    chances = languages(ends(text))
     return sum(chances.get(code, 0) for code in {*known, _NO_LANGUAGE}) < _FOREIGN
 
 

@@ -5,19 +5,18 @@ its pixels, so it is all that is found with a model that has no catalogue.
 """
 
 from collections.abc import Sequence
-from itertools import compress
 
 import numpy as np
 from scipy.special import expit, logsumexp
 
 from mmreview.checks.interface import THRESHOLD, Finding, Review
-from mmreview.checks.models import Models
+from mmreview.checks.models import Models, in_stages
 from mmreview.checks.reuse.photo_copies import thumbnail_of
 from mmreview.checks.wording import unit_rows
 from mmreview.model.errors import InputError
 from mmreview.model.matching.catalogue import things, trades
 
-_DOUBT = 0.05
+_DOUBT = 0.05  # a belief from which a photo is worth a closer look
 _BLANK = "is blank"
 # What a reason says, the score from which it holds, and its phrases. Those of `_BLANK` only pick the photos
 # whose pixels are worth reading.
@@ -45,10 +44,9 @@ def read_screenshots(reviews: Sequence[Review], models: Models) -> list[list[Fin
         if not isinstance(photo, InputError)
     }
     found: list[list[tuple[float, str, int]]] = [[] for _ in reviews]
-    for ((row, place), photo), beliefs in zip(
-        photos.items(), _in_stages([*photos.values()], models), strict=True
-    ):
-        beliefs[_BLANK] = float(beliefs[_BLANK] > THRESHOLD and _is_blank(photo))
+    seen = in_stages(_beliefs, [*photos.values()], _is_doubted, models)
+    for ((row, place), photo), beliefs in zip(photos.items(), seen, strict=True):
+        beliefs[_BLANK] = float(beliefs[_BLANK] > _DOUBT and _is_blank(photo))
         kind = max(beliefs, key=beliefs.__getitem__)
         if beliefs[kind] > THRESHOLD:
             found[row].append((beliefs[kind], kind, place))
@@ -61,12 +59,8 @@ def _finding(photos: list[tuple[float, str, int]]) -> Finding:
     return Finding(0, conflict=belief, reason=f"Photo {place + 1} {kind}.", code="screenshot", photos=places)
 
 
-def _in_stages(photos: Sequence[object], models: Models) -> list[dict[str, float]]:
-    """A photo that a first look leaves in doubt is seen in full."""
-    first = _beliefs(photos, models)
-    doubted = [models.fast and max(one.values()) > _DOUBT for one in first]
-    again = iter(_beliefs([*compress(photos, doubted)], models.exactly()))
-    return [next(again) if own else one for one, own in zip(first, doubted, strict=True)]
+def _is_doubted(beliefs: dict[str, float]) -> bool:
+    return any(belief > _DOUBT for kind, belief in beliefs.items() if kind != _BLANK)
 
 
 def _beliefs(photos: Sequence[object], models: Models) -> list[dict[str, float]]:

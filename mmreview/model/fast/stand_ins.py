@@ -50,7 +50,7 @@ def with_reduced_layers(full: Extractor) -> Extractor:
     if not kind:
         return full
     [encoder] = full.encoders.values()
-    quick = (_in_bfloat16 if kind == "bfloat16" else _in_8_bits)(encoder.network)
+    quick = (_in_bfloat16 if kind == "bfloat16" else _in_8_bits)(encoder.get_submodule("network"))
     stand_in = _with_network(encoder, quick, fast=[VERSION, kind, full.fingerprints])
     twin = Extractor(full.processor, [stand_in], full.device)
     twin.lock, twin.mode = full.lock, contextlib.nullcontext
