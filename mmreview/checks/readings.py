@@ -18,6 +18,7 @@ R = TypeVar("R")
 
 DAY = 86_400  # seconds
 _ROWS_AT_ONCE = 500
+_ROWS_HELD = 20_000  # up to which an export's readings are fetched once, and not on each pass
 
 
 class Posting(NamedTuple):
@@ -133,6 +134,7 @@ class Readings(Generic[R]):
     ) -> None:
         self._kind, self._postings, self._rows, self._fetch = kind, postings, rows, fetch
         self.last_row, self.last_own = len(postings), len(postings) - (recalled or 0)
+        self._held: dict[int, Entry[R]] = {}
         self.is_alone = recalled is None and len(rows) < 2  # There is nothing to compare a review with.
 
     def __len__(self) -> int:
@@ -184,5 +186,9 @@ class Readings(Generic[R]):
 
     def _entries(self, rows: Sequence[int]) -> Iterator[Entry[R]]:
         for some in batched(rows, _ROWS_AT_ONCE):
-            for row, text in zip(some, self._fetch(some), strict=True):
-                yield Entry(row, from_json(text, self._kind), row > self.last_own, *self._postings[row - 1])
+            found = self._held if len(self._rows) <= _ROWS_HELD else {}
+            if new := [row for row in some if row not in found]:
+                for row, text in zip(new, self._fetch(new), strict=True):
+                    reading = from_json(text, self._kind)
+                    found[row] = Entry(row, reading, row > self.last_own, *self._postings[row - 1])
+            yield from map(found.__getitem__, some)

@@ -15,8 +15,9 @@ from .configuration import ConflictiveConfig
 from .devices import checked_device
 from .errors import InputError, checked_threshold
 from .extraction import Extraction, Extractor, Store, fingerprint
-from .fast.cascade import Staged, read_in_stages
+from .fast.cascade import read_in_stages
 from .fast.stand_ins import first_look
+from .matching.detector import CatalogueDetector
 from .matching.labelling import with_labels
 from .matching.presets import Labels, resolve_labels
 from .matching.zero_shot import wrap_siglip
@@ -77,7 +78,9 @@ class ConflictivePipeline(Pipeline):
         super().__init__(model=model.eval(), processor=processor, **kwargs)
         self.model.processor = processor  # so that the model alone can be saved and pushed whole
         self.extractor = Extractor(self.processor, self.model.encoders, self.device)
-        self.fast = fast and isinstance(self.model.detector, Staged)
+        # The stages are fitted to the default checkpoint, which alone has a glance.
+        detector = self.model.config.detector
+        self.fast = fast and detector["kind"] == "catalogue" and "glance" in detector
         self._relabelled = lru_cache(_KEPT_LABEL_LISTS)(partial(with_labels, model, processor))
 
     @cached_property
@@ -85,7 +88,7 @@ class ConflictivePipeline(Pipeline):
         """What reads a review first: a cheaper stand-in for ``extractor``, or that itself."""
         if not self.fast:
             return self.extractor
-        return first_look(self.extractor, self.model.encoders, self.model.config.detector.get("glance"))
+        return first_look(self.extractor, self.model.encoders, self.model.config.detector["glance"])
 
     def exactly(self) -> "ConflictivePipeline":
         """A twin with ``fast=False``, which shares all that is loaded."""
@@ -176,7 +179,7 @@ class ConflictivePipeline(Pipeline):
         """The stages are for the labels of ``model`` and for ``threshold``: by default, its own."""
         if not self.fast:
             return self.extractor(reviews, store)
-        detector = cast(Staged, (model or self.model).detector)
+        detector = cast(CatalogueDetector, (model or self.model).detector)
         threshold = self.model.config.threshold if threshold is None else threshold
         return read_in_stages(reviews, self.first_look, self.extractor, detector, threshold, store)
 

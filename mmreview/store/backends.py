@@ -108,21 +108,24 @@ class Postgres:
             database.exec_driver_sql(f"SELECT pg_advisory_unlock({_TURN_LOCK})")
 
     def scrub(self, database: Connection) -> None:
-        """Old rows are copied too while a transaction may still see them, so those are waited for."""
+        """Old rows are copied too while a transaction may still see them, so those are waited for.
+
+        So is one that writes to another of the server's databases, as it holds the vacuum back too.
+        """
         older = (
-            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
-            "AND pid <> pg_backend_pid() AND age(backend_xmin) > age(CAST(%s AS xid))"
+            "SELECT count(*) FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND age(CAST(%s AS xid)) < "
+            "GREATEST(age(backend_xid), CASE WHEN datname = current_database() THEN age(backend_xmin) END)"
         )
         now = database.exec_driver_sql("SELECT CAST(xid(pg_current_xact_id()) AS text)").scalar()
         for waited in range(_SECONDS_TO_WAIT):
             if not database.exec_driver_sql(older, (now,)).scalar():
                 break
             if waited == 1:
-                _log.warning("Waiting for an older transaction in %s to end.", self.name)
+                _log.warning("Waiting for an older transaction on the server of %s to end.", self.name)
             database.exec_driver_sql("SELECT pg_sleep(1)")
         else:
             raise InputError(
-                f"a transaction in {self.name} still sees erased rows; end it and run this again"
+                f"a transaction on the server of {self.name} holds erased rows; end it and run this again"
             )
         database.exec_driver_sql(f"VACUUM (FULL) {', '.join(metadata.tables)}")
 

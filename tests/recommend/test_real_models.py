@@ -7,7 +7,6 @@ import sys
 
 import numpy as np
 import pytest
-import torch
 import transformers
 
 import mmreview
@@ -195,16 +194,6 @@ def test_photos_are_a_view_of_the_saved_model(tiny_model, tiny_bert, examples, t
     fit_recommender(examples / "reviews.csv", tmp_path, text_encoder=str(tiny_bert), photo_model=check)
     result = mmreview.load_pipeline(tmp_path)({"rating": 4, "text": "Fine", "image": examples / "cake.png"})
     assert [view["name"] for view in result["views"]] == ["rating", "text", "image"]
-
-
-def test_a_fit_with_a_fast_photo_model_saves_its_real_weights(tiny_zero_shot, examples, tmp_path):
-    fast = mmreview.load_pipeline(tiny_zero_shot, fast=True)
-    fast.model.config.threshold = 1
-    rows = [{"user": "a", "item": "b", "rating": 5, "image": str(examples / "cake.png")}]
-    fit_recommender(rows, tmp_path, photo_model=fast)
-    saved, real = mmreview.load_pipeline(tmp_path).model.encoders[1], fast.model.encoders[1]
-    torch.testing.assert_close(saved.state_dict(), real.state_dict())
-    assert "fast" not in saved.spec
 
 
 def test_when_no_photo_can_be_read_the_fit_says_why(tiny_pipeline):

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import shutil
 import sqlite3
+import threading
 from pathlib import Path
 
 import pytest
@@ -169,3 +170,14 @@ def test_a_name_that_the_store_lacks_is_an_error_and_erases_nothing(audited, use
 def test_no_store_is_made_to_forget_in(shop):
     with pytest.raises(InputError, match="there is no store shpo.db"):
         forget("vera", store="shpo.db")
+
+
+def test_a_transaction_in_another_database_keeps_nothing_on_disk(shop, postgres):
+    server = sqlalchemy.make_url(postgres).set(drivername="postgresql+psycopg", database="postgres")
+    audit([{"text": SECRET, "user": "vera"}], store=postgres, checks="shouting")
+    with sqlalchemy.create_engine(server, poolclass=sqlalchemy.NullPool).connect() as other:
+        other.exec_driver_sql("SELECT pg_current_xact_id()")
+        (ending := threading.Timer(2, other.commit)).start()
+        forget("vera", store=postgres)
+        ending.join()
+    assert b"zbigniew" not in bytes_of(postgres)

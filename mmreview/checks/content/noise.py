@@ -14,7 +14,7 @@ from mmreview.checks.content.signs import SIGNS, Signs, has_suspect_wording, pra
 from mmreview.checks.embedding import embed_words
 from mmreview.checks.interface import Finding, Review
 from mmreview.checks.models import Models, in_stages
-from mmreview.checks.rates import CAUTION, likeliest_odds
+from mmreview.checks.rates import CAUTION, HIGHEST_RATE, likeliest_odds
 from mmreview.checks.wording import quoted
 
 # By sign, its code and the start of its reason.
@@ -28,6 +28,7 @@ _SAYS = {
 }
 # The rates that notes are taken to have. Those of flags are told from the export.
 _NOTES = {"incentive": logit(0.02), "service": logit(0.08)}
+_LIKELIEST = logit(HIGHEST_RATE) - CAUTION  # the prior of a flag in the worst export
 _LITTLE = 36  # of `said`: some seven words
 _MASH, _REPEATS = 8, 20  # characters, at least. With fewer, it may be laughter or a stretched word.
 # Repeats beside a word are as often emphasis, so they count this much less. "ok" is too short to tell.
@@ -95,9 +96,10 @@ def read_noise(reviews: Sequence[Review], models: Models) -> list[Noise | None]:
 
 
 def _is_doubted(review: Signs) -> bool:
-    """Whether a first reading has any evidence against it. Padding is told without an encoder."""
-    ratios = (ratio for name, ratio in _ratios(review, shipped().signs).items() if name != "padding")
-    return max(ratios) > 0 or has_suspect_wording(review.whole.text, shipped())
+    """Whether a first reading comes near to a code. Padding is told without an encoder."""
+    ratios = _ratios(review, shipped().signs)
+    odds = (ratio + _NOTES.get(name, _LIKELIEST) for name, ratio in ratios.items() if name != "padding")
+    return max(odds) > _LIKELIEST or has_suspect_wording(review.whole.text, shipped())
 
 
 def _ratios(review: Signs, weights: np.ndarray) -> dict[str, float]:

@@ -4,6 +4,7 @@ Words that would fit any listing get 0. Two comparisons are mixed: with the fixe
 with the export's other listings, from which the weights of the evidence are learnt without labels.
 """
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -75,6 +76,7 @@ class Profile:
     """
 
     listing: Listing
+    rows: _Rows
     title: np.ndarray
     grams: sparse.csr_matrix
     subjects: np.ndarray
@@ -111,11 +113,11 @@ class Matcher:
         self._centres = vectors.sum(0) / np.linalg.norm(vectors, axis=2, keepdims=True).sum(0).clip(1e-6)
 
         # A novel's title may suggest anything, but in a bookshop no review of a novel is out of place.
-        shares = [self._rows(one.reviews).subjects for one in listings]
+        self._compared = [self.profile(one) for one in listings]
+        shares = [one.rows.subjects for one in self._compared]
         typical = np.median([one.sum(0) / one.sum() for one in shares], 0) if len(shares) > 2 else 0
         self._trade = np.zeros(len(SUBJECTS)) + np.clip(typical - _TRADE_SHARE, 0, None)
 
-        self._compared = [self.profile(one) for one in listings]
         self._titles = np.array([one.title for one in self._compared]).reshape(-1, self._centres.size)
         self._sums = np.array([one.reviews for one in self._compared]).reshape(self._titles.shape)
         self._items = np.array([one.item for one in listings], object)
@@ -139,14 +141,20 @@ class Matcher:
             fit = _subject_fit(rows, title[None], subjects[None], np.ones(1, bool))[:, 0] * rows.weights
             spelling = (rows.grams @ grams.T).toarray()[:, 0]
             voices = rows.weights * expit(1 + _BACKGROUND_WEIGHTS @ [fit * described.clarity, spelling])
-        return Profile(listing, title, grams, subjects, voices, (voices @ rows.centred).astype(np.float32))
+        return Profile(
+            listing, rows, title, grams, subjects, voices, (voices @ rows.centred).astype(np.float32)
+        )
 
     def evidence(self, reviews: Sequence[Words], profile: Profile, voices: np.ndarray) -> np.ndarray:
         """``[2, N]``: by the description alone, and with the other reviews. Without one, both are by those.
 
         ``voices`` ``[N]`` is how much each review counts in the profile, where it is left out of.
         """
-        rows, listing = self._rows(reviews), profile.listing
+        listing = profile.listing
+        are_its_own = len(reviews) == len(listing.reviews) and all(
+            map(operator.is_, reviews, listing.reviews)
+        )
+        rows = profile.rows if are_its_own else self._rows(reviews)
         own = self._own_features(rows, profile, voices)
         of_trade = rows.weights * np.log(rows.ratios @ self._trade + 1e-9)
         general = np.maximum(own[:, 0], of_trade.clip(max=0)), own[:, 1] - _USUAL_SPELLING * rows.weights
@@ -234,7 +242,7 @@ class Matcher:
         blocks = []
         for place, profile in enumerate(self._compared):
             some = slice(_TRAINING_ROWS_A_LISTING)
-            rows = self._rows(profile.listing.reviews[some])
+            rows = _Rows(*(part[some] for part in vars(profile.rows).values()))
             block = self._features(rows, profiles, profile.listing.item)
             block[:, place] = block[:, 0]
             block[:, 0] = self._own_features(rows, profile, profile.voices[some])

@@ -8,13 +8,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol, runtime_checkable
 
 import torch
 from torch import Tensor
 
 from ..evidence.detectors import Parts
 from ..extraction import Extraction, Extractor, Store
+from ..matching.detector import CatalogueDetector
 from ..matching.passages import Triage, skimmed
 from ..processing import Review
 
@@ -23,13 +23,6 @@ from ..processing import Review
 _UNSETTLED, _DOUBT, _DOUBT_OF_A_MEAL, _CLOSE_CALL = 0.11, 0.35, 0.15, 0.35
 _MAY_SHOW_A_MEAL = 0.03
 _USUAL_THRESHOLD = 0.5
-
-
-@runtime_checkable
-class Staged(Protocol):
-    """A detector that can say which reviews need more reading."""
-
-    def triage(self, views: Sequence[Parts], size: int) -> Triage: ...
 
 
 def _in_doubt(found: Triage) -> Tensor:
@@ -50,7 +43,7 @@ def read_in_stages(
     reviews: Sequence[Review],
     first: Extractor,
     full: Extractor,
-    detector: Staged,
+    detector: CatalogueDetector,
     threshold: float,
     store: Store | None,
 ) -> Extraction:
@@ -66,7 +59,7 @@ def read_in_stages(
 
 
 @torch.no_grad()
-def _triage(found: Extraction, full: Extractor, detector: Staged, threshold: float) -> Triage:
+def _triage(found: Extraction, full: Extractor, detector: CatalogueDetector, threshold: float) -> Triage:
     """Under a lowered threshold, doubt starts sooner."""
     views = []
     for name, encoder in full.encoders.items():

@@ -3,42 +3,33 @@
 import contextlib
 import copy
 from collections.abc import Sequence
-from typing import TypeVar
 
 from torch import nn
 
 from ..encoders.networks import Encoder
-from ..encoders.preparers import Preparer, Spec
+from ..encoders.preparers import Spec
 from ..extraction import Extractor
 from ..processing import ConflictiveProcessor
 from .onednn import arithmetic, has_bfloat16, reduced
-from .towers import VERSION, GlancingVisionTower, QuickTextTower, QuickVisionTower
-
-_Configured = TypeVar("_Configured", Encoder, Preparer)
+from .towers import VERSION, GlancingVisionTower, QuickTextTower
 
 
-def first_look(full: Extractor, encoders: Sequence[Encoder], glance: Spec | None) -> Extractor:
+def first_look(full: Extractor, encoders: Sequence[Encoder], glance: Spec) -> Extractor:
     """A twin of the zero-shot model's extractor, with quick towers in place of SigLIP's.
 
     Large JPEGs are decoded at a reduced size.
 
     Args:
-        glance: The arguments of `GlancingVisionTower`, if they are known for this checkpoint.
+        glance: The arguments of `GlancingVisionTower`.
     """
     (text, photos), processor = encoders, full.processor
-    reading, seeing = QuickTextTower(text.network), QuickVisionTower(photos.network)
-    settings = {"fast": [VERSION, reading.arithmetic, glance]}
-    quick = [
-        _with_network(text, reading, **settings),
-        _with_network(photos, GlancingVisionTower(seeing, **glance) if glance else seeing, **settings),
-    ]
-    smaller = _with_settings(processor.preparers["image"], min_side=2 * seeing.config.image_size)
+    seeing = GlancingVisionTower(photos.network, **glance)
+    quick = [_with_network(text, QuickTextTower(text.network)), _with_network(photos, seeing)]
+    smaller = copy.copy(processor.preparers["image"])
+    smaller.spec = smaller.spec | {"min_side": 2 * seeing.config.image_size}
     preparers = {**processor.preparers, "image": smaller}
-    twin = Extractor(
-        ConflictiveProcessor(preparers, processor.context, processor.always_listed), quick, full.device
-    )
-    twin.lock, twin.batch_size = full.lock, 2 * full.batch_size
-    return twin
+    processor = ConflictiveProcessor(preparers, processor.context, processor.always_listed)
+    return _twin(full, processor, quick, [seeing.arithmetic, glance])
 
 
 def with_reduced_layers(full: Extractor) -> Extractor:
@@ -51,9 +42,18 @@ def with_reduced_layers(full: Extractor) -> Extractor:
         return full
     [encoder] = full.encoders.values()
     quick = (_in_bfloat16 if kind == "bfloat16" else _in_8_bits)(encoder.get_submodule("network"))
-    stand_in = _with_network(encoder, quick, fast=[VERSION, kind, full.fingerprints])
-    twin = Extractor(full.processor, [stand_in], full.device)
-    twin.lock, twin.mode = full.lock, contextlib.nullcontext
+    twin = _twin(full, full.processor, [_with_network(encoder, quick)], kind)
+    twin.mode = contextlib.nullcontext
+    return twin
+
+
+def _twin(
+    full: Extractor, processor: ConflictiveProcessor, encoders: Sequence[Encoder], how: object
+) -> Extractor:
+    """It shares the tokenizers and their lock, and its features are kept apart by ``how`` they are made."""
+    twin = Extractor(processor, encoders, full.device)
+    twin.lock, twin.batch_size = full.lock, 2 * full.batch_size
+    twin.fingerprints = {name: ascii([own, VERSION, how]) for name, own in full.fingerprints.items()}
     return twin
 
 
@@ -76,13 +76,7 @@ def _in_8_bits(network: nn.Module) -> nn.Module:
     return copy.deepcopy(network, shared | {id(layer): reduced([layer]) for layer in layers})
 
 
-def _with_network(encoder: Encoder, network: nn.Module, **settings: object) -> Encoder:
-    twin = _with_settings(encoder, **settings)
+def _with_network(encoder: Encoder, network: nn.Module) -> Encoder:
+    twin = copy.copy(encoder)
     twin._modules = {**encoder._modules, "network": network}
-    return twin
-
-
-def _with_settings(original: _Configured, **settings: object) -> _Configured:
-    twin = copy.copy(original)
-    twin.spec = original.spec | settings
     return twin

@@ -1,7 +1,7 @@
 """SigLIP's towers with less work, for a first look.
 
-The large matrix products run in 8 bits or bfloat16 on an x86 CPU and in half precision on a GPU. Photos and
-texts lose similar tokens layer by layer (after Bolya et al., "Token Merging", 2023).
+The large matrix products run in 8 bits or bfloat16 on an x86 CPU and in half precision on a GPU. Texts
+lose similar tokens layer by layer (after Bolya et al., "Token Merging", 2023).
 """
 
 import math
@@ -22,7 +22,6 @@ VERSION = 2  # of the arithmetic here; it is part of the keys of cached features
 # The shares of a text's positions that are left after the first layer, and before the last.
 _KEPT_OF_A_PHRASE, _KEPT_OF_A_PASSAGE = (0.6, 0.34), (0.84, 0.3)
 _PADDING_OF_A_PHRASE = 0.75
-_MERGED_PHOTO_SHARE = 0.56  # of a photo's tokens, over all layers
 _TOKENS_AT_ONCE = 1024  # on a CPU; more fall out of its cache
 
 _Linear = Callable[[Tensor], Tensor]
@@ -64,15 +63,15 @@ class _QuickTower(nn.Module):
         with torch.autocast(self.device.type, torch.float16, enabled=not on_cpu):
             return BaseModelOutputWithPooling(pooler_output=torch.cat([pool(batch) for batch in batches]))
 
-    def _attend(self, block: _Block, states: Tensor, sizes: Tensor, start: int = 0) -> tuple[Tensor, Tensor]:
-        """The states from position ``start`` on after attention, and the keys of all positions."""
+    def _attend(self, block: _Block, states: Tensor, sizes: Tensor | None = None, start: int = 0) -> Tensor:
+        """The states from position ``start`` on after attention. A merged token counts by its ``sizes``."""
         layer, project, mix, _, _ = block
         projected = project(layer.layer_norm1(states).to(self.inner))
         heads = projected.unflatten(-1, (3, self.config.num_attention_heads, -1))
         queries, keys, values = heads.permute(2, 0, 3, 1, 4)
-        bias = sizes.log()[:, None, None]  # a merged token counts for all that it stands for
+        bias = None if sizes is None else sizes.log()[:, None, None]
         attended = functional.scaled_dot_product_attention(queries[:, :, start:], keys, values, bias)
-        return states[:, start:] + mix(attended.transpose(1, 2).flatten(2)), heads[:, :, 1].flatten(2)
+        return states[:, start:] + mix(attended.transpose(1, 2).flatten(2))
 
     def _feed_forward(self, block: _Block, states: Tensor) -> Tensor:
         layer, _, _, widen, narrow = block
@@ -96,37 +95,17 @@ class QuickTextTower(_QuickTower):
         states = self.tower.embeddings(input_ids=inputs)
         sizes = torch.ones_like(states[..., 0])
         for (block, following), count in zip(pairwise(self.blocks), kept, strict=True):
-            states = self._feed_forward(block, self._attend(block, states, sizes)[0])
+            states = self._feed_forward(block, self._attend(block, states, sizes))
             # The last position is the one that is read, so it stays as it is.
             others, keys = states[:, :-1], following[0].layer_norm1(states[:, :-1])
             merged, weights = merge_tokens(others, sizes[:, :-1], keys, states.shape[1] - count)
             states, sizes = torch.cat([merged, states[:, -1:]], 1), torch.cat([weights, sizes[:, -1:]], 1)
         last = self.blocks[-1]
-        states = self._feed_forward(last, self._attend(last, states, sizes, -1)[0])
+        states = self._feed_forward(last, self._attend(last, states, sizes, -1))
         return self.tower.head(self.tower.final_layer_norm(states[:, -1]))
 
 
-class QuickVisionTower(_QuickTower):
-    def forward(self, pixel_values: Tensor) -> BaseModelOutputWithPooling:
-        return self.run(self._pool, pixel_values, self.tower.embeddings.num_patches)
-
-    def _pool(self, inputs: Tensor) -> Tensor:
-        return self.pool_tokens(self.tower.embeddings(inputs).contiguous(), _MERGED_PHOTO_SHARE)
-
-    def pool_tokens(self, states: Tensor, merged_share: float = 0) -> Tensor:
-        sizes = torch.ones_like(states[..., 0])  # how many patches each token stands for
-        count = int(states.shape[1] * merged_share / len(self.blocks))
-        for block in self.blocks:
-            states, keys = self._attend(block, states, sizes)
-            states, sizes = merge_tokens(states, sizes, keys, count)
-            states = self._feed_forward(block, states)
-        states, head = self.tower.post_layernorm(states), self.tower.head
-        probe = head.probe.expand(len(states), -1, -1)
-        pooled = head.attention(probe, states, states, key_padding_mask=sizes.log(), need_weights=False)[0]
-        return (pooled + head.mlp(head.layernorm(pooled)))[:, 0]
-
-
-class GlancingVisionTower(nn.Module):
+class GlancingVisionTower(_QuickTower):
     """Sees a photo shrunk to ``side`` by ``side`` patches, which take the middle positions of the grid.
 
     The tower keeps its working state at a few fixed positions, its ``registers`` (Darcet et al., "Vision
@@ -134,12 +113,12 @@ class GlancingVisionTower(nn.Module):
     interpolated, the embedding is of little use.
     """
 
-    def __init__(self, quick: QuickVisionTower, side: int, registers: Sequence[int]) -> None:
-        super().__init__()
-        self.quick, self.dtype, self.side, self.registers = quick, quick.dtype, side, list(registers)
+    def __init__(self, tower: PreTrainedModel, side: int, registers: Sequence[int]) -> None:
+        super().__init__(tower)
+        self.side, self.registers = side, list(registers)
 
     def forward(self, pixel_values: Tensor) -> BaseModelOutputWithPooling:
-        embeddings = self.quick.tower.embeddings
+        embeddings = self.tower.embeddings
         positions, full = embeddings.position_embedding.weight, math.isqrt(embeddings.num_patches)
         middle = slice((full - self.side) // 2, (full + self.side) // 2)
         pixels = self.side * embeddings.patch_size
@@ -148,7 +127,12 @@ class GlancingVisionTower(nn.Module):
         patches = patches + positions.unflatten(0, (full, full))[middle, middle].flatten(0, 1)
         blanks = embeddings.patch_embedding.bias + positions[self.registers]
         states = torch.cat([blanks.expand(len(patches), -1, -1), patches], 1)
-        return self.quick.run(self.quick.pool_tokens, states, states.shape[1])
+        return self.run(self._pool, states, states.shape[1])
+
+    def _pool(self, states: Tensor) -> Tensor:
+        for block in self.blocks:
+            states = self._feed_forward(block, self._attend(block, states))
+        return self.tower.head(self.tower.post_layernorm(states))
 
 
 def merge_tokens(states: Tensor, sizes: Tensor, keys: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -18,6 +18,15 @@ def siglip(tiny_siglip):
     return transformers.AutoModel.from_pretrained(tiny_siglip).requires_grad_(False)
 
 
+@pytest.fixture(scope="module")
+def tiny_staged(tiny_zero_shot, tmp_path_factory):
+    """The folder of a zero-shot model that has stages, like the default."""
+    folder, pipeline = tmp_path_factory.mktemp("staged"), mmreview.load_pipeline(tiny_zero_shot)
+    pipeline.model.config.detector["glance"] = {"side": 4, "registers": [0, 63]}
+    pipeline.save_pretrained(folder)
+    return folder
+
+
 @pytest.fixture(params=["8 bits", "bfloat16"])
 def kernels(request, monkeypatch):
     """Each kind of reduced layer that this CPU can run."""
@@ -28,12 +37,15 @@ def kernels(request, monkeypatch):
 
 def test_without_rounding_and_merging_the_quick_towers_are_exact(siglip, monkeypatch):
     monkeypatch.setattr(towers, "arithmetic", lambda device: 0)
-    monkeypatch.setattr(towers, "_MERGED_PHOTO_SHARE", 0)
     monkeypatch.setattr(towers, "_KEPT_OF_A_PASSAGE", (1, 1))
     monkeypatch.setattr(towers.functional, "gelu", partial(towers.functional.gelu, approximate="tanh"))
     torch.manual_seed(0)
     cases = [
-        (towers.QuickVisionTower, siglip.vision_model, torch.randn(3, 3, 64, 64)),
+        (
+            partial(towers.GlancingVisionTower, side=8, registers=[]),
+            siglip.vision_model,
+            torch.randn(3, 3, 64, 64),
+        ),
         (towers.QuickTextTower, siglip.text_model, torch.randint(50, (3, 64))),
     ]
     for quick, tower, inputs in cases:
@@ -76,10 +88,10 @@ def test_quick_towers_point_the_way_of_the_originals_in_any_precision(
 
 
 @pytest.mark.skipif(not onednn.has_amx_kernel(), reason="this CPU has no AMX")
-def test_features_in_8_bits_and_in_bfloat16_are_kept_apart(tiny_zero_shot, tiny_bert, monkeypatch):
+def test_features_in_8_bits_and_in_bfloat16_are_kept_apart(tiny_staged, tiny_bert, monkeypatch):
     def fingerprints():
         twin = stand_ins.with_reduced_layers(mmreview.Models(text_model=tiny_bert).text_reader())
-        views = mmreview.load_pipeline(tiny_zero_shot).first_look.fingerprints
+        views = mmreview.load_pipeline(tiny_staged).first_look.fingerprints
         return {*twin.fingerprints.values(), *views.values()}
 
     with_amx = fingerprints()
@@ -132,11 +144,11 @@ def test_wide_layers_use_the_kernel_and_give_torchs_own_results(monkeypatch, ker
 @pytest.mark.skipif(not onednn.AVAILABLE, reason="this CPU has no oneDNN kernels")
 @pytest.mark.parametrize("fast", [True, False])
 def test_a_first_pass_uses_the_reduced_kernels_and_an_exact_reading_does_not(
-    tiny_zero_shot, tiny_bert, examples, kernel_calls, monkeypatch, fast
+    tiny_staged, tiny_bert, examples, kernel_calls, monkeypatch, fast
 ):
     monkeypatch.setattr(stand_ins, "has_bfloat16", bool)
     monkeypatch.setattr(onednn, "has_amx_kernel", bool)
-    models = mmreview.Models(tiny_zero_shot, text_model=tiny_bert, fast=fast, cache=False)
+    models = mmreview.Models(tiny_staged, text_model=tiny_bert, fast=fast, cache=False)
     for read in (
         lambda: models.texts(["Good."], skim=True),
         lambda: models.photos([examples / "cake.png"], skim=True),
@@ -147,17 +159,18 @@ def test_a_first_pass_uses_the_reduced_kernels_and_an_exact_reading_does_not(
         assert bool(kernel_calls["qlinear_pointwise"]) == fast
 
 
-def test_a_first_looks_features_are_kept_apart_and_the_full_model_is_saved(tiny_zero_shot, tmp_path):
-    full, staged = (mmreview.load_pipeline(tiny_zero_shot, fast=flag) for flag in (False, True))
+def test_a_first_looks_features_are_kept_apart_and_the_full_model_is_saved(tiny_staged, tmp_path):
+    full, staged = (mmreview.load_pipeline(tiny_staged, fast=flag) for flag in (False, True))
     assert not set(full.first_look.fingerprints.values()) & set(staged.first_look.fingerprints.values())
     assert full.extractor.fingerprints == staged.extractor.fingerprints
     staged.save_pretrained(tmp_path)
     assert mmreview.load_pipeline(tmp_path, fast=False).fingerprint == full.fingerprint
 
 
-def test_a_trained_model_has_no_stages(tiny_model):
-    staged, full = (mmreview.load_pipeline(tiny_model, fast=flag) for flag in (True, False))
-    assert staged.first_look is staged.extractor and staged.fingerprint == full.fingerprint
+def test_a_trained_model_and_one_of_another_checkpoint_have_no_stages(tiny_model, tiny_zero_shot):
+    for folder in (tiny_model, tiny_zero_shot):
+        staged, full = (mmreview.load_pipeline(folder, fast=flag) for flag in (True, False))
+        assert staged.first_look is staged.extractor and staged.fingerprint == full.fingerprint
 
 
 def _gone(*arguments):
@@ -202,7 +215,7 @@ def test_results_do_not_depend_on_the_number_of_threads(tiny_zero_shot, examples
     results = []
     for threads in (1, 2):
         torch.set_num_threads(threads)
-        results.append(mmreview.load_pipeline(tiny_zero_shot, fast=False)(reviews))
+        results.append(mmreview.load_pipeline(tiny_zero_shot)(reviews))
     assert_same(*results)
 
 

@@ -19,7 +19,7 @@ from ...evidence.detectors import (
     spread,
 )
 from ..mentions import TAG_FEATURES
-from ..passages import Triage, is_passage
+from ..passages import is_passage
 from .naming import name_mentions, name_photos, sure_trade, trusted
 from .odds import LISTING_PHOTO, LISTING_TEXT, WORDS, Comparison, Odds, Verdicts
 from .prototypes import MatchDetector
@@ -52,15 +52,6 @@ class ReviewDetector(nn.Module):
         self.trades, self.dishes, self.odds = Trades(spec["trades"]), MatchDetector(spec["dishes"]), Odds()
         self.register_buffer("labels", torch.zeros(spec["labels"], spec["trades"]["width"]))
         self.dining = [spec["trades"]["keys"].index(key) for key in _DINING]
-
-    def triage(self, views: Sequence[Parts], size: int) -> Triage:
-        """For ``size`` reviews. It reads no evidence, so the labels have no say."""
-        found = self._read(views).comparison
-        return Triage(
-            conflict=largest(self.odds(found).conflict, found.rows, size),
-            meal=largest(found.dining, found.rows, size),
-            has_photo=torch.bincount(found.rows, minlength=size) > 0,
-        )
 
     def forward(self, views: Sequence[Parts]) -> list[Finding]:
         text, images = views
