@@ -18,7 +18,7 @@ R = TypeVar("R")
 
 DAY = 86_400  # seconds
 _ROWS_AT_ONCE = 500
-_ROWS_HELD = 20_000  # up to which an export's readings are fetched once, and not on each pass
+_HELD_BYTES, _BYTES_AN_ENTRY = 100_000_000, 1000  # of readings that are fetched once, and not on each pass
 
 
 class Posting(NamedTuple):
@@ -135,6 +135,7 @@ class Readings(Generic[R]):
         self._kind, self._postings, self._rows, self._fetch = kind, postings, rows, fetch
         self.last_row, self.last_own = len(postings), len(postings) - (recalled or 0)
         self._held: dict[int, Entry[R]] = {}
+        self._room = _HELD_BYTES
         self.is_alone = recalled is None and len(rows) < 2  # There is nothing to compare a review with.
 
     def __len__(self) -> int:
@@ -186,9 +187,12 @@ class Readings(Generic[R]):
 
     def _entries(self, rows: Sequence[int]) -> Iterator[Entry[R]]:
         for some in batched(rows, _ROWS_AT_ONCE):
-            found = self._held if len(self._rows) <= _ROWS_HELD else {}
-            if new := [row for row in some if row not in found]:
-                for row, text in zip(new, self._fetch(new), strict=True):
-                    reading = from_json(text, self._kind)
-                    found[row] = Entry(row, reading, row > self.last_own, *self._postings[row - 1])
-            yield from map(found.__getitem__, some)
+            new = [row for row in some if row not in self._held]
+            texts = dict(zip(new, self._fetch(new) if new else (), strict=True))
+            yield from (self._held.get(row) or self._entry(row, texts[row]) for row in some)
+
+    def _entry(self, row: int, text: str) -> Entry[R]:
+        entry = Entry(row, from_json(text, self._kind), row > self.last_own, *self._postings[row - 1])
+        if self._room > 0:
+            self._held[row], self._room = entry, self._room - len(text) - _BYTES_AN_ENTRY
+        return entry

@@ -37,7 +37,7 @@ class View:
         features: ``[N, dim]``; the mean, for several photos.
         weights: ``[N]``, 0 where the view is missing or every photo is wrong.
         keys: ``[N]``, equal for equal content.
-        stand_in: A quicker twin of ``encoder``, which reads in its place.
+        shared: The checks' reader of texts, which reads in place of ``encoder`` if that is theirs.
     """
 
     modality: str
@@ -46,7 +46,7 @@ class View:
     features: np.ndarray
     weights: np.ndarray
     keys: np.ndarray
-    stand_in: Encoder | None = None
+    shared: Extractor | None = None
 
     @classmethod
     def blank(cls, modality: str, encoder: Encoder, preparer: Preparer, size: int) -> "View":
@@ -117,9 +117,11 @@ def extract(
     modalities, device = {name: view.modality for name, view in views.items()}, checked_device(models.device)
     texts = [name for name, modality in modalities.items() if modality == "text"]
     processor = ConflictiveProcessor({name: view.preparer for name, view in views.items()})
-    extractor = Extractor(
-        processor, [(view.stand_in or view.encoder).to(device) for view in views.values()], device
-    )
+    encoders = [view.shared.encoders["text"] if view.shared else view.encoder for view in views.values()]
+    extractor = Extractor(processor, [encoder.to(device) for encoder in encoders], device)
+    extractor.fingerprints |= {
+        name: one.shared.fingerprints["text"] for name, one in views.items() if one.shared
+    }
     counts, start = [], 0
     progress(0, len(reviews))
     for batch in batched(read_words(source, modalities, set(reviews.rows.tolist())), _ROWS_AT_ONCE):

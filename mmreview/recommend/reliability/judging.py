@@ -147,7 +147,7 @@ def _blank_view(
     if name == "image":
         return View.blank(modality, *load_encoder("features", values=values), size)
     view = View.blank(modality, *load_text_encoder(text_encoder, values, models), size)
-    return view if text_encoder else replace(view, stand_in=models.text_reader(skim=True).encoders["text"])
+    return view if text_encoder else replace(view, shared=models.text_reader(skim=True))
 
 
 def _count(
