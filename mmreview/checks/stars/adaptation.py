@@ -139,7 +139,9 @@ def _fit_weights(readers: np.ndarray, sides: np.ndarray) -> np.ndarray:
 
     # No reader is made surer than it is, and the export's share of praise is no evidence about one review.
     bounds = [(0, 1), (0, 1), (0, 1), (0, 1), (None, None)]
-    return minimize(loss, _PRETRAINED_ONLY, bounds=bounds).x * [1, 1, 1, 1, 0]
+    weights = minimize(loss, _PRETRAINED_ONLY, bounds=bounds).x
+    # In a familiar language, a full reading is far better than the first pass that this was fitted on.
+    return np.array([1, *weights[1:-1], 0])
 
 
 def _calibrate(readers: np.ndarray, sides: np.ndarray) -> np.ndarray:
