@@ -26,7 +26,9 @@ def findings(data: Path, name: str, split: str, size: int, models: mmreview.Mode
     """Each flag and note, as its check and what tells it from the others."""
     rows = real(data, name, split) if name in REAL else pd.read_csv(data / name / f"{split}.csv")
     rows = rows.sample(size, random_state=0).sort_index() if len(rows) > size else rows
-    table = mmreview.read_table(rows.filter([*COLUMNS, "image"]), image_folder=data / name)
+    table = mmreview.read_table(
+        rows.filter([*COLUMNS, "image"]), image_folder=data / name if "image" in rows else None
+    )
     found = mmreview.audit(table, checks="photo" if "image" in rows else None, models=models)
     for place, row in enumerate(found):
         yield from (
