@@ -1,7 +1,7 @@
 """One vector for a review's words, which all checks share: in full, or from a cheap first pass.
 
 The shared encoder knows some fifty languages. English is read first by one of half its depth, whose embedding
-a small fitted network turns into an estimate of the shared one. So most reviews take one pass of one encoder.
+a fitted linear map turns into an estimate of the shared one. So most reviews take one pass of one encoder.
 """
 
 from collections.abc import Callable, Sequence
